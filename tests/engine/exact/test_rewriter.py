@@ -158,6 +158,23 @@ def test_json_read_in_bulk_equals_json_read_by_the_row(engine):
     assert values(engine, sql, doc=docs) == values(engine, sql, doc=[" " + it for it in docs])
 
 
+def test_numbers_in_fields_of_text_are_read_in_bulk_and_spelt_as_by_the_row(engine, monkeypatch):
+    bare = ["0", "-0", "-0.0", "55", "55.0", "1.50", "1e2", "1E-4", "12345678.9", "1e999", "true"]
+    plain = [*bare, "null", '"1.50"', '"\\",\\"a\\":1"']
+    odd = ["01", "1.", "-", "truer", "[1.50]", "9" * 40, '"\\u00011.50"']
+    sql = "from_json(doc, 'a STRING, b STRUCT<c: STRING, t: TIMESTAMP>, t STRING, n INT')"
+
+    def documents(value):
+        return [f'{{"a":{value}, "b": {{"c" : {value}}}, "n": {n}}}' for n in range(300)]
+
+    for docs in (*map(documents, odd), [f'{{"t": {n}, "b": {{"t": {n}}}}}' for n in range(300)]):
+        assert values(engine, sql, doc=docs) == values(engine, sql, doc=[" " + it for it in docs])
+    docs = [doc for value in plain for doc in documents(value)]
+    by_the_row = values(engine, sql, doc=[" " + it for it in docs])
+    monkeypatch.delattr(_OnBatches, "_answers")
+    assert values(engine, sql, doc=docs) == by_the_row
+
+
 @pytest.mark.parametrize(
     ("sql", "error", "words"),
     [

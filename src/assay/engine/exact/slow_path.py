@@ -22,7 +22,7 @@ from assay.query import tree
 from assay.query.tree import Expression
 
 _PREFIX = "assay_"
-_FEW_ROWS = 64
+_FEW_ROWS = 256
 
 
 def in_python(

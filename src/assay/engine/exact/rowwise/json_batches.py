@@ -7,6 +7,7 @@ from pyspark.sql import types as T
 from pyspark.sql.pandas.types import to_arrow_type
 
 from assay.engine.exact import types as t
+from assay.engine.exact.rowwise import json_bare_values
 from assay.engine.exact.rowwise.json_reading import JsonOptions, JsonReader
 
 _READ_ALIKE = (t.STRING, t.BOOLEAN, t.INT, t.LONG, t.SHORT, *t.FLOATS)
@@ -27,6 +28,8 @@ def read_all(texts: pa.Array, reader: JsonReader) -> pa.Array | None:
     import pyarrow.json
 
     if texts.null_count or not pc.all(pc.match_substring_regex(texts, r"^\{[^\r\n]*\}$")).as_py():
+        return None
+    if (texts := json_bare_values.quoted(texts, reader.schema)) is None:
         return None
     together = pa.LargeListArray.from_arrays([0, len(texts)], texts)
     lines = pc.binary_join(together, pa.scalar("\n", texts.type))[0].as_buffer()
@@ -63,7 +66,7 @@ def _typed(values: pa.Array, to: T.DataType, options: JsonOptions) -> pa.Array:
         ]
         return pa.StructArray.from_arrays(fields, fields=list(arrow), mask=values.is_null())
     if to not in t.MOMENTS:
-        return values
+        return json_bare_values.as_text(values) if to == t.STRING else values
     by_default = to == t.TIMESTAMP and options.timestamp_format is None
     if by_default and pc.all(pc.match_substring_regex(values, _UTC_TIME)).as_py():
         return values.cast(arrow)
