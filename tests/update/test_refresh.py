@@ -54,6 +54,21 @@ def test_a_view_runs_when_its_input_its_code_or_a_clock_that_matters_has_changed
     assert box.sql("SELECT (SELECT count(*) FROM recent), days FROM age") == [(0, 3)]
 
 
+def test_a_view_runs_when_its_code_takes_a_column_from_the_other_side_of_a_join(box):
+    code = """
+        @dlt.table
+        def priced():
+            old = spark.createDataFrame([(1, 10)], "id INT, price INT")
+            new = spark.createDataFrame([(1, 20)], "id INT, price INT")
+            return dlt.read("raw").join(old, "id").join(new, "id").select({}["price"])
+    """
+    box.land("1.csv", "1")
+    for side, price in (("old", 10), ("new", 20)):
+        box.pipeline(landing_table("id INT"), code.format(side))
+        box.run()
+        assert box.one("SELECT price FROM priced") == price
+
+
 def test_a_replay_judges_rows_by_the_time_they_landed(box):
     box.pipeline(
         RAW,

@@ -17,6 +17,7 @@ from assay.engine.completion import insist_on_completion
 from assay.engine.exact.rewriter import Rewriter
 from assay.engine.failures import explain, while_running
 from assay.engine.keep_alive import keep_alive
+from assay.engine.known_schemas import KnownSchemas
 from assay.engine.server import embedded_url
 from assay.query import build
 from assay.query.tree import Relation
@@ -56,6 +57,7 @@ class Engine:
             atexit.register(self.close)  # PySpark's own farewell can hang, and frees no session
         self.conf: dict[str, str] = {}
         self._rewriter = Rewriter(self._analyze, self.conf)
+        self._schemas = KnownSchemas(lambda plan: self._analyze(self.exact(plan)))
         self.configure({**DEFAULTS, **(conf or {})})
         keep_alive(self.spark)
 
@@ -80,6 +82,7 @@ class Engine:
         if changed:
             self.conf.update(changed)
             self._rewriter = Rewriter(self._analyze, self.conf)
+            self._schemas.forget()
 
     def exact(self, relation: Relation) -> Relation:
         """The plan that gives Spark's answer on this engine."""
@@ -87,11 +90,12 @@ class Engine:
 
     def expect(self, registration: object) -> None:
         """Get ready for a Python function that is about to be registered by name."""
+        self._schemas.forget()
         if self.cluster:
             self.cluster.expect(registration)
 
     def schema(self, relation: Relation) -> StructType:
-        return self._analyze(self.exact(relation))
+        return self._schemas.of(relation)
 
     def collect(self, relation: Relation) -> pa.Table:
         """A small result, such as counts or a sample. Tables are never collected."""

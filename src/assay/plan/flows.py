@@ -18,7 +18,7 @@ from assay.plan.origins import Tracer, rank_duplicates
 from assay.plan.reads import OpenRead
 from assay.plan.shapes import Form, Shape
 from assay.query import build, tree
-from assay.query.frames import without_ids
+from assay.query.ids import without_ids
 from assay.query.tree import Relation
 
 

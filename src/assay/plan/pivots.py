@@ -15,7 +15,7 @@ from assay.plan.clock import names_in
 from assay.plan.leaves import leaf_of
 from assay.plan.using_keys import with_bare_keys
 from assay.query import build, tree
-from assay.query.frames import without_ids
+from assay.query.ids import without_ids
 from assay.query.resolver import Resolver
 from assay.query.tree import Expression, Relation
 

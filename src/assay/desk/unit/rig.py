@@ -1,6 +1,8 @@
 """A pipeline that is loaded once, and serves one test after another."""
 
 import re
+import signal
+import threading
 from collections.abc import Iterator, Sequence, Set
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
@@ -14,7 +16,6 @@ from assay.declare.loader import loaded
 from assay.declare.records import Audit, Dataset, Pipeline, Sink
 from assay.desk.narrowing import WatchingCompiler
 from assay.desk.scratch import SCRATCH_SETTINGS, ScratchLake
-from assay.desk.unit.memory import RememberingEngine
 from assay.desk.unit.stand_ins import Gift, SealedProject, StandIns
 from assay.desk.unit.values import Row, inferred, names_in
 from assay.engine.engine import Engine
@@ -130,12 +131,20 @@ class Rig:
         return self.compiler.compile(name).schema
 
 
+def _engine(project: Project) -> Engine:
+    engine = Engine(memory=project.settings.memory)
+    # Sail has put in a handler that would shut it down on Ctrl-C, and let the tests go on.
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT))
+    return engine
+
+
 @contextmanager
 def open_rig(project: Project) -> Iterator[Rig]:
     """Each has a session of its own on the process's one engine."""
     with (
         TemporaryDirectory(prefix="assay-test-") as scratch,
-        closing(RememberingEngine(project.settings.memory)) as engine,
+        closing(_engine(project)) as engine,
     ):
         folder = Path(scratch)
         changes = {**SCRATCH_SETTINGS, "storage": str(folder / "lake")}

@@ -16,7 +16,7 @@ from assay.plan import spine
 from assay.plan.compiled import Check, CompiledTable
 from assay.project.signal_settings import ChartSettings
 from assay.query import build, tree
-from assay.query.frames import without_ids
+from assay.query.ids import without_ids
 from assay.query.tree import Relation
 from assay.update.charts.records import DAY, Subject
 
