@@ -46,6 +46,26 @@ def test_late_rows_stay_out_until_a_replay(box):
     assert box.sql(rejected.format("windows")) == []
 
 
+def test_rows_that_are_rejected_or_filtered_are_late_and_move_the_watermark_like_others(box):
+    box.pipeline(
+        landing_table(SCHEMA),
+        """
+        firsts = dlt.read_stream("raw").withWatermark("at", "10 minutes").dropDuplicates(["k"])
+        dlt.table(lambda: firsts.where("n > 0"), name="filtering")
+
+        @dlt.table
+        @dlt.expect_or_drop("positive", "n > 0")
+        def rejecting(): return firsts
+        """,
+    )
+    box.land("1.csv", "1,a,2026-03-02 09:00:00", "0,b,2026-03-02 10:00:00")
+    box.run()
+    late = ["2,a,2026-03-02 09:30:00", "0,c,2026-03-02 09:40:00", "3,d,2026-03-02 09:50:00"]
+    box.land("2.csv", *late, "4,e,2026-03-02 09:51:00")
+    counts = {table["table_name"]: table["rows_late"] for table in box.json("run")[0]["tables"]}
+    assert counts == {"raw": 0, "filtering": 3, "rejecting": 3}
+
+
 @pytest.mark.spark
 def test_the_rows_are_those_of_structured_streaming(box):
     strict_pipeline(box)

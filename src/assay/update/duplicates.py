@@ -75,8 +75,11 @@ class Deduplicator:
         contest = build.union(candidates)
         if watermark:
             contest = _shadowed(contest, list(by), watermark)
-        firsts = self.work.spool(_firsts(contest, list(exact)))
-        return _marked(rows, exact, firsts) if firsts.count else rows
+        # Once it is stored, the engine sees that this list is short, and shuffles no keys for it.
+        repeated = self.work.spool(_repeated(contest))
+        if not repeated.count:
+            return rows
+        return _marked(rows, exact, self.work.spool(_firsts(contest, repeated.rows, list(exact))))
 
     def keep_keys(self) -> None:
         for part, new in self._new.items():
@@ -178,10 +181,13 @@ def _arrival() -> list[Expression.SortOrder]:
     return [old_first, *(build.ordered(column(name)) for name in columns.ORIGIN)]
 
 
-def _firsts(candidates: Relation, names: list[str]) -> Relation:
-    """For each key that may repeat, the row that came first."""
+def _repeated(candidates: Relation) -> Relation:
     counted = build.aggregate(candidates, [HASH], [alias(build.count(), _ROWS)])
-    repeated = build.where(counted, call(">", column(_ROWS), build.long(1)))
+    return build.select(build.where(counted, call(">", column(_ROWS), build.long(1))), [HASH])
+
+
+def _firsts(candidates: Relation, repeated: Relation, names: list[str]) -> Relation:
+    """For each key that may repeat, the row that came first."""
     contested = keys.matching(candidates, [column(HASH)], repeated, [HASH])
     rank = build.over(call("rank"), [column(name) for name in names], _arrival())
     ranked = build.with_columns(contested, {_RANK: rank})

@@ -1,7 +1,7 @@
 """Updates one flow of a table: lands its sources, and runs its query as far as it must."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from assay.lake import columns, expiry
@@ -157,38 +157,40 @@ class FlowUpdate:
         self, run: FlowRun, strategy: Strategy, feeds: dict[str, Feed], before: datetime | None
     ) -> datetime | None:
         work, flow = self.work, self.flow
-        written = len(work.output)
-        watermark = self._mind_watermark(run, feeds, before)
+        written, appended = len(work.output), False
+        self._mind_late_rows(run, feeds, before)
         if flow.takes_snapshots and work.compiled.capture:
             snapshots.deliver_snapshot(run, work.compiled.capture)
         elif flow.shape.form is Form.ROWS:
             again = retrying.rejected_origins(work, flow) if self._retrying else []
-            streams.update_stream(run, self._driving(feeds), again)
+            appended = streams.update_stream(run, self._driving(feeds), again)
         elif strategy is Strategy.GROUPS and flow.shape.pivot:
             views.compute_groups(run, feeds, flow.shape.pivot)
         else:
             views.compute_whole(run, feeds)
+        output = work.output[written:]
         read = feeds if strategy is not Strategy.WHOLE else self._feeds(FlowState())
-        count_lost(run, lambda leaf: _new_rows(read[leaf.key]), work.output[written:])
-        return watermark
+        count_lost(run, _new_rows_of(read), output)
+        return watermarks.advance(
+            replace(run, work=replace(work, late=None)),  # late rows, too, are measured
+            _new_rows_of(feeds),
+            before,
+            self._watermarks,
+            strict=self.around.quarantines_late,
+            output=output if appended else (),
+        )
 
-    def _mind_watermark(
+    def _mind_late_rows(
         self, run: FlowRun, feeds: dict[str, Feed], before: datetime | None
-    ) -> datetime | None:
-        work, name, strict = self.work, self.flow.name, self.around.quarantines_late
-
-        def new_rows(leaf: Leaf) -> Relation:
-            return _new_rows(feeds[leaf.key])
-
+    ) -> None:
+        work, name = self.work, self.flow.name
         if late_rows.listed(work, name) is not None:
             for feed in (feed for feed in feeds.values() if feed.removed_files()):
                 late_rows.release(work, name, feed.removed_rows())
         work.late = None
-        if strict:
-            late_rows.hold_back(run, new_rows, before)
-        watermark = watermarks.advance(run, new_rows, before, self._watermarks, strict=strict)
+        if self.around.quarantines_late:
+            late_rows.hold_back(run, _new_rows_of(feeds), before)
         work.late = late_rows.listed(work, name)
-        return watermark
 
     def _feeds(self, state: FlowState) -> dict[str, Feed]:
         tables, owner, around = self.work.draft.tables, self.work.compiled, self.around
@@ -229,5 +231,5 @@ class FlowUpdate:
         return cut if at_once else cut[:1]
 
 
-def _new_rows(feed: Feed) -> Relation:
-    return feed.new_rows(feed.new_files())
+def _new_rows_of(feeds: dict[str, Feed]) -> Callable[[Leaf], Relation]:
+    return lambda leaf: feeds[leaf.key].new_rows(feeds[leaf.key].new_files())

@@ -29,16 +29,20 @@ Slice = Mapping[str, Sequence[DataFile]]
 _ORIGIN = [build.column(name) for name in columns.ORIGIN]
 
 
-def update_stream(run: FlowRun, feeds: Mapping[str, Feed], again: Sequence[Relation]) -> None:
-    """`feeds` are the driving inputs, by leaf key. The records of the rows `again` are redone."""
+def update_stream(run: FlowRun, feeds: Mapping[str, Feed], again: Sequence[Relation]) -> bool:
+    """`feeds` are the driving inputs, by leaf key. The records of the rows `again` are redone.
+
+    True if the query ran on the new rows alone.
+    """
     new = {key: feed.new_files() for key, feed in feeds.items()}
     removed = [*again, *(feed.removed_rows() for feed in feeds.values() if feed.removed_files())]
     if removed or _out_of_order(run, new):
         _revise(run, feeds, new, removed)
-        return
+        return False
     for piece in _slices(new, CLUSTER_SLICE_ROWS if run.work.engine.cluster else SLICE_ROWS):
         bind = run.binder(lambda leaf, piece=piece: feeds[leaf.key].new_rows(piece[leaf.key]))  # type: ignore[misc]
         _deliver(run, _deduplicator(run, feeds, bind), _count_new(run, feeds, piece), piece)
+    return True
 
 
 def lost_origins(feeds: Mapping[str, Feed]) -> bool:

@@ -1,9 +1,12 @@
 """Counts late rows, and judges time windows once they have closed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
+from itertools import takewhile
 
 from assay.lake import columns
+from assay.lake.state import DataFile
+from assay.plan import spine
 from assay.plan.event_time import delay_of, event_time, first_watermarks
 from assay.plan.leaves import Leaf
 from assay.plan.origins import unmarked
@@ -24,6 +27,7 @@ def advance(
     each: dict[int, datetime] | None = None,
     *,
     strict: bool = False,
+    output: Sequence[DataFile] = (),
 ) -> datetime | None:
     """Count the new rows that are later than the watermark, and give the next watermark.
 
@@ -31,17 +35,18 @@ def advance(
     streams' own, and is brought up to date.
 
     If `strict`, it is Spark's watermark, and late rows have been counted as they were held back.
+
+    `output` is what the query has written, if it ran on the new rows alone.
     """
     nodes = first_watermarks(run.plan)
     reached = each if each is not None and len(nodes) > 1 else {}
     for place, node in enumerate(nodes):
-        rows = run.tracer(unmarked).trace(node.with_watermark.input)
-        counts = build.aggregate(
-            run.binder(new_rows)(rows),
-            [],
-            _measures(node, None if strict else before, None if strict else run.work.now),
-        )
-        measured = run.work.engine.collect(counts).to_pylist()[0]
+        if output and _passes_through(run, node):  # so the times need not be parsed again
+            rows = run.work.rows_of(output)
+        else:
+            rows = run.binder(new_rows)(run.tracer(unmarked).trace(node.with_watermark.input))
+        measures = _measures(node, None if strict else before, None if strict else run.work.now)
+        measured = run.work.engine.collect(build.aggregate(rows, [], measures)).to_pylist()[0]
         run.work.tally.late += measured["late"]
         if latest := measured["latest"]:  # Spark keeps a watermark to the millisecond
             own = latest.replace(microsecond=latest.microsecond // 1000 * 1000) - delay_of(node)
@@ -67,6 +72,18 @@ def judge_closed_windows(run: FlowRun, before: datetime | None, watermark: datet
         rows = build.where(work.rows_of(work.table.files_of()), condition)
         if work.engine.count(rows):
             stop_on(work, rows, [check])
+
+
+def _passes_through(run: FlowRun, watermark: Relation) -> bool:
+    """Whether each row at the watermark is written as it is, to the table or to its quarantine."""
+    above = takewhile(lambda node: node != watermark, spine.walk(run.plan))
+    name, work = watermark.with_watermark.event_time, run.work
+    stored = {field.name: field.dataType for field in work.table.visible_schema(columns.ROWS)}
+    return (
+        all(node.HasField("deduplicate") for node in above)
+        and work.sink == columns.ROWS
+        and any(f.name == name and f.dataType == stored.get(name) for f in run.flow.schema)
+    )
 
 
 def _measures(node: Relation, before: datetime | None, now: datetime | None) -> list[Expression]:
