@@ -59,6 +59,20 @@ def test_a_login_is_translated_and_concealed(opened):
     assert "Endpoint" not in repr(source)
 
 
+@pytest.mark.parametrize(
+    "ending", ["password='hunter2';')", 'password="hunter2";)', 'password="hunter2";\'']
+)
+def test_a_syntax_error_beside_a_login_quotes_none_of_it(box, ending):
+    box.write(
+        "pipeline.sql",
+        "CREATE STREAMING TABLE raw AS SELECT * FROM STREAM read_kafka(\n"
+        f"subscribe => 't', `kafka.sasl.jaas.config` => '{ending}",
+    )
+    said = box.run(code=2).said
+    assert "pipeline.sql:2" in said
+    assert "hunter2" not in said
+
+
 def test_a_missing_client_names_its_extra(opened, monkeypatch):
     monkeypatch.setattr(connection, "find_spec", lambda name: None)
     with pytest.raises(UsageError, match=r"pip install 'assay-lakehouse\[kafka\]'"):

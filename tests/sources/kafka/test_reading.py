@@ -1,8 +1,11 @@
 import json
+from dataclasses import replace
 
 import pytest
 
+from assay.project.paths import PathMap
 from assay.sources.kafka import positions
+from assay.sources.kafka.source import kafka_source
 from assay.update import landing
 
 pytestmark = pytest.mark.kafka
@@ -135,3 +138,18 @@ def test_lost_offsets_and_a_new_topic_stop_the_source(box, broker, topic, readin
     reading()
     box.run()
     assert landed() == [*"01234abcd"]
+
+
+def test_a_partition_that_ends_before_what_has_landed_is_never_read_on(tmp_path, broker, topic):
+    broker.send(topic, b"a")
+    options = {
+        "kafka.bootstrap.servers": broker.plain,
+        "subscribe": topic,
+        "failOnDataLoss": "false",
+    }
+    source = kafka_source(options, "", PathMap(tmp_path, {}), streaming=True)
+    first = source.discover({})
+    (piece,) = first.pieces
+    landed = {**dict(first.marks), piece.name: replace(piece.detail, offset=5).mark}
+    (held,) = source.discover(landed).held
+    assert "offset 5 is wanted next" in held.cause

@@ -20,6 +20,7 @@ _WORD = re.compile(
     |(?P<symbol><=>|\?::|<>|!=|==|<=|>=|=>|->|::|\|\||\|>|.)""",
     re.VERBOSE | re.DOTALL,
 )
+_LOGIN = re.compile(r"\b(sasl|ssl)\.|password\W{0,3}=", re.IGNORECASE)
 _COMMENT_EDGE = re.compile(r"/\*|\*/")
 _ESCAPE = r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[01][0-7]{2}|.)|"
 # LIKE still needs the backslash before % and _.
@@ -53,6 +54,8 @@ class Text:
     def error(self, problem: str, offset: int) -> CodeError:
         excerpt = self.sql[offset : offset + 40].partition("\n")[0].strip()
         near = f"at `{excerpt}`" if excerpt else f"after `{' '.join(self.sql[-30:].split())}`"
+        if _LOGIN.search(self.sql):  # with a quote astray, any word may be the password
+            near = f"at column {offset - self.sql.rfind(chr(10), 0, offset)}"
         if self.place is None and "\n" in self.sql:
             near += f" (line {len(self.sql[: offset + 1].splitlines())} of the SQL)"
         return CodeError(f"SQL syntax error {near}: {problem}.", place=self.place_at(offset))

@@ -74,6 +74,8 @@ def _resumed(
     partition: Partition, span: _Span, by_id: Mapping[str, int], options: ReadOptions
 ) -> int:
     if span.topic_id in by_id:
+        # Even with failOnDataLoss off: new messages would take landed offsets, and be skipped.
+        _require_reached(partition, span, by_id[span.topic_id])
         return _within(partition, span, by_id[span.topic_id], options)
     if by_id and options.fail_on_loss:
         raise TopicError(
@@ -91,12 +93,17 @@ def _within(partition: Partition, span: _Span, offset: int, options: ReadOptions
             "landed, by retention or by hand.",
             hint=_GO_ON,
         )
-    if offset > span.high and options.fail_on_loss:
+    if options.fail_on_loss:
+        _require_reached(partition, span, offset)
+    return max(offset, span.low)
+
+
+def _require_reached(partition: Partition, span: _Span, offset: int) -> None:
+    if offset > span.high:
         raise TopicError(
             f"The offset {offset} is wanted next, but {partition} ends before {span.high}.",
             hint="If the broker has lost messages, land the topic anew with a full refresh.",
         )
-    return max(offset, span.low)
 
 
 def _offsets(
