@@ -231,11 +231,23 @@ def test_nested_values_hash_as_on_spark(engine):
     assert found == [{"s": 42, "list": -6698625589789238999, "wide": 4409375254388155230}]
 
 
-@pytest.mark.parametrize("arguments", [(), (1, "a")])
+@pytest.mark.parametrize(
+    "arguments", [(), ("1", "'a'"), ("upper('a')",), ("kind",), ("label", "1")]
+)
 def test_a_python_function_runs_for_each_row_though_no_argument_varies(engine, arguments):
     made_up = F.udf(lambda *_: str(uuid.uuid4()))
-    ids = engine.spark.range(5).select(made_up(*map(F.lit, arguments)))
-    assert len(set(engine.collect(plan_of(ids))[0].to_pylist())) == 5
+    rows = engine.spark.range(5).withColumn("kind", F.lit("a")).withColumn("label", F.upper("kind"))
+    ids = plan_of(rows.select(made_up(*[F.lit(0)] * len(arguments))))
+    given = ids.project.expressions[0].common_inline_user_defined_function.arguments
+    for slot, sql in zip(given, arguments, strict=True):
+        slot.CopyFrom(lower_expression(sql))
+    assert len(set(engine.collect(ids)[0].to_pylist())) == 5
+
+
+def test_a_python_function_takes_an_aggregate_of_constants(engine):
+    rows, text = engine.spark.range(5).withColumn("kind", F.lit("a")), F.udf(lambda it: str(it))
+    for counted in (rows.select(text(F.count("*"))), rows.groupBy("kind").agg(text(F.count("*")))):
+        assert engine.collect(plan_of(counted))[-1].to_pylist() == ["5"]
 
 
 def test_python_takes_a_struct_with_a_field_that_is_computed_from_constants(engine):

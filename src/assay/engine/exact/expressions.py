@@ -180,10 +180,18 @@ class Expressions:
             return Value(made, lambda: parts[0].type, parts)
         return Value(made, lambda: self._type_of(made, parts), parts)
 
+    def _is_fixed(self, argument: Value) -> bool:
+        if argument.is_literal:
+            return True
+        # Sail takes nothing volatile beside an aggregate's results.
+        if self.variables or (self.beforehand and self.beforehand.is_aggregate):
+            return False
+        return self.scopes[0].is_fixed(argument)
+
     def _users_function(self, expr: Expression) -> Value:
         """Spark calls it for each row even if no argument varies, and so it can make up ids."""
         parts = [for_python(self.rewrite(part)) for part in tree.expressions(expr)]
-        if parts and parts[0].is_literal and all(part.is_constant for part in parts):
+        if parts and all(map(self._is_fixed, parts)):
             parts[0] = for_each_row(parts[0])
         made = _around(expr, parts)
         call = made.common_inline_user_defined_function

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pyspark.sql.connect import proto
 from pyspark.sql.types import StructType
@@ -34,13 +35,13 @@ def output_columns(
         case "aggregate" if body.group_type == body.GROUP_TYPE_GROUPBY:
             return _listed(values, [])
         case "with_columns":
-            return _with(inputs[0], _listed(values, []))
+            return _with(inputs[0], _listed(values, inputs))
         case "drop" if not body.columns:
             gone = {name.lower() for name in body.column_names}
             return [it for it in inputs[0].columns if it.name.lower() not in gone]
         case "to_df" if len(body.column_names) == len(inputs[0].columns):
             pairs = zip(body.column_names, inputs[0].columns, strict=True)
-            return [Column(name, column.type) for name, column in pairs]
+            return [replace(column, name=name) for name, column in pairs]
         case "join" if not body.using_columns:
             one_side = (proto.Join.JOIN_TYPE_LEFT_SEMI, proto.Join.JOIN_TYPE_LEFT_ANTI)
             sides = inputs[:1] if body.join_type in one_side else inputs
@@ -55,7 +56,7 @@ def _listed(values: Sequence[Value], inputs: Sequence[Scope]) -> list[Column] | 
         if expr.HasField("unresolved_star") and inputs and not expr.unresolved_star.ListFields():
             columns += inputs[0].columns
         elif expr.HasField("unresolved_attribute") or _is_one_named_column(expr):
-            columns.append(_column(value))
+            columns.append(_column(value, inputs))
         else:
             return None
     return columns
@@ -69,8 +70,12 @@ def _is_one_named_column(expr: tree.Expression) -> bool:
     )
 
 
-def _column(value: Value) -> Column:
-    return Column(column_name(value.expr), lambda: value.type)
+def _column(value: Value, inputs: Sequence[Scope]) -> Column:
+    return Column(
+        column_name(value.expr),
+        lambda: value.type,
+        lambda: any(it.is_fixed(value) for it in inputs),
+    )
 
 
 def _with(source: Scope, added: Sequence[Column] | None) -> list[Column] | None:
