@@ -157,3 +157,71 @@ def test_groups_that_are_hard_to_tell_apart(box):
     assert box.sql("SELECT * FROM aliased") == [(1, 1), (7, None), (None, None)]
     assert box.sql("SELECT * FROM by_x") == box.sql("SELECT * FROM by_y") == [(1, 1), (7, 1)]
     assert box.sql("SELECT count FROM hourly") == [(3,)]
+
+
+DEDUPLICATED = {
+    "by_key": 'stream.dropDuplicates(["id", "at"]).groupBy(hour, "shop")',
+    "by_id": 'stream.dropDuplicates(["id"]).where("n > 2").groupBy(hour)',
+    "by_shop": 'stream.dropDuplicates(["id"]).groupBy("shop")',
+    "nearby": 'stream.dropDuplicatesWithinWatermark(["id"]).groupBy(hour)',
+    "distinct": 'stream.drop("id").distinct().groupBy(hour)',
+}
+
+
+def test_an_aggregate_of_deduplicated_rows_runs_by_group_while_rows_only_come(box, monkeypatch):
+    monkeypatch.setattr(partials, "FEWEST_ROWS", 0)
+    box.pipeline(
+        landing_table("id INT, shop INT, at TIMESTAMP, n INT"),
+        'stream = dlt.read_stream("raw").withWatermark("at", "2 hours")',
+        'hour = F.window("at", "1 hour")',
+        *(
+            f'dlt.table(lambda: {query}.sum("n").toDF(*"abc"[: {2 + (name == "by_key")}]), '
+            f"name={name!r})"
+            for name, query in DEDUPLICATED.items()
+        ),
+    )
+    chance = random.Random(0)
+    for number, hours in enumerate([(9,), (10,), (11, 14), (10, 15)]):
+        rows = (
+            f"{chance.randrange(6 + 2 * number)},{chance.randrange(2)},"
+            f"2026-03-02 {chance.choice(hours):02}:30:00,{chance.randrange(6)}"
+            for _ in range(12)
+        )
+        box.land(f"{number}.csv", *rows)
+        box.run()
+
+    def tables():
+        return {name: box.sql(f"SELECT * FROM {name}") for name in DEDUPLICATED}
+
+    later = "SELECT DISTINCT mode FROM ledger() WHERE update_id > 1 AND table_name <> 'raw'"
+    assert box.sql(later) == [("incremental",)]
+    by_group = tables()
+    box.run("--full-refresh", ",".join(DEDUPLICATED))
+    assert tables() == by_group
+
+    box.assay("set-aside", "--where", "hour(at) = 9", "--reason", "so that later copies count")
+    without = tables()
+    box.run("--full-refresh", ",".join(DEDUPLICATED))
+    assert tables() == without != by_group
+    box.assay("set-aside", "--undo", box.json("set-aside")[0]["id"])
+    assert tables() == by_group
+
+
+def test_an_aggregate_of_deduplicated_rows_opens_no_file_of_another_time(box):
+    box.pipeline(
+        landing_table("id INT, at TIMESTAMP"),
+        """
+        @dlt.table
+        def hourly():
+            firsts = dlt.read_stream("raw").dropDuplicates(["id", "at"])
+            return firsts.groupBy(F.window("at", "1 hour")).count().select("count")
+        """,
+    )
+    box.land("1.csv", "1,2026-03-01 09:00:00")
+    box.run()
+    (first,) = Path(box.table("raw")["location"]).glob("*.parquet")
+    first.write_bytes(b"not Parquet, so it must not be opened")
+    for number in (2, 3):
+        box.land(f"{number}.csv", "1,2026-03-09 09:00:00", f"{number},2026-03-09 09:00:00")
+        box.run()
+    assert box.sql("SELECT * FROM hourly") == [(1,), (3,)]

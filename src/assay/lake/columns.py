@@ -66,8 +66,6 @@ INPUTS = "inputs"
 """The list of what has landed."""
 EVENTS = "events"
 """A change-capture target's log of changes."""
-LASTING = frozenset({INPUTS})
-"""The parts that a full refresh keeps."""
 
 
 def kept_from(source: str) -> str:

@@ -137,3 +137,13 @@ class Feed:
         with self.store.open_parquet(file.path) as opened:
             entries = opened.read(columns=[columns.ENTRY])[0]
         return int(pc.sum(pc.greater(entries, self.position)).as_py())
+
+
+def came_in_order(feeds: Sequence[Feed]) -> bool:
+    """Whether the files prove that each new row arrived after all the old ones."""
+    files = [(file, feed.position) for feed in feeds for file in feed.files()]
+    if any(file.filled(columns.INPUT) < file.rows for file, _ in files):
+        return False
+    old = [f.span(columns.INPUT)[1] for f, read in files if f.span(columns.ENTRY)[0] <= read]
+    new = [f.span(columns.INPUT)[0] for f, read in files if f.span(columns.ENTRY)[1] > read]
+    return not old or not new or max(old) < min(new)

@@ -8,8 +8,9 @@ from pyspark.sql.types import DateType, IntegralType, StringType, TimestampNTZTy
 from assay.lake.footers import as_bound
 from assay.lake.state import Bound
 from assay.plan import spine
+from assay.plan.event_time import delay_of, watermark_below
 from assay.plan.functions import function_name
-from assay.plan.leaves import leaf_of
+from assay.plan.leaves import Leaf, leaf_of
 from assay.query import tree
 from assay.query.resolver import Resolver
 from assay.query.sql.names import parse_name
@@ -87,13 +88,7 @@ def _cut_from(key: Expression) -> tuple[Expression, timedelta] | None:
 def _below(name: str, node: Relation, resolver: Resolver, slack: timedelta) -> KeyColumn | None:
     kind = tree.kind(node)
     if leaf := leaf_of(node):
-        field = next((field for field in leaf.schema if field.name.lower() == name), None)
-        if field is None or not isinstance(field.dataType, (*_TIMES, IntegralType, StringType)):
-            return None
-        own = field.dataType
-        return KeyColumn(
-            field.name, isinstance(own, _TIMES), own == DateType(), own == TimestampType(), slack
-        )
+        return _stored(name, leaf, slack)
     if kind == "join":
         shared = {column.lower() for column in node.join.using_columns}
         theirs = {column.lower() for column in resolver(spine.other_side(node)).names}
@@ -108,9 +103,34 @@ def _below(name: str, node: Relation, resolver: Resolver, slack: timedelta) -> K
             )
         if any(not _is_plain(item) for item in node.project.expressions):
             return None
+    elif kind == "deduplicate":  # a row's earlier copies must lie in the range too
+        if (reach := _reach_of_copies(name, node)) is None:
+            return None
+        slack += reach
     elif kind not in _PASSING:
         return None
     return _below(name, spine.below(node)[0], resolver, slack)
+
+
+def _stored(name: str, leaf: Leaf, slack: timedelta) -> KeyColumn | None:
+    field = next((field for field in leaf.schema if field.name.lower() == name), None)
+    if field is None or not isinstance(field.dataType, (*_TIMES, IntegralType, StringType)):
+        return None
+    own = field.dataType
+    return KeyColumn(
+        field.name, isinstance(own, _TIMES), own == DateType(), own == TimestampType(), slack
+    )
+
+
+def _reach_of_copies(name: str, node: Relation) -> timedelta | None:
+    """How far apart the column's values may be in two rows of which one is dropped."""
+    keys = node.deduplicate.column_names
+    if not keys or name in map(str.lower, keys):
+        return timedelta()
+    if not node.deduplicate.within_watermark:
+        return None
+    watermark = watermark_below(node)
+    return delay_of(watermark) if watermark.with_watermark.event_time.lower() == name else None
 
 
 def _is_plain(item: Expression) -> bool:

@@ -33,6 +33,11 @@ class Pivot:
     """Of the aggregate, or of the lowest window or deduplication, in a walk of the spine."""
     keys: tuple[Expression, ...] = ()
     """Of a partition."""
+    deduplicates: bool = False
+    """An aggregate's input drops duplicates, so a change may reach rows of any group.
+
+    Rows that arrive after all others do not, as the first to arrive wins.
+    """
 
     def node(self, plan: Relation) -> Relation:
         return list(spine.walk(plan))[self.index]
@@ -62,7 +67,8 @@ def pivot_of(plan: Relation, resolver: Resolver) -> Pivot | str:
     plan = with_bare_keys(plan, resolver)
     nodes = list(spine.walk(plan))
     if grouping_of(plan) is not None:
-        pivot = Pivot("aggregate", len(nodes) - 1)
+        below = spine.walk(nodes[-1].aggregate.input)
+        pivot = Pivot("aggregate", len(nodes) - 1, (), any(map(_drops_duplicates, below)))
         above = nodes[:-1]
         names = [name.lower() for name in resolver(nodes[-1]).names]
         if len(set(names)) < len(names):
@@ -74,8 +80,9 @@ def pivot_of(plan: Relation, resolver: Resolver) -> Pivot | str:
         pivot, above = Pivot("partition", ranking[-1], keys), nodes[: ranking[0]]
     else:
         pivot, above = Pivot("origin"), []
-    found = next(filter(None, map(obstacle_at, above)), "")
-    return found or obstacle_in(pivot.source(plan)) or pivot
+    source = spine.walk(pivot.source(plan))
+    rest = (node for node in source if not (pivot.deduplicates and _drops_duplicates(node)))
+    return next(filter(None, map(obstacle_at, (*above, *rest))), pivot)
 
 
 def grouping_of(plan: Relation) -> Relation | None:
@@ -108,10 +115,12 @@ def obstacle_at(node: Relation) -> str:
     return ""
 
 
+def _drops_duplicates(node: Relation) -> bool:
+    return node.HasField("deduplicate")
+
+
 def _ranks(node: Relation) -> bool:
-    return bool(spine.below(node)) and (
-        tree.kind(node) == "deduplicate" or functions.sees_other_rows(node)
-    )
+    return bool(spine.below(node)) and (_drops_duplicates(node) or functions.sees_other_rows(node))
 
 
 def _shared_keys(chain: list[Relation], resolver: Resolver) -> tuple[Expression, ...]:

@@ -44,7 +44,7 @@ def shape_of(plan: Relation, resolver: Resolver, *, volatile: bool) -> Shape:
     if isinstance(pivot, str):
         return whole(plan, pivot)
     source = pivot.source(plan)
-    driving, joined = spine.driving_leaves(source), _joined(source)
+    driving, joined = spine.driving_leaves(source), [] if pivot.deduplicates else _joined(source)
     others = _others(plan, [*driving, *joined])
     return Shape(
         Form.GROUPS, tuple(driving), others, "it is not read row by row", tuple(joined), pivot

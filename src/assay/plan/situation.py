@@ -1,13 +1,13 @@
 """Looks up what has changed around a flow."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from assay.engine.engine import Engine
 from assay.lake import columns
 from assay.lake.lake import Lake
-from assay.lake.scans import Changes, Feed
+from assay.lake.scans import Changes, Feed, came_in_order
 from assay.lake.state import FlowState, TableState, rows_in
 from assay.plan.compiled import CompiledFlow, CompiledTable
 from assay.plan.leaves import Leaf
@@ -73,6 +73,10 @@ class Surroundings:
             changed = feed.count_new(feed.new_files()) + rows_in(feed.removed_files())
             return changed > max(_MANY_ROWS, rows_in(feed.files()) // 2)
 
+        def in_order(leaves: Sequence[Leaf]) -> bool:
+            stored = (leaf for leaf in leaves if leaf.kind == "source" or leaf.name in tables)
+            return came_in_order([self.feed(leaf, table.name, state, tables) for leaf in stored])
+
         def describe(leaf: Leaf) -> str:
             if leaf.kind == "source":
                 return str(flow.reads[leaf.name].request)
@@ -84,6 +88,7 @@ class Surroundings:
             state=state,
             changes=changes,
             mostly_changed=mostly_changed,
+            in_order=in_order,
             describe=describe,
             now=self.now,
             time_zone=self.engine.conf["spark.sql.session.timeZone"],

@@ -1,6 +1,6 @@
 """Chooses what each flow must do. `assay plan` shows the choice, and `assay run` follows it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum
@@ -37,6 +37,8 @@ class Situation:
     state: FlowState | None
     changes: Callable[[Leaf], Changes]
     mostly_changed: Callable[[Leaf], bool]
+    in_order: Callable[[Sequence[Leaf]], bool]
+    """Whether their new rows all arrived after their old ones."""
     describe: Callable[[Leaf], str]
     now: datetime
     time_zone: str
@@ -93,7 +95,14 @@ def _for_view(flow: CompiledFlow, situation: Situation, state: FlowState) -> tup
     if busy := next(filter(situation.mostly_changed, flow.shape.driving), None):
         return Strategy.WHOLE, f"most of {situation.describe(busy)} is new, so that is cheaper"
     strategy, why = _for_stream(flow, situation)
+    if flow.shape.pivot and flow.shape.pivot.deduplicates and not _only_later(flow, situation):
+        return Strategy.WHOLE, f"{why}, which may change which of its duplicates came first"
     return Strategy.GROUPS if strategy is Strategy.APPEND else strategy, why
+
+
+def _only_later(flow: CompiledFlow, situation: Situation) -> bool:
+    leaves = flow.shape.driving
+    return max(map(situation.changes, leaves)) is Changes.APPENDED and situation.in_order(leaves)
 
 
 def _changed(name: str, changes: Changes) -> str:

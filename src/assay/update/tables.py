@@ -104,7 +104,7 @@ class TableUpdate:
     def _clear_all(self) -> None:
         """The list of inputs stays, so that files which land again keep their landing times."""
         work = self.work
-        for part in work.table.parts.keys() - columns.LASTING:
+        for part in work.table.parts.keys() - {columns.INPUTS}:
             clear(work, part)
         parts = {name: part for name, part in work.table.parts.items() if name != columns.EVENTS}
         work.draft.put(work.table.but(flows={}, identities={}, parts=parts))

@@ -28,6 +28,8 @@ def key_bounds(flow: CompiledFlow, lineage: Sequence[Lineage], leaf: Leaf, chose
     once = [one.key for one in flow.inputs].count(leaf.key) == 1
     if flow.shape.form is not Form.GROUPS or leaf not in flow.shape.driving or not once:
         return {}
+    if flow.shape.pivot and flow.shape.pivot.deduplicates:
+        return {}
     bounds: dict[str, tuple[Bound, Bound]] = {}
     for made, own in zip(lineage, flow.schema, strict=True):
         is_window = isinstance(own.dataType, T.StructType)
