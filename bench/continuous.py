@@ -119,7 +119,7 @@ def watch(process: subprocess.Popen[str], rounds: list[Round]) -> None:
         rounds.append(Round(ended, read + (rounds[-1].rows if rounds else 0), int(size) / 1024))
 
 
-def measure(project: Path, deliver: Deliver, seconds: int, each: int) -> dict[str, float]:
+def measure(project: Path, deliver: Deliver, seconds: int, each: int) -> dict[str, list[float]]:
     command = [*ASSAY, "-C", str(project), "run", "--continuous", "--format", "json"]
     rounds: list[Round] = []
     arrivals: list[float] = []
@@ -149,20 +149,21 @@ def measure(project: Path, deliver: Deliver, seconds: int, each: int) -> dict[st
     return figures(rounds[1:], arrivals, each)
 
 
-def figures(rounds: list[Round], arrivals: list[float], each: int) -> dict[str, float]:
+def figures(rounds: list[Round], arrivals: list[float], each: int) -> dict[str, list[float]]:
+    """A round costs more as gold's window fills, so only spans of 5 minutes can be compared."""
     taken_by = [next(r for r in rounds if r.rows >= each * (n + 2)) for n in range(len(arrivals))]
     lags = [one.ended - arrival for one, arrival in zip(taken_by, arrivals, strict=True)]
-    memory, third = [one.megabytes for one in taken_by], len(arrivals) // 3
     return {
-        "readings a minute": 60 * each * (len(arrivals) - 1) / (arrivals[-1] - arrivals[0]),
-        "rounds": len(rounds),
-        "median lag, first third, s": median(lags[:third]),
-        "median lag, last third, s": median(lags[-third:]),
-        "99th percentile of lag, s": float(np.percentile(lags, 99)),
-        "median memory, first third, MB": median(memory[:third]),
-        "median memory, second third, MB": median(memory[third:-third]),
-        "median memory, last third, MB": median(memory[-third:]),
+        "readings a minute": [60 * each * (len(arrivals) - 1) / (arrivals[-1] - arrivals[0])],
+        "rounds": [len(rounds)],
+        "99th percentile of lag, s": [float(np.percentile(lags, 99))],
+        "median lag, each 5 minutes, s": medians(lags, 300),
+        "median memory, each minute, MB": medians([one.megabytes for one in taken_by], 60),
     }
+
+
+def medians(by_second: list[float], span: int) -> list[float]:
+    return [median(by_second[start : start + span]) for start in range(0, len(by_second), span)]
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -188,8 +189,8 @@ def main(arguments: list[str] | None = None) -> None:
             with route(project) as deliver:
                 found = measure(project, deliver, round(given.minutes * 60), given.rate // 60)
         print(f"Continuous, from {name}")
-        for label, value in found.items():
-            print(f"  {label:<32}{value:>12,.1f}")
+        for label, values in found.items():
+            print(f"  {label:<32}", *(f"{value:,.1f}" for value in values))
 
 
 if __name__ == "__main__":

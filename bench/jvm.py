@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from timing import HERE, assay, new_project, report, rows, script, timed
+from timing import HERE, assay, median, new_project, report, rows, script, timed
 
 READINGS = 5_000_000
 
@@ -81,11 +81,12 @@ def main(scratch):
     spark_env = Path(os.environ.get("ASSAY_SPARK_ENV", HERE.parent / ".venv-spark"))
     landing = scratch / "landing"
     script("make_telemetry.py", landing, READINGS)
-    project = new_project(scratch / "fleet", "telemetry")
-    ours = assay(project, "run", "--path", f"/mnt/telemetry={scratch}")
-    by_hand = timed(
-        spark_env / "bin" / "python", HERE / "by_hand_spark.py", landing, scratch / "by-hand"
-    )
+    job = (spark_env / "bin" / "python", HERE / "by_hand_spark.py", landing, scratch / "by-hand")
+    pairs = []
+    for _ in range(3):
+        project = new_project(scratch / "fleet", "telemetry")
+        pairs.append((assay(project, "run", "--path", f"/mnt/telemetry={scratch}"), timed(*job)))
+    ours, by_hand = map(median, zip(*pairs, strict=True))
     if rows(project) != list(json.loads(by_hand.output).values()):
         raise SystemExit(f"The rows differ: {rows(project)} and {by_hand.output}")
     print(f"Assay: {ours.seconds:.1f} s. Spark by hand: {by_hand.seconds:.1f} s", flush=True)
