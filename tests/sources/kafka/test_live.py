@@ -6,6 +6,7 @@ from threading import Event
 import pytest
 
 from assay.update.sinks import sending
+from real_spark import running_spark
 from running import continuously
 from sandbox import Sandbox, landing_table
 
@@ -88,6 +89,38 @@ def test_a_kafka_sink_gets_each_row_at_least_once(box, broker, topic, monkeypatc
     broker.create(f"{topic}-later")
     assert "out: 1 row sent" in box.run().said
     assert box.sql("SELECT * FROM back") == [(n, v, v) for n, v in enumerate("baba")]
+
+
+def test_a_sinks_function_writes_to_kafka(box, broker, topic, reading, landed):
+    sink = f"""
+        @dlt.foreach_batch_sink(name="out")
+        def forward(rows, batch_id):
+            to = {{"kafka.bootstrap.servers": "{broker.plain}", "topic": "{topic}"}}
+            rows.selectExpr("upper(text) AS value").write.format("kafka").options(**to).save()
+
+        @dlt.append_flow(target="out")
+        def send(): return dlt.read_stream("raw").where("text = lower(text)")
+    """
+    url = f"kafka://{broker.plain}"
+    box.write("assay.yml", f"paths: {{'{url}': '{url}'}}")
+    reading(sink)
+    broker.send(topic, b"a", b"b")
+    for _ in range(2):
+        box.run()
+    assert landed() == ["A", "B", "a", "b"]
+
+
+@pytest.mark.spark
+def test_sparks_workers_read_a_topic_with_no_kafka_jar(box, broker, topic, reading, landed):
+    reading()
+    broker.send(topic, b"a")
+    box.run()
+    broker.send(topic, b"b")
+    broker.send(topic, b"c", partition=1)
+    with running_spark() as url:
+        assert box.json("run", "--engine", url)[0]["tables"][0]["rows_read"] == 2
+    box.run()
+    assert landed() == ["a", "b", "c"]
 
 
 def test_the_events_example_gives_the_same_from_kafka(tmp_path, broker):

@@ -1,6 +1,6 @@
 import json
 
-import pyarrow.parquet as pq
+import duckdb
 import pytest
 from deltalake import DeltaTable
 
@@ -81,13 +81,15 @@ def test_a_delta_sink_gets_each_row_once_across_crashes(box, monkeypatch):
     assert len(written(box)) == 6
 
 
-def test_a_sink_of_files_holds_each_row_once_after_a_crash(box, monkeypatch):
-    box.pipeline(RAW, DELTA.replace("delta", "parquet"), flow("out"))
+@pytest.mark.parametrize("form", ["parquet", "json", "csv"])
+def test_a_sink_of_files_holds_each_row_once_after_a_crash(box, monkeypatch, form):
+    box.pipeline(RAW, DELTA.replace("delta", form), flow("out"))
     box.land("1.csv", "1,1", "1,1")
     crash_once(monkeypatch, box, "save_progress")
     box.land("2.csv", "2,1")
     box.run()
-    assert pq.read_table(box.root / "out/t")["id"].to_pylist() == [1, 1, 2]
+    rows = duckdb.execute(f"FROM '{box.root}/out/t/*.{form}' ORDER BY ALL").fetchall()
+    assert rows == [(1, 1), (1, 1), (2, 1)]
 
 
 def test_a_function_gets_a_batch_again_until_it_has_taken_it(box, monkeypatch):
