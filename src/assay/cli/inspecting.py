@@ -77,7 +77,7 @@ def profile(
     project = invocation(context).project(storage=storage)
     lake = existing_lake(project)
     stored = lake.snapshot.tables[stored_name(project, lake, table)]
-    with lake.store.reading():
+    with lake.store.locks.reading():
         found = list(profiles(lake.store, stored))
     shown = _brief if style is Format.TABLE else asdict
     print_records([shown(one) for one in found], style, "It has no columns.")

@@ -29,7 +29,7 @@ def sql(
 
     project = invocation(context).project(paths=path, storage=storage)
     _warn(project)
-    with Store(project.storage).reading(), answer(project, query) as result:
+    with Store(project.storage).locks.reading(), answer(project, query) as result:
         rows = (
             row
             for batch in result.batches

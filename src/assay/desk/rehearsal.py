@@ -106,7 +106,7 @@ def rehearsing(project: Project, folder: Path, now: datetime | None) -> Iterator
     settings = project.settings.model_copy(update=SCRATCH_SETTINGS)
     project, clock = replace(project, settings=settings), now or datetime.now(timezone.utc)
     store, late = Store(project.storage), settings.late_rows == "quarantine"
-    with store.reading(), closing(start_engine(project)) as engine:
+    with store.locks.reading(), closing(start_engine(project)) as engine:
         lake = ScratchLake(folder, store)
         compiler = WatchingCompiler(project, engine, lake, clock)
         compiler.views = set()

@@ -19,7 +19,7 @@ _MOST_LINES = 200
 
 @contextmanager
 def published_workspace(project: Project, lake: Lake) -> Iterator[Workspace]:
-    with lake.store.reading(), open_workspace(project, lake, None) as workspace:
+    with lake.store.locks.reading(), open_workspace(project, lake, None) as workspace:
         workspace.compiler.settled.update(lake.snapshot.tables)
         workspace.compiler.reads.only = frozenset()
         yield workspace

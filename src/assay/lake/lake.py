@@ -101,7 +101,7 @@ class Lake:
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
-        with self.store.locked(_LOCK_SECONDS):
+        with self.store.locks.writing(_LOCK_SECONDS):
             self.refresh()
             leftovers = list(settling.unpublished(self.store, self.snapshot.number))
             self._roll_forward()

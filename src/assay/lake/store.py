@@ -3,7 +3,6 @@
 Paths have forward slashes, and start at the lake unless they are absolute or URLs.
 """
 
-import fcntl
 import os
 import shutil
 from collections.abc import Iterable, Iterator
@@ -16,23 +15,17 @@ from uuid import uuid4
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from filelock import FileLock, Timeout
 
-from assay.errors import UpdateError, UsageError
+from assay.errors import UpdateError
 from assay.lake import objects
+from assay.lake.locks import Locks
 from assay.project.storage import Storage, is_url, split_url
 
 STAGING = "_assay/staging"
 TEMPORARY = ".assay-tmp"
 """How the name of a half-written file ends."""
 
-_LOCK = "_assay/lock"
-_READERS = "_assay/readers"
 _FILE_ENDS = (".json", ".parquet", "/_last_checkpoint")
-
-
-class BusyError(UsageError):
-    """Another command is writing to the lake."""
 
 
 class Store:
@@ -41,6 +34,7 @@ class Store:
         self.schemas = root.schemas if isinstance(root, Storage) else {}
         self.shared = is_url(self.root)
         """It has no lock, so other writers may be at work."""
+        self.locks = Locks(self.root)
         self._staged_sizes: dict[str, int] = {}
         """Only its own draft changes a staged file, so a listing saves asking a bucket again."""
 
@@ -213,45 +207,6 @@ class Store:
                 objects.delete_all(url, (file.name for file in objects.under(url)))
         else:
             shutil.rmtree(self._local(folder), ignore_errors=True)
-
-    @contextmanager
-    def locked(self, seconds: float) -> Iterator[None]:
-        """Be the only writer. The system frees the lock when its holder dies."""
-        lock = FileLock(self._ready(_LOCK), timeout=seconds)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise BusyError(
-                f"Another Assay command is writing to {self.root}.",
-                hint="Run this one again when it has ended.",
-            ) from None
-        try:
-            if not self.exists(_READERS):
-                self._ready(_READERS).touch()
-            yield
-        finally:
-            lock.release()
-
-    @contextmanager
-    def reading(self) -> Iterator[None]:
-        """Keep upkeep from deleting files meanwhile. It holds up no writer."""
-        if self.shared or not self.exists(_READERS):
-            yield
-            return
-        with self._local(_READERS).open("rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH)
-            yield
-
-    def has_readers(self) -> bool:
-        """Those of a bucket cannot be seen."""
-        if self.shared:
-            return False
-        with self._local(_READERS).open("rb+") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return True
-        return False
 
     def _remote(self, path: str) -> str | None:
         """Its URL, if it lies in a bucket."""

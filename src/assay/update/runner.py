@@ -9,8 +9,8 @@ from time import perf_counter
 from assay.errors import AssayError
 from assay.lake.journal import Stamp
 from assay.lake.lake import Lake
+from assay.lake.locks import BusyError
 from assay.lake.rivals import OvertakenError
-from assay.lake.store import BusyError
 from assay.plan.mending import plan_mend
 from assay.plan.planner import Group, Plan, plan_update
 from assay.plan.selection import Selection

@@ -49,7 +49,7 @@ def signals() -> str:
 def quarantine() -> str:
     lake = site().lake
     rejecting = [t for t in lake.snapshot.tables.values() if t.rows(columns.QUARANTINE)]
-    with lake.store.reading():
+    with lake.store.locks.reading():
         reasons = {table.name: browsing.reasons(lake.store, table) for table in rejecting}
     return site().page("quarantine.html", reasons=reasons)
 

@@ -34,7 +34,7 @@ def report_of(project: Project, number: int | None, *, raw: bool) -> str:
         audits = None
     gold = [table for table in tables.values() if _is_gold(table, tables, raw=raw)]
     rejecting = [table for table in tables.values() if table.rows(columns.QUARANTINE)]
-    with store.reading():
+    with store.locks.reading():
         for table in (*gold, *rejecting):
             past.require_files(store, table, table.files_of() + table.files_of(columns.QUARANTINE))
         rows = {t.name: list(islice(browsing.newest_rows(store, t), _SHOWN_ROWS)) for t in gold}

@@ -33,7 +33,7 @@ def rows() -> str:
     skip = max(request.args.get("skip", 0, type=int), 0)
     name, text = request.args.get("column", ""), request.args.get("text", "")
     equal = (name, text) if text and name in table.visible_schema().names else None
-    with store.reading():
+    with store.locks.reading():
         found = list(islice(browsing.newest_rows(store, table, skip, equal), _ROWS_A_PAGE + 1))
     more = len(found) > _ROWS_A_PAGE
     return site().page(
@@ -56,7 +56,7 @@ def schema() -> str:
 @pages.get("/profile")
 def profile() -> str:
     table, store = site().table(), site().lake.store
-    with store.reading():
+    with store.locks.reading():
         found = list(profiles(store, table, _PROFILED_ROWS))
     return site().page("profile.html", table=table, profiles=found)
 
@@ -65,7 +65,7 @@ def profile() -> str:
 def charts() -> str:
     table, store, key = site().table(), site().lake.store, request.args.get("key") or None
     shelf = Shelf(store, table)
-    with store.reading():
+    with store.locks.reading():
         summary = shelf.summary()
         drawn = charts_of(shelf, summary, key) if summary else []
     drawn.sort(key=lambda chart: (chart.signal is None, not any(chart.values)))
@@ -75,7 +75,7 @@ def charts() -> str:
 @pages.get("/quarantine")
 def quarantine() -> str:
     table, lake, reason = site().table(), site().lake, request.args.get("reason")
-    with lake.store.reading():
+    with lake.store.locks.reading():
         found = browsing.quarantined_rows(lake.store, table, lake.snapshot.tables.values(), reason)
         shown, reasons = list(islice(found, _ROWS_A_PAGE)), browsing.reasons(lake.store, table)
     return site().page(
@@ -97,7 +97,7 @@ def export() -> Response:
     def pieces() -> Iterator[str]:
         yield "\ufeff"  # without it, Excel takes the text for a legacy encoding
         every = chain([header], found)
-        with lake.store.reading():
+        with lake.store.locks.reading():
             while some := list(islice(every, 1_000)):
                 piece = io.StringIO()
                 csv.writer(piece).writerows(map(spreadsheet_cell, row) for row in some)

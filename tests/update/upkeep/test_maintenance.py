@@ -43,7 +43,7 @@ def test_files_go_when_they_are_past_the_retention_and_no_query_runs(stocked):
     assert stocked.one("SELECT sum(total) FROM totals VERSION AS OF 0") == 30
 
     kept = unlisted(stocked)
-    with lake_of(stocked).store.reading():
+    with lake_of(stocked).store.locks.reading():
         assert "A query is running" in stocked.assay("maintain", "--now", MAY).said
     assert unlisted(stocked) == kept != set()
 

@@ -47,7 +47,7 @@ def maintain(project: Project, now: datetime | None, rulings: Mapping[str, Rulin
         erasing.finish(project, lake, stamp)
         done.expired = _expire_rows(project, lake, stamp, expiries)
         done.merged = compaction.compact(lake, stamp)
-        if lake.store.has_readers():
+        if lake.store.locks.has_readers():
             done.notes.append("A query is running, so no file is deleted this time.")
         else:
             done.deleted, done.freed = _delete(lake, stamp, project.settings.retention_days)

@@ -11,7 +11,7 @@ from assay.declare.records import Pipeline
 from assay.engine.long_run import start_for_long_run
 from assay.errors import AssayError, UpdateError, UsageError
 from assay.lake.lake import Lake
-from assay.lake.store import BusyError
+from assay.lake.locks import BusyError
 from assay.plan.planner import Plan, plan_update
 from assay.plan.selection import Selection
 from assay.project.project import Project

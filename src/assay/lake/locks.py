@@ -1,0 +1,65 @@
+"""Keeps a lake's folder to one writer, and tells whether anyone reads it. A bucket has no locks."""
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from assay.errors import UsageError
+from assay.project.storage import is_url
+
+_LOCK = "_assay/lock"
+_READERS = "_assay/readers"
+
+
+class BusyError(UsageError):
+    """Another command is writing to the lake."""
+
+
+@dataclass(frozen=True)
+class Locks:
+    root: str
+
+    @contextmanager
+    def writing(self, seconds: float) -> Iterator[None]:
+        """Be the only writer. The system frees the lock when its holder dies."""
+        path, readers = Path(self.root, _LOCK), Path(self.root, _READERS)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(path, timeout=seconds)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise BusyError(
+                f"Another Assay command is writing to {self.root}.",
+                hint="Run this one again when it has ended.",
+            ) from None
+        try:
+            if not readers.exists():
+                readers.touch()
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Keep upkeep from deleting files meanwhile. It holds up no writer."""
+        readers = Path(self.root, _READERS)
+        if is_url(self.root) or not readers.exists():
+            yield
+            return
+        with readers.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH)
+            yield
+
+    def has_readers(self) -> bool:
+        if is_url(self.root):
+            return False
+        with Path(self.root, _READERS).open("rb+") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+        return False
