@@ -67,10 +67,12 @@ class WordParser(DatabricksParser):
         while not words.done:
             word = words.peek()
             in_name = previous in (".", ":") or _is_plain_name(words)
+            # After these, sqlglot would take a DOT to mean that they are a table's name.
+            after_quantifier = previous in ("ALL", "DISTINCT") and word.key in set("*-+~:?")
             pair = "" if in_name else words.accept(*_PAIRS, "GROUPING SETS")
             previous = pair or words.take().key
             kind = _TYPES.get("" if in_name and word.kind == "name" else previous)
-            token_type = kind or _KINDS[word.kind]
+            token_type = kind or (TokenType.STAR if after_quantifier else _KINDS[word.kind])
             made.append(Token(token_type, pair or word.text, start=word.start, end=word.end - 1))
         return made
 
