@@ -225,3 +225,42 @@ def test_an_aggregate_of_deduplicated_rows_opens_no_file_of_another_time(box):
         box.land(f"{number}.csv", "1,2026-03-09 09:00:00", f"{number},2026-03-09 09:00:00")
         box.run()
     assert box.sql("SELECT * FROM hourly") == [(1,), (3,)]
+
+
+def test_copies_that_share_an_origin_are_counted_once(box):
+    box.pipeline(
+        landing_table("id INT, a INT, b INT"),
+        """
+        tags = dlt.read("raw").select("id", F.explode(F.array("a", "b")).alias("tag"))
+        tags = tags.selectExpr("*", "array(id)", "map(id, tag)", "NULL", "parse_json('1')")
+        dlt.table(lambda: tags.dropDuplicates(["id"]).groupBy("tag").count(), name="tagged")
+
+        shops = spark.createDataFrame([(1,)], "a INT")
+        joined = dlt.read("raw").alias("r").join(shops.alias("s"), F.expr("r.a >= s.a"), "left")
+        dlt.table(lambda: joined.distinct().groupBy("id").count(), name="repeating")
+        """,
+    )
+    chance, ids = random.Random(0), set()
+    for number in range(6):
+        rows = [[chance.randrange(most) for most in (30, 12, 12)] for _ in range(4)]
+        ids |= {row[0] for row in rows}
+        box.land(f"{number}.csv", *(",".join(map(str, row)) for row in rows))
+        box.run()
+        assert box.one("SELECT sum(count) FROM tagged") == len(ids)
+    by_group = box.sql("SELECT * FROM tagged")
+    box.run("--full-refresh", "tagged")
+    assert box.sql("SELECT * FROM tagged") == by_group
+
+
+def test_duplicates_from_a_join_of_streams_are_dropped_whole(box):
+    box.pipeline(
+        landing_table("k INT, id INT"),
+        """
+        pairs = dlt.read_stream("raw").join(dlt.read_stream("raw").select("k"), "k")
+        dlt.table(lambda: pairs.dropDuplicates(["id"]).groupBy("k").count(), name="counted")
+        """,
+    )
+    box.land("1.csv", "1,1")
+    box.run()
+    box.land("2.csv", "2,1")
+    assert "join of streams" in box.json("plan")[1]["why"]

@@ -69,6 +69,21 @@ def test_a_view_runs_when_its_code_takes_a_column_from_the_other_side_of_a_join(
         assert box.one("SELECT price FROM priced") == price
 
 
+def test_names_that_pyspark_makes_up_are_no_change_of_code(box):
+    box.pipeline(
+        landing_table("id INT"),
+        """
+        @dlt.table
+        def mapped():
+            ids = dlt.read("raw").select(F.transform(F.array("id"), lambda x: x + 1).alias("ids"))
+            return spark.sql("SELECT {ids}.ids FROM {ids}", ids=ids)
+        """,
+    )
+    box.land("1.csv", "1")
+    box.run()
+    assert [step["action"] for step in box.json("plan")] == ["skip", "skip"]
+
+
 def test_a_replay_judges_rows_by_the_time_they_landed(box):
     box.pipeline(
         RAW,

@@ -65,7 +65,10 @@ def under_rules(
     """`context` is whatever else, when it changes, counts as a change of the code."""
     # Input columns are left out: that bronze has gained one changes no code.
     # But the hash of a group depends on its keys' types.
-    types = [] if compiled.shape.form is Form.ROWS else [leaf.columns for leaf in compiled.inputs]
+    # And rows that were computed whole have no such hash.
+    form, pivot = compiled.shape.form, compiled.shape.pivot
+    grouping = [pivot and pivot.kind, *(leaf.columns for leaf in compiled.inputs)]
+    types = [] if form is Form.ROWS else grouping
     bare = bind(compiled.plan, lambda leaf: replace(leaf, columns=StructType().json()).relation())
     conditions = [check.condition for check in checks]
     text = without_ids(build.select(bare, conditions)).SerializeToString(deterministic=True)

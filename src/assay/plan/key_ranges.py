@@ -130,7 +130,9 @@ def _reach_of_copies(name: str, node: Relation) -> timedelta | None:
     if not node.deduplicate.within_watermark:
         return None
     watermark = watermark_below(node)
-    return delay_of(watermark) if watermark.with_watermark.event_time.lower() == name else None
+    if watermark.with_watermark.event_time.lower() != name:
+        return None
+    return delay_of(watermark) + timedelta(hours=2)  # a local clock may have been put forward
 
 
 def _is_plain(item: Expression) -> bool:

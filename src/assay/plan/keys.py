@@ -4,13 +4,17 @@ from collections.abc import Sequence
 
 from pyspark.sql.types import (
     ArrayType,
+    BinaryType,
     DataType,
     DecimalType,
     DoubleType,
     FloatType,
     MapType,
+    NumericType,
     StringType,
+    StructField,
     StructType,
+    TimestampType,
 )
 
 from assay.lake import columns
@@ -35,6 +39,16 @@ def comparable(value: Expression, data_type: DataType) -> Expression:
 
 def comparables(schema: StructType, names: Sequence[str]) -> list[Expression]:
     return [comparable(build.column(name), schema[name].dataType) for name in names]
+
+
+def sortable(field: StructField) -> Expression:
+    """Some order among a column's values, whatever their type."""
+    value = build.column(field.name)
+    if isinstance(field.dataType, NumericType | StringType | TimestampType | BinaryType):
+        return value
+    if isinstance(field.dataType, StructType | ArrayType | MapType):
+        return build.call("to_json", value)
+    return build.cast(value, StringType())
 
 
 def exact_hash(values: Sequence[Expression]) -> Expression:

@@ -98,3 +98,7 @@ def without_rows(plan: Relation) -> Relation:
 
 def visible_schema(schema: StructType) -> StructType:
     return StructType([field for field in schema if not field.name.startswith(columns.PREFIX)])
+
+
+def repeats_a_name(schema: StructType) -> bool:
+    return len({name.lower() for name in schema.names}) < len(schema)

@@ -10,7 +10,7 @@ from assay.lake import columns
 from assay.plan import functions, keys, spine
 from assay.plan.carry import carry
 from assay.plan.event_time import micros, repeats_nearby, watermark_below
-from assay.plan.leaves import is_streaming, leaf_of, visible_schema
+from assay.plan.leaves import is_streaming, leaf_of, repeats_a_name, visible_schema
 from assay.plan.pivots import MARKER
 from assay.query import build, tree
 from assay.query.build import call, column
@@ -125,7 +125,7 @@ class Tracer:
     def _off_spine(self, node: Relation) -> None:
         """Even here `dropDuplicates` keeps the first to arrive, and the clock needs the landing."""
         if spine.below(node) and any(map(_needs_origin, spine.walk(node))):
-            side = Tracer(self.resolver, rank_duplicates)
+            side = Tracer(self.resolver, rank_steadily(self.resolver))
             hidden = side._follow(node, marking=False)
             bare = build.drop(_unnamed(node), hidden)
             tree.replace(node, tree.rewrite(bare, _not_driving))
@@ -177,9 +177,25 @@ class Tracer:
 _RESHAPING = ("join", "lateral_join", "unpivot", "limit", "offset", "tail", "sample", "filter")
 
 
-def rank_duplicates(rows: Relation, by: Mapping[str, Expression], node: Relation) -> Relation:
+def rank_steadily(resolver: Resolver) -> Marker:
+    """A Marker under which the same row wins each time that its group is computed.
+
+    Rows may share an origin, as after `explode`. Their values then decide.
+    """
+
+    def mark(rows: Relation, by: Mapping[str, Expression], node: Relation) -> Relation:
+        schema = visible_schema(resolver(rows))
+        others = [] if repeats_a_name(schema) else [own for own in schema if own.name not in by]
+        return rank_duplicates(rows, by, node, [keys.sortable(own) for own in others])
+
+    return mark
+
+
+def rank_duplicates(
+    rows: Relation, by: Mapping[str, Expression], node: Relation, ties: Sequence[Expression] = ()
+) -> Relation:
     """A Marker that needs no earlier pass, and sorts every row."""
-    order = [build.ordered(column(name)) for name in columns.ORIGIN]
+    order = [build.ordered(value) for value in (*map(column, columns.ORIGIN), *ties)]
     earlier = build.is_true(column(DUPLICATE))
     group = [*by.values(), earlier]
     rank = build.over(call("row_number"), group, order)

@@ -12,7 +12,7 @@ from pyspark.sql.types import StructType
 from assay.lake import columns
 from assay.plan import functions, spine
 from assay.plan.clock import names_in
-from assay.plan.leaves import leaf_of
+from assay.plan.leaves import leaf_of, repeats_a_name
 from assay.plan.using_keys import with_bare_keys
 from assay.query import build, tree
 from assay.query.ids import without_ids
@@ -67,11 +67,10 @@ def pivot_of(plan: Relation, resolver: Resolver) -> Pivot | str:
     plan = with_bare_keys(plan, resolver)
     nodes = list(spine.walk(plan))
     if grouping_of(plan) is not None:
-        below = spine.walk(nodes[-1].aggregate.input)
-        pivot = Pivot("aggregate", len(nodes) - 1, (), any(map(_drops_duplicates, below)))
+        dropping = list(filter(_drops_duplicates, spine.walk(nodes[-1].aggregate.input)))
+        pivot = Pivot("aggregate", len(nodes) - 1, deduplicates=bool(dropping))
         above = nodes[:-1]
-        names = [name.lower() for name in resolver(nodes[-1]).names]
-        if len(set(names)) < len(names):
+        if any(repeats_a_name(resolver(node)) for node in (nodes[-1], *dropping)):
             return "its aggregate repeats a column name"
     elif ranking := [index for index, node in enumerate(nodes) if _ranks(node)]:
         keys = _shared_keys(nodes[ranking[0] : ranking[-1] + 1], resolver)

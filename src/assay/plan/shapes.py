@@ -46,6 +46,8 @@ def shape_of(plan: Relation, resolver: Resolver, *, volatile: bool) -> Shape:
     source = pivot.source(plan)
     driving, joined = spine.driving_leaves(source), [] if pivot.deduplicates else _joined(source)
     others = _others(plan, [*driving, *joined])
+    if pivot.deduplicates and any(leaf.streaming for leaf in others):
+        return whole(plan, "it drops duplicates from a join of streams")
     return Shape(
         Form.GROUPS, tuple(driving), others, "it is not read row by row", tuple(joined), pivot
     )

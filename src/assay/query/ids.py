@@ -1,7 +1,12 @@
 """Takes out of a plan what differs between two runs of the same code."""
 
+import re
+
 from assay.query import tree
 from assay.query.tree import Relation
+
+_RANDOM_VIEW = re.compile(rb"(?<=_pyspark_connect_temp_view_)[0-9a-f]{32}")
+"""The name of a DataFrame that is passed to `spark.sql`."""
 
 
 def renumbered(relation: Relation) -> Relation:
@@ -22,12 +27,25 @@ def renumbered(relation: Relation) -> Relation:
 
 
 def without_ids(relation: Relation) -> Relation:
-    """Also without line numbers, and the numbers in the names of lambdas' variables."""
+    """Also without line numbers, and the names that PySpark makes up."""
     plain = renumbered(relation)
     names: dict[str, str] = {}
     for node in tree.walk(plain):
         for expression in tree.walk_expressions(node):
             expression.ClearField("common")
-            if variable := expression.unresolved_named_lambda_variable.name_parts:
-                variable[0] = names.setdefault(variable[0], str(len(names)))
-    return plain
+            declared = expression.lambda_function.arguments
+            for variable in (*declared, expression.unresolved_named_lambda_variable):
+                if parts := variable.name_parts:
+                    parts[0] = names.setdefault(parts[0], str(len(names)))
+    return _with_numbered_views(plain)
+
+
+def _with_numbered_views(plan: Relation) -> Relation:
+    """A name of the same length can be swapped in the bytes, wherever it stands."""
+    views: dict[bytes, bytes] = {}
+
+    def numbered(found: re.Match[bytes]) -> bytes:
+        return views.setdefault(found[0], b"%032d" % len(views))
+
+    plan.ParseFromString(_RANDOM_VIEW.sub(numbered, plan.SerializeToString(deterministic=True)))
+    return plan

@@ -12,7 +12,7 @@ from assay.plan.functions import function_name
 from assay.plan.groups import OPENS, Groups, key_value
 from assay.plan.key_ranges import KeyColumn, key_column
 from assay.plan.leaves import Leaf, bind, leaves
-from assay.plan.origins import DUPLICATE, rank_duplicates, unmarked
+from assay.plan.origins import DUPLICATE, rank_steadily, unmarked
 from assay.plan.pivots import Pivot
 from assay.plan.using_keys import with_bare_keys
 from assay.query import build, tree
@@ -67,7 +67,7 @@ def compute_groups(run: FlowRun, feeds: Feeds, pivot: Pivot) -> None:
         if merged is not None:
             return groups.only(merged, touched.rows)
         if pivot.kind == "aggregate" and bounds:  # whose input is not traced, and so not driving
-            source = run.tracer(rank_duplicates).trace(pivot.source(groups.plan))
+            source = run.tracer(rank_steadily(work.schema_of)).trace(pivot.source(groups.plan))
             source = build.where(source, build.call("isnull", build.column(DUPLICATE)))
             rows = _with_input(rows, bind_near(source))
         return groups.narrowed(rows, touched.rows, _times(touched))

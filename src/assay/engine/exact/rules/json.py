@@ -103,7 +103,8 @@ def _nullable(declared: DataType) -> DataType:
 
 def _options(call: Call, maps: Any) -> JsonOptions:
     entries = [it for given in maps for it in given.expr.unresolved_function.arguments]
-    if (maps and not entries) or not all(it.literal.HasField("string") for it in entries):
+    are_maps = all(it.expr.unresolved_function.function_name == "map" for it in maps)
+    if not are_maps or not all(it.literal.HasField("string") for it in entries):
         raise call.refusal("with options that are no literal text")
     texts = [it.literal.string for it in entries]
     chosen: dict[str, Any] = {"zone": call.mode.zone}
