@@ -1,4 +1,6 @@
-"""Starts Sail so that what a query leaves behind in it is freed within a minute."""
+"""Sets the process up so that what a query leaves behind is freed within a minute."""
+
+import pyarrow as pa
 
 from assay.engine.server import embedded_url, settings
 
@@ -17,6 +19,8 @@ _SHORT_LIVED = {
 
 
 def start_for_long_run(memory: int | None) -> None:
-    """It has no effect once Sail has started."""
+    """It has no effect on a Sail that has started."""
+    # Arrow's own allocator keeps memory for each of Sail's many threads, and frees only ours.
+    pa.set_memory_pool(pa.system_memory_pool())
     with settings(_SHORT_LIVED):
         embedded_url(memory)
