@@ -60,7 +60,8 @@ def save_files(
             engine.write(build.with_columns(rows, parts), f"{Path(scratch).as_uri()}/", list(parts))
         else:
             lines.write_lines(engine, rows, Path(scratch), asked, parts)
-        for file in [file for file in Path(scratch).rglob("*") if file.is_file()]:
+        # Not Spark's `_SUCCESS`, which would become an empty file of rows.
+        for file in [file for file in Path(scratch).rglob("[!_.]*") if file.is_file()]:
             within = folder / file.parent.relative_to(scratch)
             within.mkdir(parents=True, exist_ok=True)
             ending = asked.format + ".gz" * (file.suffix == ".gz")
