@@ -66,12 +66,11 @@ class Engine:
         return self.cluster.workers.cores if self.cluster else os.cpu_count() or 1
 
     def has_expired(self) -> bool:
-        """Sail drops the session of a process that was paused for longer than its timeout."""
+        """A session ends if this process is paused for long, or if Spark's server restarts."""
         try:
-            if self.embedded:
-                self.spark.conf.get("spark.sql.session.timeZone")
-        except PySparkException:
-            return True
+            self.spark.conf.get("spark.sql.session.timeZone")
+        except PySparkException as error:  # a server that is away may come back with the session
+            return self.embedded or self.spark.is_stopped or "INVALID_HANDLE.SESSION" in str(error)
         return False
 
     def configure(self, conf: Mapping[str, str]) -> None:

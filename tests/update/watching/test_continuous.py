@@ -2,6 +2,8 @@ import builtins
 import signal
 from threading import Event
 
+import pytest
+
 from assay.errors import UpdateError
 from assay.plan.selection import Selection
 from assay.project.project import open_project
@@ -84,10 +86,14 @@ def test_landing_goes_on_while_a_query_cannot_be_planned(box):
     assert box.sql("SELECT * FROM clean") == [(1,), (2,)]
 
 
-def test_it_goes_on_when_the_engine_has_dropped_its_session(box):
-    dropping = """
+AS_IF_RESTARTED = 'lambda: setattr(spark.client, "_server_session_id", "that of another server")'
+
+
+@pytest.mark.parametrize("drop", ["spark.client.release_session", AS_IF_RESTARTED])
+def test_it_goes_on_when_the_engine_has_dropped_its_session(box, drop):
+    dropping = f"""
         import builtins
-        builtins.drop_session = spark.client.release_session
+        builtins.drop_session = {drop}
         spark.udf.register("twice", lambda n: 2 * n, "int")
         dlt.table(lambda: dlt.read_stream("raw").selectExpr("twice(id) AS id"), name="clean")
     """

@@ -30,7 +30,7 @@ _COMMAND = "run --continuous"
 _IDLE_SECONDS = 60
 """With no new input, how often tables that depend on the clock are brought up to date."""
 _TELL_AGAIN_SECONDS = 60
-_EXPIRED = "The process was paused for a while, so the code has been loaded again."
+_EXPIRED = "The engine ended the session, so the code has been loaded again."
 
 
 @dataclass(frozen=True)
