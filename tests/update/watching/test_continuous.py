@@ -86,7 +86,8 @@ def test_landing_goes_on_while_a_query_cannot_be_planned(box):
     assert box.sql("SELECT * FROM clean") == [(1,), (2,)]
 
 
-AS_IF_RESTARTED = 'lambda: setattr(spark.client, "_server_session_id", "that of another server")'
+# What PySpark does when a server that has restarted tells it SESSION_CHANGED.
+AS_IF_RESTARTED = 'lambda: setattr(spark.client, "_closed", True)'
 
 
 @pytest.mark.parametrize("drop", ["spark.client.release_session", AS_IF_RESTARTED])
