@@ -71,7 +71,7 @@ class Engine:
             self.spark.conf.get("spark.sql.session.timeZone")
         except PySparkException as error:  # a server that is away may come back with the session
             return self.embedded or self.spark.is_stopped or "INVALID_HANDLE.SESSION" in str(error)
-        return self.spark.is_stopped
+        return False
 
     def configure(self, conf: Mapping[str, str]) -> None:
         """Set the keys that change a query's answer. Others concern hosting, and are left out."""

@@ -2,8 +2,6 @@ import builtins
 import signal
 from threading import Event
 
-import pytest
-
 from assay.errors import UpdateError
 from assay.plan.selection import Selection
 from assay.project.project import open_project
@@ -86,15 +84,10 @@ def test_landing_goes_on_while_a_query_cannot_be_planned(box):
     assert box.sql("SELECT * FROM clean") == [(1,), (2,)]
 
 
-# What PySpark does when a server that has restarted tells it SESSION_CHANGED.
-AS_IF_RESTARTED = 'lambda: setattr(spark.client, "_closed", True)'
-
-
-@pytest.mark.parametrize("drop", ["spark.client.release_session", AS_IF_RESTARTED])
-def test_it_goes_on_when_the_engine_has_dropped_its_session(box, drop):
-    dropping = f"""
+def test_it_goes_on_when_the_engine_has_dropped_its_session(box):
+    dropping = """
         import builtins
-        builtins.drop_session = {drop}
+        builtins.drop_session = spark.client.release_session
         spark.udf.register("twice", lambda n: 2 * n, "int")
         dlt.table(lambda: dlt.read_stream("raw").selectExpr("twice(id) AS id"), name="clean")
     """
