@@ -147,12 +147,13 @@ def test_only_odd_values_reach_python(engine, monkeypatch):
 
 
 def test_json_read_in_bulk_equals_json_read_by_the_row(engine):
-    docs = [f'{{"a": {n}, "b": {{"t": "2026-03-02T09:00:{n % 60:02}Z"}}}}' for n in range(1000)]
-    docs[100] = '{"a": 1, "b": {"t": "2026-3-2"}, "l": ["x"]}'
-    docs[300] = '{"a": 1.5, "b": {"t": 7}, "l": [1]}'
-    docs[500] = '{"a": 1} {"a": 2}'
-    docs[700] = '{"a": 1, "a": 2, "l": ["\\ud800"]}'
-    docs[900] = '{"b": null}'
+    # Enough that the parts between the odd ones are still read in bulk.
+    docs = [f'{{"a": {n}, "b": {{"t": "2026-03-02T09:00:{n % 60:02}Z"}}}}' for n in range(9999)]
+    docs[1000] = '{"a": 1, "b": {"t": "2026-3-2"}, "l": ["x"]}'
+    docs[3000] = '{"a": 1.5, "b": {"t": 7}, "l": [1]}'
+    docs[5000] = '{"a": 1} {"a": 2}'
+    docs[7000] = '{"a": 1, "a": 2, "l": ["\\ud800"]}'
+    docs[9000] = '{"b": null}'
     sql = "from_json(doc, 'a INT, b STRUCT<t: TIMESTAMP>, l ARRAY<STRING>')"
     # Leading space keeps a document from the bulk reader.
     assert values(engine, sql, doc=docs) == values(engine, sql, doc=[" " + it for it in docs])
