@@ -43,9 +43,13 @@ def lateral_join(body: Relation, left: Frame, written: Relation, context: Contex
     if written.HasField("unresolved_table_valued_function") and not condition:
         how = "inner"  # Spark runs the generator as it is, whatever the kind of join
     right = _apart(context.analyze(written, replace(context, outer=outer)), left, context)
-    if how != "left_outer" and (made := _for_each_row(left, right, outer)):
+    made = None if how == "left_outer" else _for_each_row(left, right, outer)
+    if how != "left_outer" or not condition:
+        made = made or subqueries.lateral_total(left, right, outer)
+    if made:
         step = Step(made, context)
         tests = [projections.value_of(step, it) for it in condition]
+        step.is_steady &= made.is_steady
         return step.done(step.node.where(tests))
     link = correlation.linked(right.node, outer, by_group=False)
     made = _on(left, replace(right, node=link.node), how, condition, context, link.conditions)

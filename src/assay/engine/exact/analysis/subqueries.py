@@ -7,9 +7,10 @@ from pyspark.sql.connect import proto
 from pyspark.sql.types import DataType
 
 from assay.engine.exact import types as t
-from assay.engine.exact.analysis import correlation, shapes
+from assay.engine.exact.analysis import correlation, ordering, shapes
 from assay.engine.exact.analysis.compared import refusal
 from assay.engine.exact.analysis.context import Context, Outer
+from assay.engine.exact.analysis.frames import Frame, stored_names
 from assay.engine.exact.analysis.nodes import Node
 from assay.engine.exact.analysis.step import Step
 from assay.errors import CodeError
@@ -154,9 +155,7 @@ def _has_row(
 def _scalar(step: Step, query: _Subquery) -> Expression:
     if len(query.values) != 1:
         raise CodeError(f"A scalar subquery must give one column, not {len(query.values)}.")
-    node, (value,) = query.node, query.values
-    while (listed := _plain_outputs(node)) is not None:
-        node, value = node.inputs[0], shapes.with_values(value, listed)
+    node, (value,) = _below_projections(query.node, query.values)
     if correlation.is_total(node):
         return _totalled(step, query, node, value)
     rows, only = query.context.fresh(), query.context.fresh()
@@ -165,6 +164,26 @@ def _scalar(step: Step, query: _Subquery) -> Expression:
     failure = build.call("isnull", build.call("raise_error", build.literal(_TWO_ROWS)))
     checked = build.call("when", single, build.column(only), failure, build.literal(None))
     return _totalled(step, query, query.node.aggregate([], totals), checked)
+
+
+def lateral_total(left: Frame, right: Frame, outer: Outer) -> Frame | None:
+    """A lateral aggregate with no GROUP BY gives one row for each left row, like a scalar."""
+    total, values = _below_projections(right.node, [it.value for it in right.columns])
+    if not correlation.is_total(total):
+        return None
+    step, query = Step(left, outer.context), _Subquery(total, values, outer, outer.context)
+    joined = _totalled(step, query, total, build.call("struct", *values))
+    columns = dict(zip(stored_names(right.columns), tree.expressions(joined), strict=True))
+    node = step.node.with_columns(columns).drop(step.extras)
+    order = None if outer.context.outer else ordering.through_join(left, "left_outer")
+    both = [*left.columns, *right.columns]
+    return Frame(node, both, None, left.hidden, order, is_steady=False, stand_ins=left.stand_ins)
+
+
+def _below_projections(node: Node, values: list[Expression]) -> tuple[Node, list[Expression]]:
+    while (listed := _plain_outputs(node)) is not None:
+        node, values = node.inputs[0], [shapes.with_values(it, listed) for it in values]
+    return node, values
 
 
 def _plain_outputs(node: Node) -> dict[str, Expression] | None:
