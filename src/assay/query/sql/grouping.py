@@ -1,5 +1,6 @@
 """GROUP BY: an aggregate node for keys and aggregates, and the rest computed above it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import combinations, product
 
@@ -154,23 +155,30 @@ class Grouping:
         self._values.append((shape, tree.copy(value), self.scope.context.temporary()))
         return self._values[-1][2]
 
-    def named_outputs(self) -> list[Output]:
-        """The outputs above the aggregate, each under the name that it would have had in it."""
+    def named_outputs(self, lateral_from: Relation | None = None) -> list[Output]:
+        """The outputs above the aggregate, each under the name that it would have had in it.
+
+        A subquery's WHERE may name outer columns, so a lateral one is named from its FROM alone.
+        """
         unnamed = [o.value for o in self.outputs if not o.aliases and not o.name]
         names = [self.scope.context.temporary() for _ in unnamed]
         if unnamed and not self.scope.context.outer:
-            probe = build.aggregate(self.scope.rows, self.keys, unnamed)
-            if self.sets is not None:
-                probe.aggregate.group_type = proto.Aggregate.GROUP_TYPE_ROLLUP
-            names = self.scope.context.resolver(self.scope.context.attach(probe)).names[
-                -len(unnamed) :
-            ]
+            names = self._engine_names(unnamed, self.scope.rows)
+        elif unnamed and lateral_from:
+            with suppress(CodeError):  # its FROM names an outer column too
+                names = self._engine_names(unnamed, lateral_from)
         made = []
         for output in self.outputs:
             value = self.above(output.value)
             aliases = output.aliases or (output.name or names.pop(0),)
             made.append(Output(value, () if parts_of(value) == aliases else aliases))
         return made
+
+    def _engine_names(self, values: list[Expression], rows: Relation) -> list[str]:
+        context, probe = self.scope.context, build.aggregate(rows, self.keys, values)
+        if self.sets is not None:
+            probe.aggregate.group_type = proto.Aggregate.GROUP_TYPE_ROLLUP
+        return context.resolver(context.attach(probe)).names[-len(values) :]
 
     def relation(self) -> Relation:
         keys = [

@@ -42,7 +42,7 @@ def lower_select(node: exp.Expr, context: Context) -> Relation:
         grouping = Grouping(replace(scope, relation=rows), listed.expanded(outputs, scope))
         if group := node.args.get("group"):
             grouping.read(group)
-        outputs = grouping.named_outputs()
+        outputs = grouping.named_outputs(scope.rows if _is_lateral(node) else None)
         qualify = [grouping.above(condition) for condition in qualify]
         keys = [(key, grouping.above(value)) for key, value in keys]
         rows = _having(node, grouping)
@@ -53,6 +53,11 @@ def lower_endings(node: exp.Expr, rows: Relation, context: Context) -> Relation:
     """ORDER BY and LIMIT after a set operation or parentheses."""
     keys = _sort_keys(node, [Output(build.star())], Scope(context, rows))
     return _limited(node, _sorted(rows, keys, context), context)
+
+
+def _is_lateral(node: exp.Expr) -> bool:
+    source = node.find_ancestor(nodes.Source, nodes.Nested)
+    return bool(source and source.args.get("lateral"))
 
 
 def _has_star(node: exp.Expr) -> bool:
