@@ -21,7 +21,7 @@ test-services: $(READY) $(SPARK)
 test-spark: $(READY) $(SPARK)
 	$(BIN)/python tests/real_spark.py $(MAKE) cases
 	$(BIN)/python tests/real_spark.py $(BIN)/pytest -n 2 --dist worksteal -m "not ($(SERVICES))" \
-		$(addprefix --ignore=tests/,cluster differential engine query torture)
+		$(addprefix --ignore=tests/,cluster differential engine sql torture)
 	ASSAY_ENGINE=embedded $(BIN)/pytest tests/cluster/test_on_a_bucket.py
 
 lint: $(READY)

@@ -19,12 +19,12 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from assay.insight.signals import standing_signals
-from assay.plan.selection import Selection
+from assay.monitoring.charts.detector import Detector
+from assay.monitoring.charts.records import DAY, Subject
+from assay.monitoring.charts.signals import standing_signals
+from assay.planner.request import Selection
 from assay.project.project import open_project
-from assay.update import publishing, runner
-from assay.update.charts.detector import Detector
-from assay.update.charts.records import DAY, Subject
+from assay.runner import run, update
 from timing import new_project, report
 
 WIDTH = 900
@@ -136,7 +136,7 @@ def deliver(project: Path, first: int, last: int, devices: int, query: str = REA
 
 def timed_update(project: Path) -> tuple[float, float]:
     """The seconds of one update, without the start of the process, and those of its charts."""
-    spent, keep_charts = [], publishing.keep_charts
+    spent, keep_charts = [], update.keep_charts
 
     def timed(*arguments):
         started = perf_counter()
@@ -144,8 +144,8 @@ def timed_update(project: Path) -> tuple[float, float]:
         spent.append(perf_counter() - started)
         return mentions
 
-    with patch.object(publishing, "keep_charts", timed):
-        outcome = runner.run(open_project(project), Selection())
+    with patch.object(update, "keep_charts", timed):
+        outcome = run.run(open_project(project), Selection())
     if outcome.stopped:
         sys.exit(str(outcome.stopped[0].error))
     return outcome.seconds, sum(spent)

@@ -6,7 +6,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from statistics import mean
 
 from assay.cli.main import invoke
-from assay.lake import objects
+from assay.storage import objects
 from timing import HERE, report
 
 ROUND = 16

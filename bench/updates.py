@@ -5,9 +5,9 @@ import os
 import time
 from datetime import datetime, timedelta, timezone
 
-from assay.plan.selection import Selection
+from assay.planner.request import Selection
 from assay.project.project import open_project
-from assay.update import runner
+from assay.runner import run
 from timing import median, new_project, report
 
 UPDATES = int(os.environ.get("UPDATES", "2000"))
@@ -26,7 +26,7 @@ def main(scratch):
         lines = (json.dumps({"device_id": f"dev-{n}", **values}) + "\n" for n in range(100))
         (landing / f"{update:05d}.json").write_text("".join(lines))
         started = time.perf_counter()
-        if runner.run(project, Selection()).exit_code:
+        if run.run(project, Selection()).exit_code:
             raise SystemExit(f"Update {update + 1} failed")
         seconds.append(time.perf_counter() - started)
     early, late = (median(seconds[n - AROUND - 1 : n + AROUND]) for n in (20, UPDATES))

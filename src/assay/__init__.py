@@ -4,20 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from assay.declare.audits import audit
-    from assay.declare.marks import unique
-    from assay.declare.outside_checks import great_expectations
-    from assay.declare.reads import quarantine
-    from assay.desk.notebook import session
+    from assay.pipeline.api.audits import audit
+    from assay.pipeline.api.expectations import unique
+    from assay.pipeline.api.great_expectations import great_expectations
+    from assay.pipeline.api.reads import quarantine
+    from assay.testing.notebook import session
 
 __all__ = ["audit", "great_expectations", "quarantine", "session", "unique"]
 
 _HOMES = {
-    "audit": "assay.declare.audits",
-    "great_expectations": "assay.declare.outside_checks",
-    "quarantine": "assay.declare.reads",
-    "session": "assay.desk.notebook",
-    "unique": "assay.declare.marks",
+    "audit": "assay.pipeline.api.audits",
+    "great_expectations": "assay.pipeline.api.great_expectations",
+    "quarantine": "assay.pipeline.api.reads",
+    "session": "assay.testing.notebook",
+    "unique": "assay.pipeline.api.expectations",
 }
 
 

@@ -3,7 +3,7 @@
 import pytest
 from pyspark.sql.connect.client import DefaultChannelBuilder
 
-from assay.engine.address import parse_address
+from assay.engine.cluster.address import parse_address
 from lake.shop import files_holding
 from real_spark import free_port
 from sandbox import landing_table

@@ -15,12 +15,13 @@ from packaging.requirements import Requirement
 from pyspark.sql import functions as F
 from pyspark.sql.types import StringType, StructType
 
-from assay.engine import mapping, workers
+from assay.engine import map_in_arrow
+from assay.engine.cluster import workers
 from assay.engine.engine import Engine
 from assay.engine.tasks import rows_from
 from assay.errors import UsageError
-from assay.plan.keys import comparables, exact_hash
-from assay.query import build
+from assay.logical import build
+from assay.logical.keys import comparables, exact_hash
 from lake.shop import day, files_holding, state
 from sandbox import Sandbox, landing_table
 
@@ -136,7 +137,7 @@ def test_what_the_workers_lack_is_named_before_anything_lands(box, url, monkeypa
         said = box.run("--engine", url, code=2).said
     assert "pip install 'absent-package>=1' 'pyarrow>=999'" in " ".join(said.split())
     with monkeypatch.context() as patch:
-        patch.setattr(mapping, "PYTHON", "3.1")
+        patch.setattr(map_in_arrow, "PYTHON", "3.1")
         assert "workers run Python 3." in box.run("--engine", url, code=2).said
     assert not list(box.root.glob(".assay/default/**/*.parquet"))
 

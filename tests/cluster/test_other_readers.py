@@ -8,15 +8,15 @@ import pytest
 from packaging.version import Version
 
 from assay.engine.engine import Engine
-from assay.lake import delta_log
+from assay.lake.delta import log_writer
+from connectors.delta.comparison import differences
+from connectors.delta.spark_histories import History, chosen
 from delta_jars import delta_jars
 from lake import shop
 from lake.generated_tables import Table
 from lake.test_delta_readers import NAMES, VALUES
 from lake.test_delta_readers import box as kinds  # noqa: F401
 from real_spark import SMALL_QUERIES, running_spark, spark_python
-from sources.delta.comparison import differences
-from sources.delta.spark_histories import History, chosen
 
 KINDS = [("flat", 1), ("flat", None), ("parted", 0), ("parted", None), ("odd", 0), ("odd", None)]
 """Every type, partitioned by every type, and awkward names: early, evolved and compacted."""
@@ -29,7 +29,7 @@ HISTORIES = int(os.environ.get("ASSAY_DELTA_HISTORIES", "1"))
 def restored(tmp_path_factory):
     """Its `totals` has six versions, of which the last three are restored, and a checkpoint."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delta_log, "CHECKPOINT_EVERY", 4)
+        patch.setattr(log_writer, "CHECKPOINT_EVERY", 4)
         box = shop.build(tmp_path_factory.mktemp("restored"))
         for update in (1, 2, 3):
             box.assay("restore", "--update", update)

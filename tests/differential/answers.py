@@ -12,7 +12,7 @@ from pyspark.sql.pandas.types import from_arrow_schema, from_arrow_type
 
 from assay.engine.engine import DEFAULTS
 from assay.errors import AssayError, CodeError, UnsupportedError
-from assay.query.frames import plan_of
+from assay.logical.dataframes import plan_of
 from differential.evaluation import collectable, evaluated
 from differential.sample import sample_table
 from differential.session import session_on

@@ -7,8 +7,8 @@ from functools import cache
 
 from pyspark.sql import functions
 
-from assay.engine.exact.signatures.kinds import TYPES
-from assay.engine.exact.signatures.listing import Signature, signatures
+from assay.engine.spark_compat.signatures.kinds import TYPES
+from assay.engine.spark_compat.signatures.parse import Signature, signatures
 from differential.families import FAMILIES, gathered
 from differential.operands import VALUES, types_of, value_of
 

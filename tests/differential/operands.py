@@ -4,7 +4,7 @@
 
 from pyspark.sql import types as T
 
-from assay.engine.exact.signatures.kinds import kind_named
+from assay.engine.spark_compat.signatures.kinds import kind_named
 
 _INT, _TEXT, _DOUBLE = T.IntegerType(), T.StringType(), T.DoubleType()
 _PAIR = T.StructType().add("a", _INT).add("b", _TEXT)

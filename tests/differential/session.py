@@ -1,11 +1,11 @@
 """The session that users' code gets, with the sample table as the view `t` and no lake."""
 
-from assay.engine.seam import UserSession
+from assay.engine.session.user_session import UserSession
 from assay.errors import CodeError
+from assay.logical import build, tree
+from assay.logical.names import parse_name
 from assay.project.names import Namespace
-from assay.query import build, tree
-from assay.query.sql.lower import lower
-from assay.query.sql.names import parse_name
+from assay.sql.lower import lower
 
 
 class Views:

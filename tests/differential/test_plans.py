@@ -11,9 +11,9 @@ import duckdb
 import pyarrow.parquet as pq
 import pytest
 
-from assay.engine.exact.replanning import in_stages
+from assay.engine.spark_compat.second_plan import in_stages
 from assay.errors import AssayError, UnsupportedError
-from assay.query.frames import plan_of
+from assay.logical.dataframes import plan_of
 from differential import plans
 from differential.session import session_on
 

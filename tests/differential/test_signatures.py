@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from assay.engine.engine import Engine
-from assay.engine.exact.signatures.listing import signatures
-from assay.query.built_in import BUILT_IN
+from assay.engine.spark_compat.signatures.parse import signatures
+from assay.logical.built_in import BUILT_IN
 from differential.answers import AssaysAnswers, SparksAnswers
 from differential.calls import forms, random_call
 from differential.comparison import compare

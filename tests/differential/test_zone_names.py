@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from assay.engine.exact import rowwise
+from assay.engine.spark_compat import rowwise
 from differential.answers import SparksAnswers
 from differential.oracle import oracle  # noqa: F401
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from assay.engine.exact.analysis import analyzer
+from assay.engine.spark_compat.analysis import analyzer
 from sandbox import landing_table
 
 STACKED = """

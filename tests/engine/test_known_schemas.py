@@ -4,7 +4,7 @@ import pytest
 from pyspark.sql.connect import functions as F
 
 from assay.engine.engine import Engine
-from assay.query.frames import plan_of
+from assay.logical.dataframes import plan_of
 
 
 @pytest.fixture

@@ -9,13 +9,13 @@ from pyspark.sql.connect import proto
 from pyspark.sql.types import ByteType, StructType
 
 from assay.errors import UnsupportedError
-from assay.plan.deltas import changed_rows
-from assay.plan.leaves import Leaf, leaves
-from assay.plan.lossy_casts import lossy_casts
-from assay.query import build, tree
-from assay.query.frames import expression_of, plan_of
-from assay.query.long.limits import MOST_CALLS, MOST_STEPS, SHORT
-from assay.update.lost_values import _measured
+from assay.execution.lost_values import _measured
+from assay.flows.incremental.changed_rows import changed_rows
+from assay.logical import build, tree
+from assay.logical.dataframes import expression_of, plan_of
+from assay.logical.long.limits import MOST_CALLS, MOST_STEPS, SHORT
+from assay.logical.lossy_casts import lossy_casts
+from assay.logical.scans import Leaf, leaves
 from sandbox import Sandbox, landing_table
 
 

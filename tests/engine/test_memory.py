@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from assay.engine import stalls
+from assay.engine.embedded import stalls
 from assay.errors import UpdateError
 
 # The groups take several times the limit.

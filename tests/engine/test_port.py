@@ -7,10 +7,10 @@ from contextlib import closing
 
 import pytest
 
-from assay.engine import port, server
+from assay.engine.embedded import port, server
 from assay.engine.engine import Engine
 from assay.errors import UpdateError
-from assay.query import build
+from assay.logical import build
 
 
 def port_of(engine):

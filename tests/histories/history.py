@@ -8,9 +8,12 @@ from zoneinfo import ZoneInfo
 
 from assay.engine import known_schemas
 from assay.engine.engine import Engine
-from assay.engine.exact import rewriter
+from assay.engine.spark_compat import rewriter
 from assay.errors import AssayError
-from assay.update import clustering, partials, streams, workspace
+from assay.execution import file_layout
+from assay.flows.append import stream
+from assay.flows.incremental import partial_state
+from assay.planner import workspace
 from histories import inputs
 from histories.chance import Chance
 from histories.expressions import LIMIT
@@ -25,11 +28,11 @@ _SETTINGS = """
 """
 _ZONES = ("UTC", "America/New_York", "Asia/Kolkata")
 _AS_IF_LARGE = (
-    (partials, "FEWEST_ROWS", 0),
-    (partials, "ROWS_PER_PARTIAL", 0),
-    (clustering, "FILE_ROWS", 8),
-    (clustering, "WINDOW_FILE_ROWS", 4),
-    (streams, "SLICE_ROWS", 8),
+    (partial_state, "FEWEST_ROWS", 0),
+    (partial_state, "ROWS_PER_PARTIAL", 0),
+    (file_layout, "FILE_ROWS", 8),
+    (file_layout, "WINDOW_FILE_ROWS", 4),
+    (stream, "SLICE_ROWS", 8),
 )
 SEQUENCES = (
     ("update_inputs", "set_aside", "undo"),

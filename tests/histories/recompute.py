@@ -12,9 +12,9 @@ from deltalake import DeltaTable
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from assay.engine.engine import Engine
-from assay.query import build, tree
-from assay.query.sql.lower import lower
-from assay.query.sql.names import parse_name
+from assay.logical import build, tree
+from assay.logical.names import parse_name
+from assay.sql.lower import lower
 
 
 class Recompute:

@@ -2,10 +2,9 @@
 
 import pytest
 
-from assay.plan import allowed, allowed_functions
-from assay.plan.functions import function_name
-from assay.query import tree
-from assay.update import views
+from assay.flows.incremental import allowed, allowed_functions, views
+from assay.logical import tree
+from assay.logical.functions import function_name
 from histories.generator import View
 from histories.history import History
 from histories.report import Report

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from assay.lake.journal_files import JournalError
+from assay.lake.journal.files import JournalError
 from lake import shop
 
 TOTALS = [("ann", 11), ("bob", 20), ("cy", 100)]

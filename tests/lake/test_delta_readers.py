@@ -7,7 +7,7 @@ import deltalake
 import pyarrow as pa
 import pytest
 
-from assay.lake import delta_log
+from assay.lake.delta import log_writer
 from lake.shop import delta, query, rows
 from sandbox import Sandbox, landing_table
 
@@ -116,7 +116,7 @@ def test_nan_is_not_hidden_by_the_statistics_of_a_file(box):
 
 
 def test_restored_and_old_versions_past_a_checkpoint(stocked, monkeypatch):
-    monkeypatch.setattr(delta_log, "CHECKPOINT_EVERY", 4)
+    monkeypatch.setattr(log_writer, "CHECKPOINT_EVERY", 4)
     versions = [rows(stocked, "totals", version) for version in range(3)]
     for update in (1, 2, 3):
         stocked.assay("restore", "--update", update)

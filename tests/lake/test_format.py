@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from assay.lake.journal_files import FORMAT
+from assay.lake.journal.files import FORMAT
 from lake.shop import RAW, SALES, TOTALS, rows
 
 STORED = Path(__file__).with_name("stored")

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
-from assay.lake import delta_log
+from assay.lake.delta import log_writer
 from lake.shop import RAW, SALES, TOTALS, delta, lake_of, lose_origins, query, rows, vacuum
 
 LATEST = [("ann", 11), ("bob", 20), ("cy", 100)]
@@ -108,14 +108,14 @@ def test_other_columns_can_only_be_overruled(stocked):
 def test_a_compaction_that_takes_the_version_of_a_published_update_loses_nothing(
     stocked, monkeypatch
 ):
-    commit = delta_log.commit
+    commit = log_writer.commit
 
     def overtaken(store, entry, change):
         if change.table.name.endswith("raw") and delta(stocked, "raw").version() == 2:
             delta(stocked, "raw").optimize.compact()
         return commit(store, entry, change)
 
-    monkeypatch.setattr(delta_log, "commit", overtaken)
+    monkeypatch.setattr(log_writer, "commit", overtaken)
     stocked.land("4.csv", "6,ann,1")
     stocked.run()
     assert len(rows(stocked, "raw")) == 7

@@ -11,7 +11,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from assay.lake.journal import FORMAT
+from assay.lake.journal.journal import FORMAT
 from lake import shop
 
 

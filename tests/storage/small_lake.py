@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable
 
-from assay.lake import objects
+from assay.storage import objects
 from sandbox import landing_table
 
 ON_S3 = pytest.mark.parametrize("server", ["s3"], indirect=True)

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from assay.lake import objects
+from assay.storage import objects
 from object_stores import SECRET
 from sandbox import landing_table
 from storage.small_lake import DERIVED, ON_S3, RAW, contents

@@ -3,12 +3,12 @@ import random
 
 import pytest
 
+from assay.connectors.files import store
+from assay.connectors.files.faults import HoldError
+from assay.connectors.files.listing import Listing, Root
+from assay.connectors.files.option_values import parse_options
 from assay.errors import UsageError
-from assay.lake import buckets, objects
-from assay.sources.files import store
-from assay.sources.files.faults import HoldError
-from assay.sources.files.listing import Listing, Root
-from assay.sources.files.option_values import parse_options
+from assay.storage import buckets, objects
 from object_stores import SECRET
 from storage.small_lake import ON_S3
 

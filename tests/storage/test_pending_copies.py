@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
-from assay.lake import objects
 from assay.lake.store import Store
 from assay.project.storage import Storage
+from assay.storage import objects
 from storage.small_lake import is_commit
 
 pytestmark = [pytest.mark.stores, pytest.mark.parametrize("server", ["azure"], indirect=True)]

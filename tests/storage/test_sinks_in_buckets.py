@@ -1,7 +1,7 @@
 import pytest
 
-from assay.lake import objects
-from assay.update.sinks import sending
+from assay.runner.sinks import sender
+from assay.storage import objects
 from storage.small_lake import ON_S3, RAW, SmallLake
 
 # Azurite cannot list from a given name on, which delta-rs asks for as it commits.
@@ -27,7 +27,7 @@ def test_a_delta_sink_in_a_bucket_gets_each_row_once(box, bucket, monkeypatch):
     objects.delete(f"{others.url}/t/notes.txt")
 
     with monkeypatch.context() as patched:
-        patched.setattr(sending, "save_progress", lambda *arguments: None)
+        patched.setattr(sender, "save_progress", lambda *arguments: None)
         box.run()
     box.land("2.csv", "2,b,2.5")
     box.run()

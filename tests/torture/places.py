@@ -6,9 +6,9 @@ from contextlib import contextmanager, suppress
 
 from deltalake import DeltaTable
 
-from assay.lake import buckets
 from assay.lake.lake import Lake
 from assay.project.project import open_project
+from assay.storage import buckets
 from object_stores import serving
 from torture import faults
 

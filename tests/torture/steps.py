@@ -15,9 +15,9 @@ if __name__ == "__main__":
 
 import deltalake  # noqa: F401  (once, and not in each child)
 
-from assay.lake import scrubbing
-from assay.lake.journal import Stamp
+from assay.lake.journal.journal import Stamp
 from assay.lake.lake import Lake
+from assay.operations.erase import purge
 from torture import faults
 
 STAMP = Stamp(update=9, command="test", clock=datetime(2026, 3, 9, tzinfo=timezone.utc))
@@ -51,7 +51,7 @@ def scrub(root, model=None):
     lake = Lake(root)
     with lake.writing():
         for erasure in lake.snapshot.unfinished_erasures():
-            scrubbing.clean_past(lake, STAMP, erasure)
+            purge.clean_past(lake, STAMP, erasure)
 
 
 def linked_copy(lake, target):

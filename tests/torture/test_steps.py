@@ -9,9 +9,9 @@ import pytest
 from deltalake import DeltaTable
 
 from assay.errors import AssayError, UpdateError
-from assay.lake import scrubbing
 from assay.lake.lake import Lake
 from assay.lake.store import Store
+from assay.operations.erase import purge
 from lake import shop
 from torture import faults, steps
 
@@ -120,7 +120,7 @@ def test_files_and_folders_are_synced_before_the_journal_entry(stocked, later, m
 
 def test_kills_while_the_past_is_cleaned(stocked, tmp_path_factory, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(scrubbing, "clean_past", lambda *arguments: None)
+        patch.setattr(purge, "clean_past", lambda *arguments: None)
         stocked.assay("erase", "raw", "--where", "who = 'bob'", "--yes")
     present = contents(stocked.root / ".assay")
     lakes = killed_lakes("scrub", stocked, tmp_path_factory.mktemp("kills"))

@@ -7,9 +7,9 @@ from urllib.parse import urljoin
 
 import pytest
 
-from assay.insight import activity
 from assay.lake.store import Store
-from assay.update.events import Started, quiet
+from assay.monitoring import activity
+from assay.monitoring.events import Started, quiet
 from sandbox import landing_table
 
 playwright = pytest.importorskip("playwright.sync_api", reason="needs Playwright")

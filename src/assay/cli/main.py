@@ -13,22 +13,22 @@ from typing import Annotated
 
 import typer
 
-from assay.cli import (
-    erasing,
-    executing,
-    inspecting,
-    mending,
-    operating,
-    planning,
-    reading,
-    starting,
-    testing,
-    updating,
-    verifying,
-    watching,
+from assay.cli.commands import (
+    erase,
+    exec,
+    history,
+    init,
+    plan,
+    restore,
+    run,
+    set_aside,
+    status,
+    test,
+    trace,
+    verify,
 )
 from assay.cli.options import Invocation, PipelineKey, Target, Variables, bundle_options_first
-from assay.cli.terminal import say, show_error
+from assay.cli.output.terminal import say, show_error
 from assay.errors import AssayError
 from assay.project.redacted_output import redact_process_output, redacted_output
 
@@ -39,26 +39,26 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _COMMANDS: tuple[Callable[..., None], ...] = (
-    starting.init,
-    updating.run,
-    planning.plan,
-    watching.status,
-    reading.sql,
-    reading.tables,
-    reading.history,
-    mending.retry,
-    mending.reload,
-    mending.set_aside,
-    *operating.COMMANDS,
-    erasing.erase,
-    verifying.verify,
-    *inspecting.COMMANDS,
-    *testing.COMMANDS,
+    init.init,
+    run.run,
+    plan.plan,
+    status.status,
+    history.sql,
+    history.tables,
+    history.history,
+    set_aside.retry,
+    set_aside.reload,
+    set_aside.set_aside,
+    *restore.COMMANDS,
+    erase.erase,
+    verify.verify,
+    *trace.COMMANDS,
+    *test.COMMANDS,
 )
 for command in _COMMANDS:
     app.command()(command)
-for command in executing.COMMANDS:
-    app.command("exec", context_settings=executing.CONTEXT)(command)
+for command in exec.COMMANDS:
+    app.command("exec", context_settings=exec.CONTEXT)(command)
 
 
 def _show_version(wanted: bool) -> None:

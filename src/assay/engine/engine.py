@@ -15,24 +15,24 @@ from pyspark.sql.connect import proto
 from pyspark.sql.connect.session import SparkSession
 from pyspark.sql.types import StructType
 
-from assay.engine.address import parse_address
-from assay.engine.batching import Batching
 from assay.engine.classic.methods import use_classic_methods
-from assay.engine.completion import insist_on_completion
-from assay.engine.exact.replanning import in_stages, is_misplanned
-from assay.engine.exact.rewriter import Rewriter
-from assay.engine.exact.udfs.registered import RegisteredFunctions
+from assay.engine.cluster.address import parse_address
+from assay.engine.embedded.batch_sizes import Batching
+from assay.engine.embedded.completion import insist_on_completion
+from assay.engine.embedded.server import embedded_channel
 from assay.engine.failures import explain, while_running
 from assay.engine.keep_alive import keep_alive
 from assay.engine.known_schemas import KnownSchemas
-from assay.engine.server import embedded_channel
-from assay.engine.session_limits import measure_queries
+from assay.engine.session.size_limits import measure_queries
+from assay.engine.spark_compat.rewriter import Rewriter
+from assay.engine.spark_compat.second_plan import in_stages, is_misplanned
+from assay.engine.spark_compat.udfs.registered import RegisteredFunctions
 from assay.errors import UpdateError
-from assay.query import build, tree
-from assay.query.tree import Relation
+from assay.logical import build, tree
+from assay.logical.tree import Relation
 
 if TYPE_CHECKING:
-    from assay.engine.cluster import Cluster
+    from assay.engine.cluster.cluster import Cluster
 
 T = TypeVar("T")
 
@@ -72,7 +72,7 @@ class Engine:
             # Spark's default. Sail would cut a result of 1.5 to 1, and wrap one that is too large.
             self.spark.conf.set("spark.sql.execution.pandas.convertToArrowArraySafely", "true")
         else:
-            from assay.engine import cluster
+            from assay.engine.cluster import cluster
 
             self.cluster = cluster.Cluster(self.spark, address, self.collect)
             atexit.register(self.close)  # PySpark's own farewell can hang, and frees no session

@@ -19,9 +19,9 @@ from assay.errors import (
     UsageError,
     nearest,
 )
+from assay.logical import tree
+from assay.logical.tree import Relation
 from assay.project.secrets import redact
-from assay.query import tree
-from assay.query.tree import Relation
 
 Analyzer = Callable[[Relation], StructType]
 

@@ -4,11 +4,11 @@ from hashlib import blake2b
 
 from pyspark.sql.types import StructType
 
-from assay.query import tree
-from assay.query.ids import renumbered
-from assay.query.long.stand_ins import LongSchemas
-from assay.query.resolver import Resolver
-from assay.query.tree import Relation
+from assay.logical import tree
+from assay.logical.long.schemas import LongSchemas
+from assay.logical.plan_ids import renumbered
+from assay.logical.resolver import Resolver
+from assay.logical.tree import Relation
 
 _MOST = 1024
 

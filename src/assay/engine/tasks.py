@@ -7,11 +7,11 @@ from functools import partial
 import pyarrow as pa
 from pyspark.sql.types import StructType
 
-from assay.engine import mapping
+from assay.engine import map_in_arrow
+from assay.engine.cluster.on_worker import run_tasks
 from assay.engine.engine import Engine
-from assay.engine.on_worker import run_tasks
-from assay.query import build
-from assay.query.tree import Relation
+from assay.logical import build
+from assay.logical.tree import Relation
 
 Task = Callable[[], Iterator[pa.RecordBatch]]
 
@@ -24,7 +24,7 @@ def rows_from(engine: Engine, tasks: Sequence[Task], schema: StructType) -> Rela
     """
     run = partial(run_tasks, [pickle.dumps(task) for task in tasks])
     if not engine.cluster:
-        return mapping.over_numbers(run, schema, len(tasks), len(tasks))
+        return map_in_arrow.over_numbers(run, schema, len(tasks), len(tasks))
     rows = build.above("hint", engine.cluster.workers.mapped(run, schema, len(tasks)))
     rows.hint.name = "merge"  # Spark takes them to be as few as the tasks, and would broadcast
     return rows

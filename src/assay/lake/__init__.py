@@ -1,1 +1,1 @@
-"""Delta tables, staging and the journal. The lake owns every commit."""
+"""Delta tables, transactions and the journal. The lake owns every commit."""

@@ -7,10 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from assay.errors import UsageError
-from assay.lake import columns, footers, rewriting
-from assay.lake.draft import Draft
-from assay.lake.journal import Journal
+from assay.lake import file_rewrite
+from assay.lake.journal.journal import Journal
+from assay.lake.parquet import footers
 from assay.lake.state import DataFile, TableState, position_key, rows_in
+from assay.lake.transaction import Draft
+from assay.logical import columns
 
 Tables = Mapping[str, TableState]
 
@@ -28,7 +30,7 @@ def expire_rows(draft: Draft, name: str, part: str, before: datetime) -> int:
     rows, last = 0, table.part(part).expired
     for file in table.files_of(part):
         has_old = str(file.low.get(columns.LANDED, bound)) < bound
-        if has_old and (gone := rewriting.keep_only(draft, name, file, staying)):
+        if has_old and (gone := file_rewrite.keep_only(draft, name, file, staying)):
             last = max(last, _last_expired(draft, file, staying))
             rows += gone
     if rows:
@@ -122,7 +124,7 @@ def _positions(tables: Tables, name: str, part: str) -> list[int]:
     return [flow.positions[key] for flow in flows if key in flow.positions]
 
 
-def _last_expired(draft: Draft, file: DataFile, staying: rewriting.Mask) -> int:
+def _last_expired(draft: Draft, file: DataFile, staying: file_rewrite.Mask) -> int:
     with draft.store.open_parquet(file.path) as opened:
         rows = opened.read(columns=[columns.LANDED, columns.ENTRY])
     return int(pc.max(rows.filter(pc.invert(staying(rows)))[columns.ENTRY]).as_py())

@@ -8,10 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from assay.errors import UpdateError
-from assay.lake import columns, footers
-from assay.lake.draft import Draft
+from assay.lake.parquet import footers
 from assay.lake.state import TableState
 from assay.lake.store import Store
+from assay.lake.transaction import Draft
+from assay.logical import columns
 
 _MOST_FILES = 16
 

@@ -6,12 +6,15 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from assay.errors import AssayError, UpdateError
-from assay.lake import delta_log, erased, foreign, intake, journal_files, pins, rivals, settling
-from assay.lake.draft import Draft
+from assay.lake import commit, conflicts, hard_links, reconcile
+from assay.lake.delta import foreign_commits, log_writer
+from assay.lake.erased import records
 from assay.lake.gitignore import keep_out_of_git
-from assay.lake.journal import CHECKPOINT_EVERY, Change, Entry, Journal, Stamp
+from assay.lake.journal import files
+from assay.lake.journal.journal import CHECKPOINT_EVERY, Change, Entry, Journal, Stamp
 from assay.lake.state import TableState
 from assay.lake.store import STAGING, Store
+from assay.lake.transaction import Draft
 from assay.project.storage import Storage
 
 _LOCK_SECONDS = 0.5
@@ -40,7 +43,7 @@ class Lake:
             self.snapshot, self._last = self.snapshot.after(entry), entry
 
     @contextmanager
-    def writing(self, rulings: intake.Rulings | None = None) -> Iterator[None]:
+    def writing(self, rulings: reconcile.Rulings | None = None) -> Iterator[None]:
         """Write to a lake that is whole. In a folder, be the only one who does."""
         with self._among_rivals() if self.store.shared else self._alone():
             keep_out_of_git(self.store, self.snapshot.tables.values())
@@ -61,16 +64,16 @@ class Lake:
         If this raises an AssayError, nothing was published.
         """
         try:
-            changes, moves = settling.changes_of(draft)
+            changes, moves = commit.changes_of(draft)
         except UpdateError:
             if self.store.shared and self.journal.entry(draft.number):
-                raise rivals.OvertakenError from None
+                raise conflicts.OvertakenError from None
             raise
         if not changes and not draft.erasures and draft.swept == draft.base.swept:
             return None
         entry = Entry(
             number=draft.number,
-            stamp=erased.without_hidden_rules(draft.stamp, draft.base.erasures.values()),
+            stamp=records.without_hidden_rules(draft.stamp, draft.base.erasures.values()),
             written_at=datetime.now(timezone.utc),
             inputs=draft.inputs,
             changes=tuple(changes),
@@ -79,7 +82,7 @@ class Lake:
             swept=draft.swept,
         )
         if self.store.shared:
-            rivals.commit(self.store, entry, moves)
+            conflicts.commit(self.store, entry, moves)
         else:
             self._commit(entry, moves)
         self.snapshot, self._last = self.snapshot.after(entry), entry
@@ -89,22 +92,24 @@ class Lake:
         if founded := [change.table for change in changes if not change.table.version]:
             keep_out_of_git(self.store, founded)
         with suppress(OSError):  # `maintain` makes up for these
-            pins.follow(self.store, entry)
+            hard_links.follow(self.store, entry)
             self._checkpoint(entry)
         return entry
 
-    def changed_by_others(self) -> dict[str, foreign.Foreign]:
+    def changed_by_others(self) -> dict[str, foreign_commits.Foreign]:
         """The tables whose Delta logs hold commits that the journal does not know."""
         ahead = [
             table
             for table in self.snapshot.tables.values()
-            if table.name in self._displaced or foreign.is_ahead(self.store, table)
+            if table.name in self._displaced or foreign_commits.is_ahead(self.store, table)
         ]
         self._require_entries(ahead)
         if ahead and self.journal.entry(self.snapshot.number + 1):
             return {}  # they may be those of a writer that is at work
         return {
-            t.name: foreign.inspect(self.store, t, t.version + (t.name not in self._displaced))
+            t.name: foreign_commits.inspect(
+                self.store, t, t.version + (t.name not in self._displaced)
+            )
             for t in ahead
         }
 
@@ -112,7 +117,7 @@ class Lake:
     def _alone(self) -> Iterator[None]:
         with self.store.locks.writing(_LOCK_SECONDS):
             self.refresh()
-            leftovers = list(settling.unpublished(self.store, self.snapshot.number))
+            leftovers = list(commit.unpublished(self.store, self.snapshot.number))
             self._roll_forward()
             self._require_whole()
             # In a copy of a lake, a table outside it is ahead, and its files are the original's.
@@ -125,12 +130,12 @@ class Lake:
     @contextmanager
     def _among_rivals(self) -> Iterator[None]:
         if not self._probed:
-            rivals.require_put_if_absent(self.store)
+            conflicts.require_put_if_absent(self.store)
             self._probed = True
         self.refresh()
         self._roll_forward()
         self._require_whole()
-        rivals.clear_abandoned(self.store, self.snapshot.number)
+        conflicts.clear_abandoned(self.store, self.snapshot.number)
         yield
 
     @contextmanager
@@ -144,7 +149,7 @@ class Lake:
     def _commit(self, entry: Entry, moves: dict[str, str]) -> None:
         cause = "Another writer published first."
         try:
-            settling.place(self.store, entry.number, moves)
+            commit.place(self.store, entry.number, moves)
             if self.journal.append(entry):
                 return
         except OSError as error:
@@ -173,11 +178,11 @@ class Lake:
         try:
             for change in (change for change in entry.changes if change.commits):
                 table = change.table
-                if table.version and not self.store.exists(delta_log.log_folder(table.location)):
+                if table.version and not self.store.exists(log_writer.log_folder(table.location)):
                     continue  # the table's folder was deleted, and a rebuild starts a new log
-                if not self.store.exists(delta_log.log_path(table.location, table.version)):
+                if not self.store.exists(log_writer.log_path(table.location, table.version)):
                     self.journal.sync(entry)
-                if not delta_log.commit(self.store, entry, change):
+                if not log_writer.commit(self.store, entry, change):
                     self._displaced[table.name] = change
         except OSError as error:
             self._fault = error
@@ -197,10 +202,10 @@ class Lake:
             self.journal.checkpoint(self.snapshot)
         for change in entry.changes if not self._fault else ():
             version = change.table.version
-            if change.commits and version and version % delta_log.CHECKPOINT_EVERY == 0:
-                delta_log.checkpoint(self.store, change.table)
+            if change.commits and version and version % log_writer.CHECKPOINT_EVERY == 0:
+                log_writer.checkpoint(self.store, change.table)
 
-    def _take_in(self, rulings: intake.Rulings | None = None) -> None:
+    def _take_in(self, rulings: reconcile.Rulings | None = None) -> None:
         """Without a ruling it changes no row, and so counts as part of the last update."""
         if self._last is None or not (found := self.changed_by_others()):
             return
@@ -212,7 +217,7 @@ class Lake:
             for name, theirs in found.items():
                 displaced = self._displaced.get(name)
                 unlogged = displaced.table.files_of() if displaced else None
-                notes[name] = intake.take_in(draft, name, theirs, unlogged, ruled.get(name))
+                notes[name] = reconcile.take_in(draft, name, theirs, unlogged, ruled.get(name))
                 if ruled.get(name) == "take in":
                     draft.account_for_files(name)
             self.publish(draft)
@@ -222,13 +227,15 @@ class Lake:
     def _require_entries(self, ahead: list[TableState]) -> None:
         """A Delta log that Assay itself has taken further shows that the journal lacks its end."""
         following = self.snapshot.number + 1
-        ours = any(foreign.next_entry(self.store, table) >= following for table in ahead)
+        ours = any(foreign_commits.next_entry(self.store, table) >= following for table in ahead)
         if ours and not self.journal.entry(following):
-            raise journal_files.lost(self.store, following)
+            raise files.lost(self.store, following)
 
     def _find_vacuumed(self) -> None:
         """Even a reader must take in a compaction, once the files that it replaced are gone."""
-        tables = [t for t in self.snapshot.tables.values() if foreign.is_ahead(self.store, t)]
+        tables = [
+            t for t in self.snapshot.tables.values() if foreign_commits.is_ahead(self.store, t)
+        ]
         self._require_entries(tables)
         if not all(self.store.exists(file.path) for t in tables for file in t.files_of()):
             with suppress(AssayError, OSError), self.writing():

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from uuid import uuid4
 
-from assay.lake import columns
 from assay.lake.state import DataFile, TableState
+from assay.logical import columns
 
 PARTS = "_assay/parts"
 PRIVATE = "_assay/private"

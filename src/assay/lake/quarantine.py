@@ -11,13 +11,12 @@ from pyspark.sql.types import (
     TimestampType,
 )
 
-from assay.lake import columns
-from assay.lake.scans import scan
+from assay.lake.change_feed import scan
 from assay.lake.state import TableState
 from assay.lake.store import Store
-from assay.query import build
-from assay.query.build import alias, call, column, literal
-from assay.query.tree import Relation
+from assay.logical import build, columns
+from assay.logical.build import alias, call, column, literal
+from assay.logical.tree import Relation
 
 SOURCE = columns.PREFIX + "source"
 

@@ -1,9 +1,9 @@
 """The last look for secrets, before a table's state goes into the journal and the Delta log."""
 
 from assay.errors import UpdateError
-from assay.lake.columns import LANDED
-from assay.lake.journal import Snapshot
+from assay.lake.journal.journal import Snapshot
 from assay.lake.state import DataFile, TableState
+from assay.logical.columns import LANDED
 from assay.project.secrets import distinctive_in, redact_name, shows_secret, spellings
 
 

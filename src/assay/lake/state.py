@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from pyspark.sql.types import StructType
 from typing_extensions import Self
 
-from assay.lake import columns
+from assay.logical import columns
 
 Bound = bool | int | float | str
 

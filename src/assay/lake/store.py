@@ -19,9 +19,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from assay.errors import UpdateError
-from assay.lake import damage, objects
+from assay.lake import damage
 from assay.lake.locks import Locks
 from assay.project.storage import Storage, is_url, split_url
+from assay.storage import objects
 
 STAGING = "_assay/staging"
 TEMPORARY = ".assay-tmp"

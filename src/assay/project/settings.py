@@ -8,9 +8,9 @@ from pydantic import BaseModel, BeforeValidator, ByteSize, ConfigDict, Field, Va
 
 from assay.errors import UsageError, nearest
 from assay.project.advice_settings import AdviceSettings
+from assay.project.alert_settings import WatchSettings
 from assay.project.signal_settings import SignalSettings
 from assay.project.storage import Cloud, Endpoint
-from assay.project.watch_settings import WatchSettings
 
 
 def _as_text(value: Any) -> Any:

@@ -1,1 +1,1 @@
-"""The web UI, and the report: HTML for what `insight` knows."""
+"""The web UI and the report: HTML for what `monitoring` knows."""

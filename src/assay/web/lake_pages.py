@@ -6,12 +6,12 @@ from typing import Any
 
 from flask import Blueprint, abort, request
 
-from assay.insight import activity, browsing
-from assay.insight.flow_graph import flows
-from assay.insight.signals import standing_signals
-from assay.insight.updates import updates_back
-from assay.lake import columns
-from assay.update.charts.shelf import TOTALS
+from assay.logical import columns
+from assay.monitoring import activity, row_pages
+from assay.monitoring.charts.signals import standing_signals
+from assay.monitoring.charts.store import TOTALS
+from assay.monitoring.flow_graph import flows
+from assay.monitoring.updates import updates_back
 from assay.web.layout import picture_of
 from assay.web.site import site
 
@@ -50,7 +50,7 @@ def quarantine() -> str:
     lake = site().lake
     rejecting = [t for t in lake.snapshot.tables.values() if t.rows(columns.QUARANTINE)]
     with lake.store.locks.reading():
-        reasons = {table.name: browsing.reasons(lake.store, table) for table in rejecting}
+        reasons = {table.name: row_pages.reasons(lake.store, table) for table in rejecting}
     return site().page("quarantine.html", reasons=reasons)
 
 

@@ -5,16 +5,17 @@ from importlib.resources import files
 from itertools import islice
 
 from assay.errors import AssayError, UsageError
-from assay.insight import browsing
-from assay.insight.auditing import audit_results
-from assay.insight.flow_graph import flows
-from assay.insight.updates import updates_back
-from assay.lake import columns, past
+from assay.lake import time_travel
 from assay.lake.state import TableState
+from assay.logical import columns
+from assay.monitoring import row_pages
+from assay.monitoring.audit_results import audit_results
+from assay.monitoring.flow_graph import flows
+from assay.monitoring.updates import updates_back
+from assay.planner.table_lookup import existing_lake
 from assay.project.project import Project
-from assay.update.upkeep.naming import existing_lake
 from assay.web.layout import picture_of
-from assay.web.rendering import templates
+from assay.web.render import templates
 
 _SHOWN_ROWS = 10
 
@@ -26,7 +27,7 @@ def report_of(project: Project, number: int | None, *, raw: bool) -> str:
         raise UsageError(f"There is no update {number}. The latest is {lake.snapshot.update}.")
     last, store = update.entries[-1].number, lake.store
     tables = (
-        lake.snapshot if last == lake.snapshot.number else past.snapshot_at(lake, last)
+        lake.snapshot if last == lake.snapshot.number else time_travel.snapshot_at(lake, last)
     ).tables
     try:
         audits = audit_results(project, lake, tables)
@@ -36,11 +37,13 @@ def report_of(project: Project, number: int | None, *, raw: bool) -> str:
     rejecting = [table for table in tables.values() if table.rows(columns.QUARANTINE)]
     with store.locks.reading():
         for table in (*gold, *rejecting):
-            past.require_files(store, table, table.files_of() + table.files_of(columns.QUARANTINE))
-        rows = {t.name: list(islice(browsing.newest_rows(store, t), _SHOWN_ROWS)) for t in gold}
-        reasons = {table.name: browsing.reasons(store, table) for table in rejecting}
+            time_travel.require_files(
+                store, table, table.files_of() + table.files_of(columns.QUARANTINE)
+            )
+        rows = {t.name: list(islice(row_pages.newest_rows(store, t), _SHOWN_ROWS)) for t in gold}
+        reasons = {table.name: row_pages.reasons(store, table) for table in rejecting}
         rejected = {
-            t.name: list(islice(browsing.quarantined_rows(store, t, tables.values(), None), 50))
+            t.name: list(islice(row_pages.quarantined_rows(store, t, tables.values(), None), 50))
             for t in (rejecting if raw else ())
         }
     page = templates().get_template("report.html")
@@ -55,7 +58,7 @@ def report_of(project: Project, number: int | None, *, raw: bool) -> str:
         gold=rows,
         reasons=reasons,
         rejected=rejected,
-        verdict=browsing.VERDICT,
+        verdict=row_pages.VERDICT,
     )
 
 

@@ -11,7 +11,7 @@ from flask import abort, current_app, g, request, url_for
 from assay.lake.lake import Lake
 from assay.lake.state import TableState
 from assay.project.project import Project
-from assay.web.rendering import templates
+from assay.web.render import templates
 
 
 class Site:

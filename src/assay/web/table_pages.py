@@ -10,14 +10,14 @@ from werkzeug.utils import secure_filename
 
 from assay.engine.python_values import records_of
 from assay.errors import AssayError
-from assay.insight import browsing
-from assay.insight.drawing import charts_of
-from assay.insight.profile import profiles
-from assay.insight.published_code import code_of, column_lineage, published_workspace
-from assay.insight.tracing.trace import tracing
-from assay.insight.updates import updates_back
-from assay.insight.value_text import spreadsheet_cell
-from assay.update.charts.shelf import Shelf
+from assay.monitoring import row_pages
+from assay.monitoring.charts.plot_data import charts_of
+from assay.monitoring.charts.store import Shelf
+from assay.monitoring.profile import profiles
+from assay.monitoring.published_code import code_of, column_lineage, published_workspace
+from assay.monitoring.trace.trace import tracing
+from assay.monitoring.updates import updates_back
+from assay.monitoring.value_text import spreadsheet_cell
 from assay.web.site import site
 
 pages = Blueprint("table", __name__, url_prefix="/table")
@@ -35,7 +35,7 @@ def rows() -> str:
     name, text = request.args.get("column", ""), request.args.get("text", "")
     equal = (name, text) if text and name in table.visible_schema().names else None
     with store.locks.reading():
-        found = list(islice(browsing.newest_rows(store, table, skip, equal), _ROWS_A_PAGE + 1))
+        found = list(islice(row_pages.newest_rows(store, table, skip, equal), _ROWS_A_PAGE + 1))
     more = len(found) > _ROWS_A_PAGE
     return site().page(
         "rows.html", table=table, rows=found[:_ROWS_A_PAGE], more=more, skip=skip, size=_ROWS_A_PAGE
@@ -77,23 +77,23 @@ def charts() -> str:
 def quarantine() -> str:
     table, lake, reason = site().table(), site().lake, request.args.get("reason")
     with lake.store.locks.reading():
-        found = browsing.quarantined_rows(lake.store, table, lake.snapshot.tables.values(), reason)
-        shown, reasons = list(islice(found, _ROWS_A_PAGE)), browsing.reasons(lake.store, table)
+        found = row_pages.quarantined_rows(lake.store, table, lake.snapshot.tables.values(), reason)
+        shown, reasons = list(islice(found, _ROWS_A_PAGE)), row_pages.reasons(lake.store, table)
     return site().page(
         "rejected.html",
         table=table,
         reasons=reasons,
         reason=reason,
         rows=shown,
-        verdict=browsing.VERDICT,
+        verdict=row_pages.VERDICT,
     )
 
 
 @pages.get("/quarantine.csv")
 def export() -> Response:
     table, lake, reason = site().table(), site().lake, request.args.get("reason")
-    header = [*browsing.VERDICT, *table.visible_schema().names]
-    found = browsing.quarantined_rows(lake.store, table, lake.snapshot.tables.values(), reason)
+    header = [*row_pages.VERDICT, *table.visible_schema().names]
+    found = row_pages.quarantined_rows(lake.store, table, lake.snapshot.tables.values(), reason)
 
     def pieces() -> Iterator[str]:
         yield "\ufeff"  # without it, Excel takes the text for a legacy encoding
@@ -124,7 +124,7 @@ def trace() -> str:
     if place is None:
         abort(404, "Choose a row to trace from the table's rows.")
     with site().loading_code(), tracing(site().project, lake) as traced:
-        row = browsing.stored_row(lake.store, table, request.args.get("file", ""), place)
+        row = row_pages.stored_row(lake.store, table, request.args.get("file", ""), place)
         traced.from_rows(table.name, row)
         groups: dict[str, list[dict[str, object]]] = {}
         for one in traced.rows(_TRACED_ROWS):

@@ -12,7 +12,7 @@ INEXACT names the functions whose floats may differ from Spark's in their last d
 
 from importlib import import_module
 
-from assay.engine.exact.signatures.listing import signatures
+from assay.engine.spark_compat.signatures.parse import signatures
 
 FAMILIES = {
     name: import_module(f"differential.families.{name}")

@@ -10,7 +10,7 @@ from pyspark.sql.connect.functions.builtin import _invoke_function, _to_col
 from pyspark.sql.connect.group import GroupedData
 
 from assay.errors import CodeError
-from assay.query.build import quote
+from assay.logical.build import quote
 
 _agg = GroupedData.agg
 _MOST_VALUES = 10_000

@@ -13,9 +13,9 @@ from urllib.parse import unquote
 import pyarrow as pa
 
 from assay.errors import AssayError, UsageError
-from assay.lake import objects
 from assay.lake.store import Store
 from assay.project.storage import is_url
+from assay.storage import objects
 
 Action = dict[str, Any]
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from assay.engine.exact.rowwise import moments
+from assay.engine.spark_compat.rowwise import moments
 
 VERSION = b"org.apache.spark.version"
 """The key in a footer without which Spark does not know the file's calendar."""

@@ -1,0 +1,125 @@
+"""The command plan."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from assay.cli import options
+from assay.cli.commands.run import AllowLoss, FullRefresh, FullRefreshAll, Refresh
+from assay.cli.options import Conf, EngineUrl, Format, FormatOption, Now, Paths, Storage, invocation
+from assay.cli.output.rows import print_records
+from assay.cli.output.terminal import say, show_error
+from assay.errors import UsageError
+
+if TYPE_CHECKING:
+    from assay.planner.planner import Plan
+    from assay.planner.request import Selection
+    from assay.planner.workspace import Workspace
+    from assay.project.project import Project
+
+Diff = Annotated[
+    bool, typer.Option("--diff", help="Build what the code would give, and show what differs.")
+]
+NewInput = Annotated[
+    bool, typer.Option("--new-input", help="With --diff, include input that has not landed.")
+]
+
+
+def plan(
+    context: typer.Context,
+    diff: Diff = False,
+    new_input: NewInput = False,
+    refresh: Refresh = None,
+    full_refresh: FullRefresh = None,
+    full_refresh_all: FullRefreshAll = False,
+    allow_loss: AllowLoss = False,
+    now: Now = None,
+    conf: Conf = None,
+    path: Paths = None,
+    storage: Storage = None,
+    engine: EngineUrl = None,
+    style: FormatOption = Format.TABLE,
+) -> None:
+    """Say what `run` would do, and why. Changes nothing."""
+    from assay.planner.request import Selection
+    from assay.project.source_files import left_out
+
+    if new_input and not diff:
+        raise UsageError("--new-input goes with --diff.")
+    called, clock = invocation(context), options.parse_time(now)
+    project = called.project(conf, path, storage, engine)
+    for note in left_out(project):
+        say(note, "yellow")
+    selection = Selection(
+        options.names(refresh), options.names(full_refresh), full_refresh_all, allow_loss
+    )
+    if diff:
+        from assay.cli.output.diff import show_differences
+
+        command = called.command(storage)
+        raise typer.Exit(show_differences(project, selection, clock, style, command, new_input))
+    _explain(project, selection, clock, style)
+
+
+def _explain(
+    project: "Project", selection: "Selection", now: datetime | None, style: Format
+) -> None:
+    from assay.lake.lake import Lake
+    from assay.monitoring.alerts import status
+    from assay.planner.workspace import open_workspace
+    from assay.runner import run
+
+    with open_workspace(project, Lake(project.storage), now) as workspace:
+        planned = run.plan_for(workspace, selection, may_stop=status.may_stop(workspace))
+        _show_plan(planned, project, style)
+        _show_advice(workspace, [table.name for table in planned.tables])
+    for error in planned.stopped.values():
+        show_error(error)
+    if planned.stopped:
+        raise typer.Exit(min(error.exit_code for error in planned.stopped.values()))
+
+
+def _show_plan(planned: "Plan", project: "Project", style: Format) -> None:
+    shorten = project.namespace.shorten
+    records = [
+        {
+            "table": shorten(table.name),
+            "layer": table.layer,
+            "kind": table.kind,
+            "action": step.strategy.value,
+            "why": f"flow {step.flow}: {step.why}" if step.flow else step.why,
+        }
+        for table in planned.tables
+        for step in table.steps
+    ]
+    print_records(records, style, "No table has a query.")
+    for table in planned.tables:
+        for note in table.notes:
+            say(f"{shorten(table.name)}: {note}", "yellow")
+        for file in table.held:
+            say(f"held: {file.name}: {file.cause}", "yellow")
+        if table.corrects_windows:
+            say(
+                f"{shorten(table.name)}: Late rows correct its windows. Lakeflow would only append."
+            )
+    for name, cause in planned.waiting.items():
+        say(f"{shorten(name)} waits for input. {cause.message}", "yellow")
+    for name in planned.deferred:
+        say(f"{shorten(name)}: Its query looks at rows, so it is planned once those are there.")
+    for name in planned.undeclared:
+        say(f"{shorten(name)}: It is no longer in the code, and is kept as it is.")
+
+
+def _show_advice(workspace: "Workspace", names: Sequence[str]) -> None:
+    from assay.monitoring.advice.adviser import advise
+
+    project, tables = workspace.project, [workspace.compiler.compile(name) for name in names]
+    advice = advise(tables, workspace.around, project.settings.advice)
+    for one in advice:
+        where = f"{one.place}: ".removeprefix(f"{project.root}/") if one.place else ""
+        say(f"advice: {where}{one.table}: {one.text} [{one.topic}]", "cyan")
+    if advice:
+        example = f"advice: {{silence: {{{advice[0].topic}: {advice[0].table}}}}}"
+        say(f"To silence advice, add to assay.yml: {example}", "dim")

@@ -1,0 +1,69 @@
+"""The command run."""
+
+import gc
+from typing import Annotated
+
+import typer
+
+from assay.cli import options
+from assay.cli.options import Conf, EngineUrl, Format, FormatOption, Now, Paths, Storage, invocation
+from assay.cli.output.terminal import say
+from assay.errors import UsageError
+
+Refresh = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Update only these tables.")]
+FullRefresh = Annotated[
+    list[str] | None,
+    typer.Option(metavar="A,B", help="Rebuild these tables, and all that depend on them."),
+]
+FullRefreshAll = Annotated[bool, typer.Option("--full-refresh-all", help="Rebuild every table.")]
+AllowLoss = Annotated[
+    bool, typer.Option("--allow-loss", help="Rebuild a table even though landed files are gone.")
+]
+Continuous = Annotated[
+    bool, typer.Option("--continuous", help="Keep updating, until SIGTERM or Ctrl-C.")
+]
+
+
+def run(
+    context: typer.Context,
+    refresh: Refresh = None,
+    full_refresh: FullRefresh = None,
+    full_refresh_all: FullRefreshAll = False,
+    allow_loss: AllowLoss = False,
+    continuous: Continuous = False,
+    now: Now = None,
+    conf: Conf = None,
+    path: Paths = None,
+    storage: Storage = None,
+    engine: EngineUrl = None,
+    style: FormatOption = Format.TABLE,
+) -> None:
+    """Land what is new, and bring the tables up to date."""
+    from assay.cli.commands.status import keep_running
+    from assay.cli.output.summary import conclude, progress
+    from assay.lake.store import Store
+    from assay.monitoring import activity
+    from assay.planner.request import Selection
+    from assay.project.source_files import left_out
+    from assay.runner import run as runner
+
+    # Else Python goes through all that was imported as it ends, which takes half a second.
+    # Users' objects must stay out of it, or their open files would never be flushed.
+    if not gc.get_freeze_count():
+        gc.freeze()
+    if style is Format.CSV:
+        raise UsageError("The outcome of a run is printed as a table or as JSON.")
+    called, as_json = invocation(context), style is Format.JSON
+    project = called.project(conf, path, storage, engine)
+    for note in left_out(project):
+        say(note, "yellow")
+    chosen = tuple(options.names(refresh)), tuple(options.names(full_refresh))
+    selection = Selection(*chosen, full_refresh_all, allow_loss)
+    if continuous:
+        keep_running(project, selection, options.parse_time(now), as_json=as_json)
+        return
+    store = Store(project.storage)
+    with progress() as shown, activity.watched(store, shown) as listener:
+        outcome = runner.run(project, selection, options.parse_time(now), listener)
+    activity.note_failures(store, outcome)
+    conclude(outcome, called, storage, as_json=as_json)

@@ -1,0 +1,112 @@
+"""Shows what `plan --diff` finds."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from assay.cli.options import Format
+from assay.cli.output.rows import print_records, print_rows
+from assay.cli.output.summary import progress, show_problems
+from assay.cli.output.terminal import console, plain, say
+from assay.planner.request import Selection
+from assay.project.project import Project
+from assay.testing.diff.expectations import RuleShift
+from assay.testing.diff.tables import ColumnChange, TableDiff, table_diffs
+from assay.testing.dry_run import rehearsing
+
+
+def show_differences(
+    project: Project,
+    selection: Selection,
+    now: datetime | None,
+    style: Format,
+    command: Callable[..., str],
+    new_input: bool,
+) -> int:
+    """Gives 1 if the update would be stopped."""
+    with (
+        TemporaryDirectory(prefix="assay-diff-") as folder,
+        rehearsing(project, Path(folder), now) as rehearsal,
+    ):
+        with progress() as shown:
+            outcome = rehearsal.run(selection, shown, new_input=new_input)
+        diffs = list(table_diffs(rehearsal))
+    if style is Format.TABLE:
+        for diff in diffs:
+            _show(diff)
+    else:
+        print_records([_record(diff) for diff in diffs], style, "")
+    shorten = project.namespace.shorten
+    show_problems(outcome)
+    for name in sorted(map(shorten, rehearsal.kept)):
+        say(f"{name}: No rebuild is shown, as pipelines.reset.allowed forbids one.", "yellow")
+    if not outcome.stopped and not any(diff.differs for diff in diffs):
+        say("No table would change.", "bold")
+    say(
+        "Nothing was published." + " New input was left out: --new-input adds it." * (not new_input)
+    )
+    if refreshed := ",".join(sorted(map(shorten, rehearsal.refreshed))):
+        say(f"This takes a full refresh: {command('run', '--full-refresh', refreshed)}", "bold")
+    return int(bool(outcome.stopped))
+
+
+def _record(diff: TableDiff) -> dict[str, Any]:
+    record = asdict(diff)
+    rows = record.pop("rows")
+    rows["changed_samples"] = [{"before": a, "after": b} for a, b in rows["changed_samples"]]
+    return {**record, **rows}
+
+
+def _show(diff: TableDiff) -> None:
+    rows = diff.rows
+    counts = f"{rows.gained:,} gained, {rows.lost:,} lost, {rows.changed:,} changed"
+    state = ", new" if diff.is_new else ", after a full refresh" * diff.needs_full_refresh
+    _line(
+        f"{diff.table}{state}: {diff.rows_before:,} -> {diff.rows_after:,} rows ({counts})", "bold"
+    )
+    for change in diff.columns:
+        _line(f"  column {change.column}: {_column(change)}")
+    for rule in diff.rules:
+        _line(f"  {_rule(rule)}", "" if rule.moved else "dim")
+    if rows.changed_by_column:
+        changed = (f"{name} ({count:,})" for name, count in rows.changed_by_column.items())
+        _line(f"  changed values: {', '.join(changed)}")
+    if diff.not_compared:
+        _line(f"  set by the clock, and not compared: {', '.join(diff.not_compared)}", "dim")
+    _show_samples(diff)
+    _line("")
+
+
+def _show_samples(diff: TableDiff) -> None:
+    rows = diff.rows
+    marked = [
+        *(("+", row) for row in rows.gained_samples),
+        *(("-", row) for row in rows.lost_samples),
+        *(one for pair in rows.changed_samples for one in zip(("was", "now"), pair, strict=True)),
+    ]
+    if names := list(dict.fromkeys(name for _, row in marked for name in row)):
+        cells = [[mark, *(row.get(name, "") for name in names)] for mark, row in marked]
+        print_rows(["", *names], cells, Format.TABLE)
+
+
+def _column(change: ColumnChange) -> str:
+    if change.before and change.after:
+        return f"{change.before} -> {change.after}"
+    return f"added, {change.after}" if change.after else "removed"
+
+
+def _rule(shift: RuleShift) -> str:
+    before, after = ("-" if n is None else f"{n:,}" for n in (shift.before, shift.after))
+    before = "?" if shift.action_before and shift.before is None else before
+    actions = " -> ".join(dict.fromkeys(a or "none" for a in (shift.action_before, shift.action)))
+    if actions == "none":
+        return f"quarantined as {shift.rule}: {before} -> {after}"
+    rewritten = ", new condition" * shift.rewritten
+    return f"rule {shift.rule} ({actions}{rewritten}): {before} -> {after} rows break it"
+
+
+def _line(text: str, style: str = "") -> None:
+    console(stderr=False).print(plain(text, style), soft_wrap=True)

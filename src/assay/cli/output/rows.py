@@ -1,0 +1,123 @@
+"""Prints rows as a table, as JSON or as CSV."""
+
+import base64
+import csv
+import json
+import math
+import sys
+from collections.abc import Iterable, Sequence
+from datetime import date, time
+from decimal import Decimal
+from itertools import islice
+from numbers import Number
+from typing import Any
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from assay.cli.options import Format
+from assay.cli.output.terminal import console, say
+from assay.logical.far_times import FarDate, FarTime
+from assay.monitoring.value_text import as_text, inert, spreadsheet_cell
+from assay.project.redacted_output import verbatim
+from assay.project.secrets import redact_name, redact_record
+
+TABLE_ROWS = 1_000
+
+Rows = Iterable[Sequence[Any]]
+
+
+def print_records(records: Sequence[dict[str, Any]], style: Format, when_none: str) -> None:
+    if records or style is not Format.TABLE:
+        records = redact_record(list(records))
+        names = list(records[0]) if records else []
+        print_rows(names, [list(record.values()) for record in records], style)
+    else:
+        say(when_none)
+
+
+def print_rows(names: Sequence[str], rows: Rows, style: Format) -> None:
+    """Values are printed as they are stored, even one that is a secret."""
+    printer = {Format.TABLE: _table, Format.JSON: _json, Format.CSV: _csv}[style]
+    printer([redact_name(name) for name in names], rows)
+
+
+def _table(names: Sequence[str], rows: Rows) -> None:
+    shown = list(islice(rows, TABLE_ROWS + 1))
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, name in enumerate(names):
+        numbers = any(_is_number(row[index]) for row in shown)
+        table.add_column(_shown(name), justify="right" if numbers else "left", overflow="fold")
+    for row in shown[:TABLE_ROWS]:
+        table.add_row(*map(_shown, row))
+    output = console(stderr=False)
+    if not output.is_terminal:
+        output.width = sys.maxsize  # what reads a pipe wants each row on one line
+    output.print(table)
+    if len(shown) > TABLE_ROWS:
+        say(f"These are the first {TABLE_ROWS:,} rows. --format csv or json gives all.")
+
+
+def _shown(value: Any) -> Text:
+    return Text("NULL", "dim") if value is None else Text(inert(as_text(value, utc=False)))
+
+
+def _json(names: Sequence[str], rows: Rows) -> None:
+    keys = _distinct(names)
+    opening, out = "[", verbatim(sys.stdout)
+    for row in rows:
+        out.write(opening + json.dumps(dict(zip(keys, map(_as_json, row), strict=True))))
+        opening = ",\n "
+    print("[]" if opening == "[" else "]", file=out)
+
+
+def _csv(names: Sequence[str], rows: Rows) -> None:
+    writer = csv.writer(verbatim(sys.stdout), lineterminator="\n")
+    writer.writerow(map(_cell, names))
+    writer.writerows(map(_cell, row) for row in rows)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, FarDate | FarTime):  # the sign of its year begins no formula
+        return value.isoformat()
+    return spreadsheet_cell(
+        value if value is None or isinstance(value, str | Number) else _text(value)
+    )
+
+
+def _text(value: Any) -> str:
+    written = _as_json(value)
+    return written if isinstance(written, str) else json.dumps(written, ensure_ascii=False)
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_text(key): _as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_json(item) for item in value]
+    if isinstance(value, Decimal):
+        return f"{value:f}"
+    if isinstance(value, date | time | FarDate | FarTime):
+        return value.isoformat()
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    if isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)  # as the text NaN or Infinity, since JSON has no such numbers
+    return value if value is None or isinstance(value, str | int | float) else str(value)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    """A JSON object cannot have a key twice."""
+    keys: list[str] = []
+    for name in names:
+        key, number = name, 1
+        while key in keys or (key != name and key in names):
+            number += 1
+            key = f"{name}_{number}"
+        keys.append(key)
+    return keys

@@ -1,0 +1,1 @@
+"""Sources and sinks outside the lake: files, Kafka and Delta tables."""

@@ -1,0 +1,198 @@
+"""What a stream has yet to land from a Delta table.
+
+Each data file is a piece, and its mark says how far the stream had come with it. Appends are read
+from the log. After a commit that changes rows, the table's files are set against the landed ones.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from hashlib import sha256
+
+from assay.connectors.delta.change_feed import changes_of, feed_actions
+from assay.connectors.delta.schema_changes import MetadataHistory
+from assay.errors import UsageError
+from assay.lake.delta.external_table import Commit, DataFile, OutsideTable
+
+LOG = "_delta_log"
+"""The path of a piece with no rows, which takes the stream past commits that gave it none."""
+
+
+@dataclass(frozen=True)
+class Mark:
+    table: str
+    path: str
+    version: int
+    whole: bool
+    """It came with all the table's files as of `version`, and not with that commit alone."""
+    rows: str | None
+    """Which of the file's rows stand. None if they were all taken back."""
+    last: bool = False
+    """Nothing of `version` comes after it."""
+
+    def text(self) -> str:
+        return json.dumps(asdict(self))
+
+
+@dataclass(frozen=True)
+class Step:
+    file: DataFile
+    mark: Mark
+    change: str | None = "insert"
+    """What its rows are in the change feed. None if the file itself says."""
+    committed_ms: int = 0
+    """For the change feed."""
+
+
+@dataclass(frozen=True)
+class Following:
+    start: int | None = None
+    from_now: bool = False
+    """`start` is the version after the one that the stream first sees."""
+    skip_changes: bool = False
+    skip_deletes: bool = False
+    repeat_changes: bool = False
+    """The files that a change writes land like any others, with the rows that it only copied."""
+    feed: bool = False
+    """Its rows are the table's changes."""
+    skip_lost: bool = field(default=False, compare=False)
+    """It goes on past commits that the log has been cleaned of."""
+
+    @property
+    def mirrors(self) -> bool:
+        """Only then do the landed rows equal the table's, so that it can be compared with them."""
+        return self == Following()
+
+
+@dataclass
+class Backlog:
+    steps: list[Step] = field(default_factory=list)
+    obstacle: str = ""
+    """Why the stream cannot go on after these steps."""
+
+
+def backlog(table: OutsideTable, landed: Mapping[str, Mark], following: Following) -> Backlog:
+    if any(mark.table != table.id or mark.version > table.version for mark in landed.values()):
+        return Backlog(obstacle="It is another table than the one that has landed.")
+    if not landed and following.start is None:
+        return Backlog(_to_the_end(table, _difference(table, landed)))
+    if not landed and following.from_now:
+        return Backlog(_to_the_end(table, []))
+    found = _from_log(table, landed, following)
+    if found.obstacle and following.mirrors:
+        return Backlog(_to_the_end(table, _difference(table, landed)))
+    return found
+
+
+def _from_log(table: OutsideTable, landed: Mapping[str, Mark], following: Following) -> Backlog:
+    reached = max(landed.values(), key=lambda m: (m.version, m.last), default=None)
+    first = (following.start or 0) if reached is None else reached.version + reached.last
+    if first > table.version:
+        return Backlog()
+    steps = []
+    if reached and reached.whole and not reached.last:
+        if following.mirrors:
+            return Backlog(obstacle="Its files have only partly landed.")
+        try:
+            steps = _difference(table.at(first), landed)
+        except UsageError:
+            return Backlog(obstacle=f"Its log no longer has version {first}.")
+        first += 1
+    if reached and following.skip_lost and not following.mirrors:
+        first = max(first, min(table.log.versions, default=first))
+    found = _from_commits(table, first, {**landed, **_marks(steps)}, following)
+    steps += found.steps
+    return Backlog(steps if found.obstacle else _to_the_end(table, steps), found.obstacle)
+
+
+def _from_commits(
+    table: OutsideTable, first: int, known: dict[str, Mark], following: Following
+) -> Backlog:
+    commits: list[Commit] = []
+    for version in range(first, table.version + 1):
+        if (commit := table.commit(version)) is None:
+            way = " `failOnDataLoss=false` would pass over it." * bool(known and not commits)
+            return Backlog(obstacle=f"Its log no longer has version {version}.{way}")
+        commits.append(commit)
+    found, history = Backlog(), MetadataHistory(table, commits)
+    for commit in commits:
+        if _is_skipped(commit, following):
+            continue
+        if obstacle := _obstacle(table, commit, history, following):
+            return replace(found, obstacle=obstacle)
+        steps = _steps(table, commit, known, following)
+        steps = _ended([step for step in steps if not _stands(known.get(step.mark.path))])
+        found.steps += steps
+        known |= _marks(steps)
+    return found
+
+
+def _is_skipped(commit: Commit, following: Following) -> bool:
+    if following.feed or not commit.removes:
+        return False
+    return following.skip_changes or (following.skip_deletes and not commit.adds)
+
+
+def _obstacle(
+    table: OutsideTable, commit: Commit, history: MetadataHistory, following: Following
+) -> str:
+    if commit.removes and not (following.feed or following.repeat_changes):
+        return f"Version {commit.version} changes rows. `skipChangeCommits` would pass over it."
+    read = feed_actions(commit) if following.feed else commit.adds
+    if not all(map(table.holds, read)):
+        return f"Files of version {commit.version} have been vacuumed."
+    return history.obstacle(commit, feed=following.feed, has_rows=bool(read))
+
+
+def _steps(
+    table: OutsideTable, commit: Commit, known: Mapping[str, Mark], following: Following
+) -> list[Step]:
+    mark = Mark(table.id, "", commit.version, False, "all")
+    if following.feed:
+        return [
+            Step(file, replace(mark, path=f"{file.path}@{mark.version}{change or ''}"), change)
+            for file, change in changes_of(table, commit)
+        ]
+
+    def name(path: str) -> str:
+        """A file that is added again gives its rows again, and they do not replace the first."""
+        again = not following.mirrors and known.get(path, mark).version < mark.version
+        return f"{path}@{mark.version}" if again else path
+
+    files = map(table.file, commit.adds)
+    return [Step(file, replace(mark, path=name(file.path), rows=_rows(file))) for file in files]
+
+
+def _to_the_end(table: OutsideTable, steps: list[Step]) -> list[Step]:
+    if steps and steps[-1].mark.version == table.version:
+        return steps
+    file = DataFile(LOG, 0, table.log.modified_ms(table.version) or 0, {})
+    return [*steps, Step(file, Mark(table.id, LOG, table.version, False, None, last=True))]
+
+
+def _marks(steps: list[Step]) -> dict[str, Mark]:
+    return {step.mark.path: step.mark for step in steps}
+
+
+def _difference(table: OutsideTable, landed: Mapping[str, Mark]) -> list[Step]:
+    """Rows are taken back first, so that none stands twice in between."""
+    files = table.files()
+    gone = {path for path, mark in landed.items() if _stands(mark)} - {f.path for f in files}
+    mark = Mark(table.id, "", table.version, True, None)
+    steps = [Step(DataFile(path, 0, 0, {}), replace(mark, path=path)) for path in sorted(gone)]
+    for file in files:
+        if file.path not in landed or landed[file.path].rows != _rows(file):
+            steps.append(Step(file, replace(mark, path=file.path, rows=_rows(file))))
+    return _ended(steps)
+
+
+def _ended(steps: list[Step]) -> list[Step]:
+    return steps[:-1] + [replace(step, mark=replace(step.mark, last=True)) for step in steps[-1:]]
+
+
+def _stands(mark: Mark | None) -> bool:
+    return mark is not None and mark.rows is not None
+
+
+def _rows(file: DataFile) -> str:
+    return sha256(file.deleted).hexdigest()[:16] if file.deleted else "all"

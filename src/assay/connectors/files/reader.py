@@ -1,0 +1,57 @@
+"""Opens pieces in a read's format."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from pyspark.sql.pandas.types import to_arrow_schema
+
+from assay.connectors.contract import Piece
+from assay.connectors.files.blocks import Block, File, Format
+from assay.connectors.files.columns import Columns, struct_of
+from assay.connectors.files.csv.format import CsvFormat
+from assay.connectors.files.json.format import JsonFormat
+from assay.connectors.files.listing import Listing
+from assay.connectors.files.options import Options
+from assay.connectors.files.other_formats import BinaryFormat, TextFormat
+from assay.connectors.files.parquet.format import ParquetFormat
+from assay.connectors.files.rows import RowMaker
+from assay.connectors.files.scan import scan
+
+
+@dataclass(frozen=True)
+class Reader:
+    listing: Listing
+    options: Options
+
+    def scan(
+        self, pieces: Sequence[Piece], columns: Columns, *, heads: bool = False
+    ) -> Iterator[Block | File]:
+        listing = self.listing
+        files = (
+            File(index, piece, listing.local_path(piece.name), listing.folder_values(piece.name))
+            for index, piece in enumerate(pieces)
+        )
+        return scan(self._format(columns), files, heads=heads)
+
+    def row_maker(self, columns: Columns) -> RowMaker:
+        def whole_file(file: File) -> Iterator[Block]:
+            piece = file.piece
+            if piece.detail.offset:
+                piece = replace(piece, first_record=1, detail=replace(piece.detail, offset=0))
+            return (each for each in self.scan([piece], columns) if isinstance(each, Block))
+
+        return RowMaker(
+            self.options, to_arrow_schema(struct_of(columns), timezone="UTC"), whole_file
+        )
+
+    def _format(self, columns: Columns) -> Format:
+        options = self.options
+        if options.format == "csv":
+            special = (options.rescue_column, options.corrupt_column)
+            data = {name: kind for name, kind in columns.items() if name not in special}
+            return CsvFormat(options, struct_of(data).fields)
+        if options.format == "json":
+            return JsonFormat(options)
+        if options.format == "text":
+            return TextFormat(options, next(iter(columns)))
+        return ParquetFormat(options.rebase) if options.format == "parquet" else BinaryFormat()

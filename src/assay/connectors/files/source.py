@@ -1,0 +1,132 @@
+"""A read of files in the user's code, as a source."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from typing import cast
+
+from pyspark.sql.types import StringType, StructType
+
+from assay.connectors.contract import Discovery, Piece, Reading
+from assay.connectors.files import batches, changes
+from assay.connectors.files.columns import check_types, columns_of, nullable, struct_of
+from assay.connectors.files.faults import NoInputError
+from assay.connectors.files.inference import infer
+from assay.connectors.files.listing import Listing, root_of
+from assay.connectors.files.option_names import checked
+from assay.connectors.files.option_values import format_of, parse_options
+from assay.connectors.files.options import Options
+from assay.connectors.files.reader import Reader
+from assay.errors import CodeError, UsageError
+from assay.project.paths import PathMap
+from assay.sql.types import parse_schema
+
+_BY_SUFFIX = {
+    **dict.fromkeys(("json", "jsonl", "ndjson"), "json"),
+    **dict.fromkeys(("csv", "tsv"), "csv"),
+    **dict.fromkeys(("txt", "log"), "text"),
+    **{suffix: suffix for suffix in ("parquet", "xml", "avro", "orc")},
+}
+
+
+@dataclass(frozen=True)
+class FileSource:
+    listing: Listing
+    options: Options
+    now: datetime | None = None
+
+    def discover(self, landed: Mapping[str, str]) -> Discovery:
+        now = self.now or datetime.now(timezone.utc)
+        found = changes.discover(self.listing, self.options, landed, now)
+        if not (self.options.streaming or found.pieces) and (glob := self.listing.unmatched_glob()):
+            raise UsageError(f"No file matches {glob}.", hint="Check the path, or deliver a file.")
+        return found
+
+    def schema(
+        self, pieces: Sequence[Piece], known: StructType | None, *, thorough: bool = False
+    ) -> StructType:
+        if not (pieces or known or self.options.schema or self.options.include_existing):
+            # Files that are not to land still show the columns.
+            pieces = [changes.whole_piece(*file) for file in self.listing.files({}) if file[1][0]]
+        columns = infer(Reader(self.listing, self.options), pieces, columns_of(known), thorough)
+        given = {field.name: field for field in self.options.schema or ()}  # with their comments
+        return StructType([given.get(field.name, field) for field in struct_of(columns)])
+
+    def read(self, pieces: Sequence[Piece], schema: StructType) -> Iterator[Reading]:
+        columns = columns_of(nullable(schema))
+        return batches.read(Reader(self.listing, self.options), pieces, columns)
+
+    def is_as_landed(self, pieces: Sequence[Piece], landed: Mapping[str, str]) -> bool:
+        """`cp -p`, `rsync -t` and `tar` can write a file anew and keep its size and time."""
+        return all(
+            changes.is_as_landed(self.listing, piece, landed.get(piece.name)) for piece in pieces
+        )
+
+    def local_path(self, name: str) -> str:
+        return self.listing.local_path(name)
+
+
+def file_source(
+    *,
+    format: str,
+    paths: Sequence[str],
+    options: Mapping[str, str],
+    schema: StructType | None,
+    streaming: bool,
+    path_map: PathMap,
+    now: datetime | None = None,
+) -> FileSource:
+    """`now` is the clock that tells whether a file is fresh; the real one if it is None."""
+    reader = format.lower()
+    format_of(reader, options)  # first, since the options of other formats are unknown here
+    plain = checked(options, reader)
+    if schema is None and reader == "read_files" and plain.get("schema"):
+        schema = parse_schema(plain["schema"])
+    schema = _as_read(schema)
+    parsed = parse_options(reader, plain, schema, streaming)
+    paths = list(paths) or ([plain["path"]] if plain.get("path") else [])
+    if not paths or not all(paths):
+        raise CodeError("The read names no path.", hint="Give one to `load`.")
+    roots = [root_of(path, path_map) for path in paths]
+    if parsed.format is None:
+        detected = _detect_format(Listing(roots, parsed))
+        parsed = parse_options(reader, {**plain, "format": detected}, schema, streaming)
+    _check_schema(parsed)
+    return FileSource(Listing(roots, parsed), parsed, now)
+
+
+def _as_read(schema: StructType | None) -> StructType | None:
+    if not schema:
+        return None
+    names = [name.lower() for name in schema.names]
+    if len(set(names)) < len(names):
+        repeated = next(name for name in names if names.count(name) > 1)
+        raise CodeError(f"The schema has the column `{repeated}` twice.")
+    return cast(StructType, nullable(schema))
+
+
+def _check_schema(options: Options) -> None:
+    columns = columns_of(options.schema)
+    check_types(columns.items(), options.format)
+    check_types(((path[0], kind) for path, kind in options.hints.items()), options.format)
+    if options.format == "text" and next(iter(columns.values()), StringType()) != StringType():
+        raise CodeError("The schema of a text read must start with a STRING column.")
+
+
+def _detect_format(listing: Listing) -> str:
+    names = [name for name, _ in listing.files({})]
+    if not names:
+        raise NoInputError(
+            f"{listing} has no files yet, so its format is not known.",
+            hint="Deliver a file, or pass `format`.",
+        )
+    suffixes = (name.lower().rpartition("/")[2].split(".")[1:][-2:] for name in names)
+    found = {_BY_SUFFIX[suffix] for each in suffixes for suffix in each if suffix in _BY_SUFFIX}
+    if len(found) > 1:
+        found -= {"text"}  # a note beside the data
+    if len(found) != 1:
+        raise CodeError(
+            f"The names of the files in {listing} do not show one format.",
+            hint="Pass it to read_files, as in `format => 'csv'`.",
+        )
+    return found.pop()

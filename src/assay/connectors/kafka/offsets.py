@@ -1,0 +1,58 @@
+"""How far each partition has landed, and the pieces that it has yet to land.
+
+A partition is cut into fixed blocks of offsets. Each block has a name, and grows as a file does,
+so that a message has the same origin however the stream was cut into updates.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timezone
+
+from assay.connectors.contract import Piece
+from assay.connectors.kafka.options import Partition
+
+BLOCK = 1_000_000
+STARTED = ("kafka:started", "")
+"""The mark of a read that has looked once. Partitions that come later land from their start."""
+
+_USUAL_BYTES = 256  # Kafka does not tell the size of a range
+_NO_TIME = datetime.fromtimestamp(0, timezone.utc)
+
+
+@dataclass(frozen=True)
+class Position:
+    partition: Partition
+    topic_id: str
+    offset: int
+    """The next to land."""
+
+    @property
+    def name(self) -> str:
+        return f"kafka:{self.partition.topic}/{self.partition.number}/{self.topic_id}"
+
+    @property
+    def mark(self) -> str:
+        return json.dumps([*self.partition, self.topic_id, self.offset])
+
+
+def positions_in(landed: Mapping[str, str]) -> dict[Partition, dict[str, int]]:
+    """The next offset of each partition, by the ids that its topic has had."""
+    found: dict[Partition, dict[str, int]] = {}
+    for name, mark in landed.items():
+        if name.startswith("kafka:") and mark:
+            topic, number, topic_id, offset = json.loads(mark)
+            by_id = found.setdefault(Partition(topic, number), {})
+            by_id[topic_id] = max(offset, by_id.get(topic_id, 0))
+    return found
+
+
+def pieces_from(start: Position, end: int) -> Iterator[Piece]:
+    """A piece's `detail` is the position after it."""
+    first = start.offset
+    while first < end:
+        until = min(end, (first // BLOCK + 1) * BLOCK)
+        after = Position(start.partition, start.topic_id, until)
+        name = f"{start.name}-{first // BLOCK}"
+        yield Piece(name, (until - first) * _USUAL_BYTES, _NO_TIME, first, after, until)
+        first = until

@@ -1,0 +1,69 @@
+"""A read from Kafka, as a stream or as a batch."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from pyspark.sql.pandas.types import to_arrow_schema
+from pyspark.sql.types import StructType
+
+from assay.connectors.contract import Discovery, Held, Outage, Piece, Reading
+from assay.connectors.files.faults import NoInputError
+from assay.connectors.kafka.connection import BrokerError, Connection, connection_for
+from assay.connectors.kafka.offsets import STARTED
+from assay.connectors.kafka.options import ReadOptions, read_options, subscription_name
+from assay.errors import CodeError
+from assay.project.paths import PathMap
+from assay.sql.types import parse_schema
+
+_COLUMNS = (
+    "key BINARY, value BINARY, topic STRING, partition INT, offset BIGINT, timestamp TIMESTAMP, "
+    "timestampType INT"
+)
+_HEADERS = ", headers ARRAY<STRUCT<key: STRING, value: BINARY>>"
+
+
+@dataclass(frozen=True)
+class KafkaSource:
+    """Its methods import the client, which is an extra."""
+
+    name: str
+    connection: Connection
+    options: ReadOptions
+
+    def discover(self, landed: Mapping[str, str]) -> Discovery:
+        """Trouble stops this source alone."""
+        from assay.connectors.kafka.cluster import Cluster
+        from assay.connectors.kafka.discovery import TopicError, discover
+
+        try:
+            return discover(Cluster(self.connection), self.options, landed)
+        except (BrokerError, TopicError) as error:
+            kind = Outage if isinstance(error, BrokerError) else Held
+            held = kind(self.name, f"{error.message} {error.hint}".strip())
+        # A batch must not read as empty, and a stream's table waits until its start is known.
+        if STARTED[0] not in landed:
+            raise NoInputError(f"{self.name} cannot be read.", held=[held])
+        return Discovery(held=[held])
+
+    def schema(
+        self, pieces: Sequence[Piece], known: StructType | None, *, thorough: bool = False
+    ) -> StructType:
+        return parse_schema(_COLUMNS + _HEADERS * self.options.headers)
+
+    def read(self, pieces: Sequence[Piece], schema: StructType) -> Iterator[Reading]:
+        from assay.connectors.kafka.messages import read_pieces
+
+        return read_pieces(self.connection, pieces, to_arrow_schema(schema, timezone="UTC"))
+
+
+def kafka_source(
+    options: Mapping[str, str], schema: str, path_map: PathMap, *, streaming: bool
+) -> KafkaSource:
+    if schema:
+        raise CodeError(
+            "A read from Kafka has fixed columns, and takes no schema.",
+            hint="Parse its `value`, for instance with from_json.",
+        )
+    read = read_options(options, streaming=streaming)
+    connection = connection_for(options, path_map, writing=False)
+    return KafkaSource(subscription_name(options), connection, read)

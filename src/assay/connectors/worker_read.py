@@ -1,0 +1,265 @@
+"""Runs a source's reader on the engine's workers, and gives each row its origin."""
+
+import io
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyspark.sql.pandas.types import to_arrow_schema
+from pyspark.sql.types import DataType, LongType, StringType, StructField, StructType, TimestampType
+
+from assay.connectors.contract import (
+    PIECE,
+    RECORD,
+    Held,
+    Malformed,
+    NewColumns,
+    Piece,
+    Reading,
+    Receipt,
+    Source,
+)
+from assay.connectors.report import Report
+from assay.engine.engine import Engine
+from assay.engine.tasks import rows_from
+from assay.errors import AssayError, UpdateError
+from assay.lake.store import Store
+from assay.logical import build, columns
+from assay.logical.row_sizes import Size, with_size
+from assay.logical.tree import Relation
+
+FILE_FIELDS: dict[str, tuple[DataType, Callable[[Piece], Any]]] = {
+    "file_path": (StringType(), lambda piece: piece.name),
+    "file_name": (StringType(), lambda piece: piece.name.rpartition("/")[2]),
+    "file_size": (LongType(), lambda piece: piece.size),
+    "file_block_start": (LongType(), lambda piece: 0),
+    "file_block_length": (LongType(), lambda piece: piece.size),
+    "file_modification_time": (TimestampType(), lambda piece: piece.modified),
+}
+"""The fields of `_metadata`. A read may ask for each as a hidden column."""
+
+_MALFORMED_BYTES = 1 << 24
+_RECORD_BITS = 40
+_NEGLIGIBLE_BYTES = 512
+_LARGE_BYTES = 32 << 20
+_USUAL_EXPANSION = 8
+_GLANCE_READINGS = 10_000
+
+
+def file_column(name: str) -> StructField:
+    return StructField(columns.PREFIX + name, FILE_FIELDS[name][0])
+
+
+class Arrival(NamedTuple):
+    """The origin of a piece's records, from one record on."""
+
+    first_record: int
+    input: int
+    landed_at: datetime
+
+
+@dataclass(frozen=True)
+class Share:
+    """The pieces that one worker reads."""
+
+    source: Source
+    pieces: Sequence[Piece]
+    arrivals: Sequence[Sequence[Arrival]]
+    schema: StructType
+    wanted: StructType
+    """The source's columns and hidden ones."""
+    store: Store | None
+    """Takes the report and malformed records. Without it they are errors and rows of NULLs."""
+    folder: str
+    erased: Mapping[str, Set[int]] = field(default_factory=dict)
+    """Records that must not land again, by file."""
+
+    def __call__(self) -> Iterator[pa.RecordBatch]:
+        report = Report()
+        try:
+            yield from self._batches(report)
+        except AssayError as error:
+            report.error = error.message, error.hint
+        if self.store:
+            self.store.put(f"{self.folder}/report", report.model_dump_json().encode())
+        elif report.error:
+            raise UpdateError(report.error[0], hint=report.error[1])
+        elif report.held:
+            raise UpdateError(f"{report.held[0].name}: {report.held[0].cause}")
+
+    def _batches(self, report: Report) -> Iterator[pa.RecordBatch]:
+        stamper = _Stamper(self.pieces, self.arrivals)
+        wanted = to_arrow_schema(self.wanted, timezone="UTC")
+        malformed: list[Malformed] = []
+        waiting = 0
+        for item in self._without_erased(report):
+            if isinstance(item, Malformed):
+                malformed.append(item)
+                waiting += len(item.raw) + 100
+            elif isinstance(item, Receipt):
+                report.receipts[self.pieces[item.piece].name] = item
+            elif isinstance(item, Held):
+                report.held.append(item)
+            elif isinstance(item, NewColumns):
+                report.new_columns = item.schema.json()
+                return
+            else:
+                yield stamper.stamped(item, wanted)
+            if waiting > _MALFORMED_BYTES:
+                yield from self._set_aside(malformed, stamper, wanted)
+                malformed, waiting = [], 0
+        yield from self._set_aside(malformed, stamper, wanted)
+
+    def _without_erased(self, report: Report) -> Iterator[Reading]:
+        keys = [
+            _key(i, r)
+            for i, piece in enumerate(self.pieces)
+            for r in self.erased.get(piece.name, ())
+        ]
+        for item in self.source.read(self.pieces, self.schema):
+            if keys and isinstance(item, pa.RecordBatch):
+                gone = np.isin(_keys_of(item), keys)
+                report.erased += int(gone.sum())
+                yield item.filter(pa.array(~gone))
+            elif isinstance(item, Malformed) and item.record in self.erased.get(
+                self.pieces[item.piece].name, ()
+            ):
+                report.erased += 1
+            else:
+                yield item
+
+    def _set_aside(
+        self, records: list[Malformed], stamper: "_Stamper", wanted: pa.Schema
+    ) -> Iterator[pa.RecordBatch]:
+        if not records:
+            return
+        batch = pa.record_batch(
+            {
+                PIECE: pa.array([record.piece for record in records], pa.int32()),
+                RECORD: pa.array([record.record for record in records], pa.int64()),
+                columns.RAW: pa.array([record.raw for record in records], pa.binary()),
+            }
+        )
+        if self.store is None:
+            yield stamper.stamped(batch, wanted)
+            return
+        kept = columns.with_hidden(StructType(), (*columns.ORIGIN, columns.LANDED, columns.RAW))
+        path = f"{self.folder}/{records[0].piece}-{records[0].record}.parquet"
+        rows, file = stamper.stamped(batch, to_arrow_schema(kept, timezone="UTC")), io.BytesIO()
+        pq.write_table(pa.table(rows), file)
+        # A task may run twice at once. Both write the same name, and each the whole file or none.
+        self.store.put(path, file.getvalue())
+
+
+class _Stamper:
+    def __init__(self, pieces: Sequence[Piece], arrivals: Sequence[Sequence[Arrival]]) -> None:
+        flat = [(index, arrival) for index, own in enumerate(arrivals) for arrival in own]
+        self._starts = np.array([_key(index, a.first_record) for index, a in flat])
+        self._values: dict[str, list[Any]] = {
+            columns.INPUT: [arrival.input for _, arrival in flat],
+            columns.LANDED: [arrival.landed_at for _, arrival in flat],
+            **{
+                file_column(name).name: [value_of(pieces[index]) for index, _ in flat]
+                for name, (_, value_of) in FILE_FIELDS.items()
+            },
+        }
+        self._arrays: dict[str, pa.Array] = {}
+
+    def stamped(self, batch: pa.RecordBatch, wanted: pa.Schema) -> pa.RecordBatch:
+        which = pa.array(np.searchsorted(self._starts, _keys_of(batch), side="right") - 1)
+        arrays = [self._column(batch, field, which) for field in wanted]
+        return pa.RecordBatch.from_arrays(arrays, schema=wanted)
+
+    def _column(self, batch: pa.RecordBatch, field: pa.Field, which: pa.Array) -> pa.Array:
+        if field.name in batch.schema.names:
+            return batch[field.name]
+        if field.name not in self._values:
+            return pa.nulls(len(batch), field.type)
+        if field.name not in self._arrays:
+            self._arrays[field.name] = pa.array(self._values[field.name], field.type)
+        return self._arrays[field.name].take(which)
+
+
+def _key(piece: Any, record: Any) -> Any:
+    """One number that sorts as the pair does."""
+    return piece << _RECORD_BITS | record
+
+
+def _keys_of(batch: pa.RecordBatch) -> Any:
+    return _key(batch[PIECE].to_numpy().astype(np.int64), batch[RECORD].to_numpy())
+
+
+def share_out(whole: Share, engine: Engine) -> list[Share]:
+    """Runs of neighbouring pieces with about equal bytes, one run for each core."""
+    if engine.cluster and (path := _local_sample(whole)):
+        engine.cluster.workers.require_readable(path)
+    workers = engine.cores
+    total = sum(piece.size for piece in whole.pieces) + 1
+    runs: dict[int, list[int]] = {}
+    before = 0
+    for index, piece in enumerate(whole.pieces):
+        runs.setdefault((before + piece.size // 2) * workers // total, []).append(index)
+        before += piece.size
+    return [
+        replace(
+            whole,
+            pieces=whole.pieces[run[0] : run[-1] + 1],
+            arrivals=whole.arrivals[run[0] : run[-1] + 1],
+            folder=f"{whole.folder}/{number}",
+        )
+        for number, run in runs.items()
+    ]
+
+
+def _local_sample(share: Share) -> Path | None:
+    """A file or folder of the source, if it lies on this machine's file system."""
+    if share.pieces and hasattr(share.source, "local_path"):
+        place = share.source.local_path(share.pieces[0].name)
+    else:
+        place = getattr(share.source, "folder", "")
+    return Path(place) if Path(place).is_absolute() else None
+
+
+def rows_of(engine: Engine, shares: Sequence[Share], wanted: StructType) -> Relation:
+    if not shares:
+        return build.empty(wanted)
+    rows = rows_from(engine, shares, wanted)
+    stored = sum(piece.size for share in shares for piece in share.pieces)
+    if not engine.embedded or stored < _NEGLIGIBLE_BYTES:
+        return rows
+    row = _row_bytes(shares) if stored > _LARGE_BYTES else 0
+    return with_size(rows, Size(_USUAL_EXPANSION * stored, row, streamed=True))
+
+
+def _row_bytes(shares: Sequence[Share]) -> int:
+    """The mean size of the first rows of the largest piece."""
+    largest = max((piece for share in shares for piece in share.pieces), key=lambda one: one.size)
+    with suppress(AssayError):  # the read itself meets it again, and reports it
+        for item in islice(shares[0].source.read([largest], shares[0].schema), _GLANCE_READINGS):
+            if isinstance(item, pa.RecordBatch) and len(item):
+                return int(item.nbytes // len(item))
+    return 0
+
+
+def gather(store: Store, shares: Sequence[Share]) -> Report:
+    """The reports of all the shares as one, once the engine has read their rows."""
+    whole = Report()
+    for share in shares:
+        data = store.read(f"{share.folder}/report")
+        if data is None:
+            raise UpdateError(f"The engine did not read {share.pieces[0].name} to its end.")
+        report = Report.model_validate_json(data)
+        if report.error:
+            raise UpdateError(report.error[0], hint=report.error[1])
+        whole.receipts.update(report.receipts)
+        whole.erased += report.erased
+        whole.held += report.held
+        whole.new_columns = whole.new_columns or report.new_columns
+    return whole

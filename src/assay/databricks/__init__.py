@@ -1,0 +1,1 @@
+"""What users' code expects of the platform: `dbutils`, mounts and Databricks' modules."""

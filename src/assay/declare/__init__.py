@@ -1,1 +1,0 @@
-"""Turns a project's code into a frozen Pipeline. Declaring runs nothing."""

@@ -1,1 +1,0 @@
-"""What `plan --diff` shows: the published tables against those of a rehearsal."""

@@ -1,0 +1,1 @@
+"""Apache Spark as the engine, over Spark Connect."""

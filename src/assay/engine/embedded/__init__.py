@@ -1,0 +1,1 @@
+"""The embedded engine: a Sail server in this process."""

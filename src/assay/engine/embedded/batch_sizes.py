@@ -1,0 +1,80 @@
+"""Fits Sail's batches and row groups to `memory`.
+
+Sail sizes both by their number of rows, and gathers small batches until they are that long.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from pyspark.errors import PySparkException
+from pyspark.sql.connect import proto
+from pyspark.sql.connect.client import SparkConnectClient
+
+from assay.engine.spark_compat.analysis import shapes
+from assay.logical import tree
+from assay.logical.row_sizes import sizes_in
+from assay.logical.tree import Relation
+
+_BATCHES_PER_CORE = 64
+_OPEN_ROW_GROUPS = 128
+_ROW_GROUP_ROWS = 1 << 20
+_LEAST_BATCH_BYTES = 2 << 20
+# A batch that is longer than Sail's own passes through these steps as it is.
+_PASSING = frozenset(
+    {"drop", "filter", "hint", "map_partitions", "project", "range", "repartition"}
+    | {"subquery_alias", "to_df", "with_columns", "with_columns_renamed"}
+)
+_PASSING_ROWS = 8
+_UNKNOWN_WIDTH_ROWS = 1024
+
+
+class Batching:
+    """For one session of the embedded engine, whose settings lie in the environment."""
+
+    def __init__(self, client: SparkConnectClient, cores: int) -> None:
+        self._client = client
+        self._memory = int(os.environ["SAIL_RUNTIME__MEMORY_POOL__FAIR__MAX_SIZE"])
+        self._usual_rows = int(os.environ["SAIL_EXECUTION__BATCH_SIZE"])
+        self._batch_bytes = max(self._memory // (_BATCHES_PER_CORE * cores), _LEAST_BATCH_BYTES)
+
+    @contextmanager
+    def fitted_to(self, plan: Relation) -> Iterator[None]:
+        """A query keeps the size of batch that it began with."""
+        if (rows := self.batch_rows(plan)) == self._usual_rows:
+            yield
+            return
+        self._set(rows)
+        try:
+            yield
+        finally:
+            with suppress(PySparkException):  # it must not hide the query's own failure
+                self._set(self._usual_rows)
+
+    def batch_rows(self, plan: Relation) -> int:
+        sizes = sizes_in(plan)
+        limits = [self._batch_bytes // size.row for size in sizes if size.row]
+        if any(size.streamed for size in sizes):
+            limits.append(_PASSING_ROWS if _passes_batches(plan) else _UNKNOWN_WIDTH_ROWS)
+        return max(1, min([self._usual_rows, *limits]))
+
+    def row_group_rows(self, plan: Relation) -> int:
+        """Each file that is being written holds a row group in memory."""
+        sizes = sizes_in(plan)
+        if sum(size.total for size in sizes) < self._memory // 4:
+            return _ROW_GROUP_ROWS
+        widest = max(1, *(size.row for size in sizes))
+        return max(1, min(_ROW_GROUP_ROWS, self._memory // _OPEN_ROW_GROUPS // widest))
+
+    def _set(self, rows: int) -> None:
+        plan = proto.Plan()
+        plan.root.sql.query = f"SET datafusion.execution.batch_size={rows}"
+        self._client.to_table(plan, {})
+
+
+def _passes_batches(plan: Relation) -> bool:
+    nodes = list(tree.walk(plan))
+    parts = (part for node in nodes for part in tree.walk_expressions(node))
+    return all(tree.kind(node) in _PASSING for node in nodes) and not any(
+        tree.kind(part) == "window" or shapes.function(part) in shapes.GENERATORS for part in parts
+    )

@@ -1,0 +1,1 @@
+"""The SparkSession that users' code gets."""

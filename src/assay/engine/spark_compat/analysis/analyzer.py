@@ -1,0 +1,158 @@
+"""Goes through a plan, inputs first and without recursion, as it may be thousands of steps deep."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from assay.engine.spark_compat.analysis import (
+    aggregates,
+    compared,
+    joins,
+    pivots,
+    projections,
+    row_order,
+    rows,
+    set_operations,
+    shapes,
+)
+from assay.engine.spark_compat.analysis.context import Context
+from assay.engine.spark_compat.analysis.frames import Frame
+from assay.engine.spark_compat.analysis.nodes import INPUT, Node, without_inputs
+from assay.engine.spark_compat.analysis.step import Step
+from assay.engine.spark_compat.scope import Column
+from assay.engine.spark_compat.udfs.cogroups import cogroup
+from assay.engine.spark_compat.udfs.ordered_groups import POSITION, sorting_first
+from assay.errors import CodeError
+from assay.logical import build, tree
+from assay.logical.tree import Relation
+
+_STEPS: dict[str, Callable[[Relation, Sequence[Frame], Context], Frame]] = {
+    "aggregate": aggregates.aggregate,
+    "co_group_map": cogroup,
+    "deduplicate": rows.deduplicate,
+    "drop": projections.drop,
+    "drop_na": pivots.drop_missing,
+    "fill_na": pivots.fill_missing,
+    "filter": rows.where,
+    "hint": rows.unchanged,
+    "join": joins.join,
+    "limit": rows.limit,
+    "offset": rows.limit,
+    "project": aggregates.select,
+    "repartition": rows.repartition,
+    "repartition_by_expression": rows.repartition,
+    "replace": pivots.fill_missing,
+    "sample": rows.sample,
+    "set_op": set_operations.set_operation,
+    "sort": rows.sort,
+    "subquery_alias": projections.aliased,
+    "tail": rows.limit,
+    "to_df": projections.to_df,
+    "to_schema": pivots.to_schema,
+    "unpivot": pivots.unpivot,
+    "unresolved_table_valued_function": pivots.table_function,
+    "with_columns": projections.with_columns,
+    "with_columns_renamed": projections.renamed,
+    "with_relations": rows.unchanged,
+}
+
+
+def analyzed(
+    plan: Relation, describe: Callable[[Relation], Sequence[Column]], *, ansi: bool
+) -> Node:
+    """`describe` gives the columns of a plan that has been analyzed."""
+    context = Context(describe, _frame_of, ansi)
+    return rows.delivered(_frame_of(plan, context), context)
+
+
+def _frame_of(plan: Relation, around: Context) -> Frame:
+    pending: list[tuple[Relation, Context, int, int | None]] = [(plan, around, 0, None)]
+    frames: list[Frame] = []
+    while pending:
+        node, context, depth, count = pending.pop()
+        if count is None:
+            below, inner = _inputs(node, context)
+            pending.append((node, context, depth, len(below)))
+            pending += [(it, inner, depth + 1, None) for it in reversed(below)]
+            continue
+        inputs, frames[len(frames) - count :] = frames[len(frames) - count :], []
+        try:
+            made = _resolved(node, inputs, context)
+        except CodeError as error:
+            places = [tree.place_of(node), *map(tree.place_of, shapes.walk(node))]
+            error.place = error.place or next(filter(None, places), None)
+            raise
+        made.depth = depth
+        if node.common.HasField("origin") and all(made.node is not it.node for it in inputs):
+            made.node.body.common.origin.CopyFrom(node.common.origin)
+        if node.common.HasField("plan_id"):
+            context.frames.setdefault(node.common.plan_id, []).append(made)
+        frames.append(made)
+    return frames[0]
+
+
+def _inputs(node: Relation, context: Context) -> tuple[list[Relation], Context]:
+    if node.HasField("with_relations"):
+        named = {it.common.plan_id: it for it in node.with_relations.references}
+        context = replace(context, subqueries={**context.subqueries, **named})
+        return [node.with_relations.root], context
+    return tree.inputs(node)[: 1 if node.HasField("lateral_join") else None], context
+
+
+def _resolved(node: Relation, inputs: Sequence[Frame], context: Context) -> Frame:
+    kind = compared.relation_kind(node)
+    body = INPUT if kind == "with_relations" else without_inputs(node)
+    if kind == "lateral_join":
+        return joins.lateral_join(body, inputs[0], node.lateral_join.right, context)
+    if step := _STEPS.get(kind):
+        return step(body, inputs, context)
+    return _as_it_is(node, body, inputs, context)
+
+
+def _as_it_is(node: Relation, body: Relation, inputs: Sequence[Frame], context: Context) -> Frame:
+    """A read, or a Python function, which takes its input's columns by their names."""
+    if not inputs:
+        body.CopyFrom(node)
+        body.common.ClearField("plan_id")
+        if shapes.has(body, "subquery_expression") or shapes.names_in(body):
+            raise compared.refusal("A table function that is given a column or `asTable()`")
+    if body.HasField("group_map"):
+        inputs = [_numbered(body, inputs[0], context)]
+    named = [_under_own_names(frame, context) for frame in inputs]
+    for value in tree.expressions(body) if named else ():
+        output = Step(named[0], context).output(value)
+        is_bare = shapes.name_in(output.value) == output.names[0]
+        value.CopyFrom(output.value if is_bare else build.alias(output.value, output.names[0]))
+    made = Node(body, [frame.node for frame in named])
+    names = _names(made, context)
+    columns = context.attributes(names)
+    if [it.stored for it in columns] != names:
+        made = Node(build.renamed(INPUT, [it.stored for it in columns]), [made])
+    return Frame(made, columns)
+
+
+def _numbered(body: Relation, frame: Frame, context: Context) -> Frame:
+    """If the rows of each group have an order, they gain their position in it."""
+    step = Step(frame, context)
+    sources = (step.output(key).source for key in body.group_map.grouping_expressions)
+    if (order := row_order.order_among(frame, [it.identity for it in sources if it])) is None:
+        return frame
+    position = row_order.position(step, order)
+    node = step.node.with_columns({POSITION: position}).drop(step.extras)
+    sorting_first(body.group_map.func)
+    return Frame(node, [*frame.columns, *context.attributes([POSITION])], stand_ins=frame.stand_ins)
+
+
+def _under_own_names(frame: Frame, context: Context) -> Frame:
+    step = Step(frame, context)
+    node = step.done(row_order.for_python(step)).as_named()
+    columns = [it._replace(stored=it.name) for it in frame.columns]
+    return Frame(node, columns, stand_ins=frame.stand_ins)
+
+
+def _names(node: Node, context: Context) -> list[str]:
+    if node.kind == "range":
+        return ["id"]
+    if (schema := node.body.local_relation.schema).startswith("{"):
+        return [field["name"] for field in json.loads(schema)["fields"]]
+    return [column.name for column in context.columns_of(node)]

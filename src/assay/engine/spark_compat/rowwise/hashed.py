@@ -1,0 +1,48 @@
+"""Values in a form that Sail hashes as Spark hashes the originals."""
+
+from typing import Any
+
+from pyspark.sql.types import (
+    ArrayType,
+    BinaryType,
+    DataType,
+    DayTimeIntervalType,
+    DecimalType,
+    LongType,
+    StructField,
+    StructType,
+)
+
+from assay.engine.spark_compat.rowwise.texts import unscaled_bytes
+
+LONG_DIGITS = 18
+
+
+def hashed_type(kind: DataType) -> DataType:
+    if isinstance(kind, StructType):
+        return StructType([StructField(one.name, hashed_type(one.dataType)) for one in kind])
+    if isinstance(kind, ArrayType):
+        return ArrayType(hashed_type(kind.elementType))
+    if isinstance(kind, DayTimeIntervalType):
+        return LongType()
+    return BinaryType() if _is_wide(kind) else kind
+
+
+def is_hashed_otherwise(kind: DataType) -> bool:
+    if isinstance(kind, ArrayType):
+        return is_hashed_otherwise(kind.elementType)
+    return isinstance(kind, StructType | DayTimeIntervalType) or _is_wide(kind)
+
+
+def hashed_value(value: Any, kind: DataType) -> Any:
+    if isinstance(kind, StructType):  # a NULL one too, as Sail would hash what lies under it
+        return {one.name: hashed_value(value and value[one.name], one.dataType) for one in kind}
+    if value is None:
+        return None
+    if isinstance(kind, ArrayType):
+        return [hashed_value(element, kind.elementType) for element in value]
+    return unscaled_bytes(value) if _is_wide(kind) else value
+
+
+def _is_wide(kind: DataType) -> bool:
+    return isinstance(kind, DecimalType) and kind.precision > LONG_DIGITS

@@ -1,0 +1,77 @@
+"""Casts of arrays, maps and structs, a member at a time."""
+
+from collections.abc import Callable
+
+from pyspark.sql.types import ArrayType, DataType, MapType, StructType, VariantType
+
+from assay.engine.spark_compat import types as t
+from assay.engine.spark_compat.rules.casts_of_variants import variant_as_json
+from assay.engine.spark_compat.rules.nested.containers import keys_of, values_of
+from assay.engine.spark_compat.value import (
+    Operand,
+    Value,
+    each,
+    field_of,
+    first_of,
+    holds,
+    lit,
+    sail,
+    sail_cast,
+    shared,
+    when,
+)
+
+Cast = Callable[[Value, DataType], Value]
+
+
+def from_nested(value: Value, to: DataType, cast: Cast) -> Value:
+    source = value.type
+    if to == t.STRING:
+        return shared(value, lambda it: when(holds("isnotnull", it), _printed(it, cast)))
+    if isinstance(source, ArrayType) and isinstance(to, ArrayType):
+        if source.elementType == t.NULL:
+            return sail_cast(value, to)
+        return each(value, lambda element: cast(element, to.elementType))
+    if isinstance(source, MapType) and isinstance(to, MapType):
+        return shared(value, lambda it: _map(it, to, cast))
+    assert isinstance(source, StructType) and isinstance(to, StructType)
+    return shared(value, lambda it: _struct(it, source, to, cast))
+
+
+def _map(value: Value, to: MapType, cast: Cast) -> Value:
+    # Both go through `transform`, without which Sail takes the wrong keys from a sliced batch.
+    keys = each(keys_of(value), lambda key: cast(key, to.keyType))
+    values = each(values_of(value), lambda member: cast(member, to.valueType))
+    return sail("map_from_arrays", to, keys, values)
+
+
+def _struct(value: Value, source: StructType, to: StructType, cast: Cast) -> Value:
+    parts: list[Operand] = []
+    for old, new in zip(source, to, strict=True):
+        parts += new.name, cast(field_of(value, old.name, old.dataType), new.dataType)
+    return when(holds("isnotnull", value), sail("named_struct", to, *parts))
+
+
+def _printed(value: Value, cast: Cast) -> Value:
+    def text(member: Value) -> Value:
+        is_variant = isinstance(member.type, VariantType)
+        printed = variant_as_json(member) if is_variant else cast(member, t.STRING)
+        return first_of(printed, lit("null"))
+
+    def fields(struct: Value, separator: str) -> Value:
+        assert isinstance(struct.type, StructType)
+        texts = (text(field_of(struct, it.name, it.dataType)) for it in struct.type)
+        return sail("concat_ws", t.STRING, separator, *texts)
+
+    source = value.type
+    if isinstance(source, ArrayType):
+        return sail("concat", t.STRING, "[", _listed(each(value, text)), "]")
+    if isinstance(source, MapType):
+        entry = StructType().add("key", source.keyType).add("value", source.valueType)
+        entries = each(sail("map_entries", ArrayType(entry), value), lambda it: fields(it, " -> "))
+        return sail("concat", t.STRING, "{", _listed(entries), "}")
+    return sail("concat", t.STRING, "{", fields(value, ", "), "}")
+
+
+def _listed(texts: Value) -> Value:
+    return sail("array_join", t.STRING, texts, ", ")

@@ -1,0 +1,1 @@
+"""The one way to write a table: runs a query, applies expectations, and counts every row."""

@@ -1,0 +1,134 @@
+"""One table being worked on in a draft: staging rows, and putting them into its parts."""
+
+from collections.abc import Callable, Sequence, Set
+from copy import deepcopy
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from pyspark.sql.types import StructType
+
+from assay.engine.engine import Engine
+from assay.execution.partitions import in_partitions, partition_label
+from assay.execution.row_counts import Tally
+from assay.lake.change_feed import Bounds, bounds_of, scan
+from assay.lake.state import DataFile, TableState, rows_in
+from assay.lake.transaction import Draft
+from assay.logical import build, columns
+from assay.logical.build import call, column, literal
+from assay.logical.scans import without_rows
+from assay.logical.tree import Expression, Relation
+from assay.pipeline.compiled import CompiledTable
+
+_FOLDER = columns.PREFIX + "folder"
+_APART = "apart"
+
+
+@dataclass(frozen=True)
+class Spool:
+    """Rows that are computed once and read several times."""
+
+    files: Sequence[DataFile]
+    rows: Relation
+
+    @property
+    def count(self) -> int:
+        return rows_in(self.files)
+
+    def bounds(self, *names: str) -> Bounds:
+        return bounds_of(self.files, names)
+
+
+@dataclass
+class Work:
+    engine: Engine
+    draft: Draft
+    compiled: CompiledTable
+    functions: Set[str]
+    """The names of the registered Python functions."""
+    tally: Tally = field(default_factory=Tally)
+    retracted: list[DataFile] = field(default_factory=list)
+    """Rows taken out of the table or its quarantine, whose keys must be settled again."""
+    delivered: list[DataFile] = field(default_factory=list)
+    """Rows put into the sink."""
+    output: list[DataFile] = field(default_factory=list)
+    """All that the queries gave, rejected or not."""
+    late: Relation | None = None
+    """The origins of the rows that the running flow has quarantined as late."""
+    cleared: bool = False
+    """The sink was emptied."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def table(self) -> TableState:
+        return self.draft.tables[self.compiled.name]
+
+    @property
+    def sink(self) -> str:
+        """The part that the flows write to."""
+        return columns.EVENTS if self.compiled.capture else columns.ROWS
+
+    @property
+    def now(self) -> datetime:
+        return self.draft.stamp.clock
+
+    def savepoint(self) -> Callable[[], None]:
+        """Gives a function that takes back all that is done to the table from now on."""
+        table, tally, cleared = self.table, deepcopy(self.tally), self.cleared
+        lists = [(files, len(files)) for files in (self.retracted, self.delivered, self.output)]
+
+        def roll_back() -> None:
+            self.draft.put(table)
+            self.tally, self.cleared = tally, cleared
+            for files, length in lists:
+                del files[length:]
+
+        return roll_back
+
+    def schema_of(self, plan: Relation) -> StructType:
+        return self.engine.schema(without_rows(plan))
+
+    def rows_of(self, files: Sequence[DataFile], part: str = columns.ROWS) -> Relation:
+        return scan(self.draft.store, files, self.table.stored_schema(part))
+
+    def add(self, part: str, files: Sequence[DataFile]) -> None:
+        self.draft.add(self.compiled.name, part, files)
+
+    def spool(self, rows: Relation) -> Spool:
+        schema = self.engine.schema(rows)
+        folder = self.draft.scratch()
+        self.engine.write(rows, self.draft.store.url(folder) + "/")
+        files = self.draft.files_in(folder)
+        return Spool(files, scan(self.draft.store, files, schema.toNullable()))
+
+    def write(
+        self,
+        rows: Relation,
+        *,
+        judged: bool = False,
+        part: str = columns.ROWS,
+        cluster: Expression | None = None,
+    ) -> tuple[list[DataFile], list[DataFile]]:
+        """Stage rows for a part, by partition. If `judged`, those with a REASON come second."""
+        partitions = list(self.table.definition.partition_by) if part == columns.ROWS else []
+        if partitions:
+            cluster = partition_label(partitions, embedded=self.engine.embedded)
+        apart = call("isnotnull", column(columns.REASON)) if judged else None
+        kept, rejected = self.write_apart(rows, apart, cluster)
+        if partitions:
+            kept = [one for file in kept for one in in_partitions(self.draft, file, partitions)]
+        return kept, rejected
+
+    def write_apart(
+        self, rows: Relation, apart: Expression | None, label: Expression | None = None
+    ) -> tuple[list[DataFile], list[DataFile]]:
+        """A file for each `label`, and then those with the rows that meet `apart`."""
+        name = literal("0") if label is None else label
+        if apart is not None:
+            name = call("when", apart, literal(_APART), name)
+        folder = self.draft.scratch()
+        self.engine.write(
+            build.with_columns(rows, {_FOLDER: name}), self.draft.store.url(folder) + "/", [_FOLDER]
+        )
+        files = self.draft.files_in(folder)
+        others = [file for file in files if f"/{_FOLDER}={_APART}/" in file.path]
+        return [file for file in files if file not in others], others

@@ -1,0 +1,1 @@
+"""Counts the rows that a query's filters and joins leave out."""

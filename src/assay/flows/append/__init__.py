@@ -1,0 +1,1 @@
+"""Refreshes a streaming table by running its query on the new rows."""

@@ -1,0 +1,141 @@
+"""Makes a change-capture flow an ordinary one, whose output is a log of events.
+
+An event has the target's columns and three more. The log is kept, and the target's rows for a key
+are a function of that key's events, so the order in which they come does not matter.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from pyspark.sql.types import (
+    ArrayType,
+    BooleanType,
+    DataType,
+    MapType,
+    StructField,
+    StructType,
+)
+
+from assay.errors import CodeError
+from assay.lake.state import TableState
+from assay.logical import build, columns, tree
+from assay.logical.build import alias, call, column, literal
+from assay.logical.clock import names_in
+from assay.logical.tree import Expression, Relation
+from assay.pipeline import table_schema
+from assay.pipeline.catalog import Catalog
+from assay.pipeline.compiled import CapturePlan, Check, CompiledTable, Generated
+from assay.pipeline.expectations import spelt_as_in
+from assay.pipeline.records import Capture
+
+SEQUENCE, DELETES, TRUNCATES = "__SEQUENCE", "__DELETES", "__TRUNCATES"
+START, END = "__START_AT", "__END_AT"
+_MARKS = (SEQUENCE, DELETES, TRUNCATES)
+
+
+def events_of(source: Relation, capture: Capture, version: Any, catalog: Catalog) -> Relation:
+    """`source` is the user's plan, not yet resolved."""
+    schema = catalog.schema(catalog.resolve(source))
+    for name in (*capture.keys, *capture.columns.names):
+        spelt_as_in(schema, name)
+    own = [name for name in capture.columns.pick(schema.names) if name not in (START, END)]
+    if left_out := {key.lower() for key in capture.keys} - {name.lower() for name in own}:
+        raise CodeError(f"The key `{min(left_out)}` must be among the target's columns.")
+    sequence = capture.sequence_by or _version(version)
+    marks = [
+        alias(sequence, SEQUENCE),
+        alias(_test(capture.deletes), DELETES),
+        alias(_test(capture.truncates), TRUNCATES),
+    ]
+    events = build.select(source, [*own, *marks])
+    if capture.scd_type == 1:
+        return events
+    open_ended = call("when", literal(False), column(SEQUENCE))
+    return build.with_columns(events, {START: column(SEQUENCE), END: open_ended})
+
+
+def target_columns(events: StructType) -> StructType:
+    return StructType([field for field in events if field.name not in _MARKS])
+
+
+def plan_capture(table: CompiledTable, stored: TableState | None) -> CapturePlan | None:
+    """`stored` is the target, if its events stay."""
+    flows = table.flows
+    captures = [flow.flow.capture for flow in flows if flow.flow.capture]
+    if not captures:
+        return None
+    first = captures[0]
+    if any(_rules(capture) != _rules(first) for capture in captures):
+        raise CodeError("The flows into one target must agree on keys, SCD type and tracking.")
+    sequences = [StructType([flow.schema[SEQUENCE]]) for flow in flows]
+    sequence = table_schema.storable(table_schema.from_queries(sequences))
+    if stored and stored.part(columns.EVENTS).columns:
+        before = StructType([stored.visible_schema(columns.EVENTS)[SEQUENCE]])
+        sequence = table_schema.continuing(before, sequence)
+    if not _is_sortable(sequence[0].dataType):
+        raise CodeError(f"Changes cannot be sequenced by a {sequence[0].dataType.simpleString()}.")
+    return _planned(first, table.schema, sequence, table.generated)
+
+
+def stored_capture(capture: Capture, stored: TableState, generated: Generated) -> CapturePlan:
+    """For a target whose function of snapshots has no further one."""
+    sequence = StructType([stored.visible_schema(columns.EVENTS)[SEQUENCE]])
+    return _planned(capture, stored.visible_schema(), sequence, generated)
+
+
+def _planned(
+    first: Capture, target: StructType, sequence: StructType, generated: Generated
+) -> CapturePlan:
+    keys = tuple(spelt_as_in(target, key) for key in first.keys)
+    values = [name for name in target.names if name not in (*keys, START, END)]
+    for name in (*first.tracked.names, *(first.ignore_nulls.names if first.ignore_nulls else ())):
+        if first.columns.pick([name]):
+            spelt_as_in(target, name)
+    if first.scd_type == 2:
+        spelt_as_in(target, END)
+    flags = [StructField(name, BooleanType()) for name in (DELETES, TRUNCATES)]
+    used = {name: names_in(value) for name, value in generated.expressions.items()}
+    # A generated column starts no version, unless it is asked for and is known before the versions.
+    asked = () if first.tracked.excepted else first.tracked.pick(used)
+    untracked = [n for n in used if n not in asked or used[n] & {START.lower(), END.lower()}]
+    return CapturePlan(
+        keys=keys,
+        scd_type=first.scd_type,
+        tracked=tuple(name for name in first.tracked.pick(values) if name not in untracked),
+        ignoring_nulls=tuple(first.ignore_nulls.pick(values)) if first.ignore_nulls else (),
+        events=StructType([*target, *sequence, *flags]).toNullable(),
+        generated={name: generated.expressions[name] for name in values if used.get(name)},
+    )
+
+
+def event_checks(checks: Sequence[Check], capture: CapturePlan) -> tuple[Check, ...]:
+    """The target's rules judge what would become a row, which a delete would not."""
+    no_row = [column(DELETES), column(TRUNCATES)]
+    has_key = [column(TRUNCATES), *(call("isnotnull", column(key)) for key in capture.keys)]
+    return (
+        *(replace(check, condition=build.any_of([*no_row, check.condition])) for check in checks),
+        Check("null_sequence", call("isnotnull", column(SEQUENCE)), "drop", None, own=False),
+        Check("null_key", build.any_of(has_key), "drop", None, own=False),
+    )
+
+
+def _rules(capture: Capture) -> object:
+    keys = sorted(key.lower() for key in capture.keys)
+    return keys, capture.scd_type, capture.tracked, capture.ignore_nulls
+
+
+def _version(version: Any) -> Expression:
+    return call("current_timestamp") if version is None else literal(version)
+
+
+def _test(condition: Expression | None) -> Expression:
+    if condition is None:
+        return literal(False)
+    return build.is_true(build.cast(tree.copy(condition), BooleanType()))
+
+
+def _is_sortable(data_type: DataType) -> bool:
+    if isinstance(data_type, StructType):
+        return all(_is_sortable(field.dataType) for field in data_type)
+    return not isinstance(data_type, ArrayType | MapType)

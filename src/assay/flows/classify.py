@@ -1,0 +1,73 @@
+"""Checks and classifies one resolved query."""
+
+from collections.abc import Mapping, Sequence
+
+from assay.errors import UnsupportedError
+from assay.execution.origins import Tracer, rank_duplicates
+from assay.lake.state import FlowState
+from assay.logical import clock, functions, tree
+from assay.logical.event_time import check_watermarks, watermark_below
+from assay.logical.scans import is_streaming, leaves
+from assay.logical.tree import Relation
+from assay.pipeline import shapes
+from assay.pipeline.catalog import Catalog
+from assay.pipeline.compiled import Check, CompiledFlow
+from assay.pipeline.records import Flow, Unique
+from assay.pipeline.shapes import Form, Shape
+from assay.pipeline.source_reads import OpenRead
+
+
+def classify(
+    flow: Flow,
+    plan: Relation,
+    reads: Mapping[str, OpenRead],
+    state: FlowState | None,
+    catalog: Catalog,
+) -> CompiledFlow:
+    """Without `code` and `clock`, which depend on the table's rules too."""
+    _refuse_unsupported(plan)
+    schema = catalog.schema(plan)
+    check_watermarks(plan, catalog.schema)
+    # Whatever cannot carry origins must fail now, before anything is written.
+    catalog.schema(Tracer(catalog.schema, rank_duplicates).trace(plan))
+    volatile = functions.is_volatile(plan, catalog.functions)
+    used = {leaf.name: reads[leaf.name] for leaf in leaves(plan) if leaf.kind == "source"}
+    kept = state and any(source.kept for source in state.sources.values())
+    streaming = is_streaming(plan)
+    return CompiledFlow(
+        flow=flow,
+        plan=plan,
+        schema=schema,
+        shape=_shape(flow, plan, catalog, volatile=volatile),
+        reads=used,
+        direct=shapes.lands_directly(plan) and not kept and not flow.capture,
+        streaming=streaming,
+        volatile=volatile,
+        code="",
+        clock=clock.Dependence.NONE,
+    )
+
+
+def judged_columns(checks: Sequence[Check], unique: Unique | None) -> frozenset[str]:
+    by_rules = [name for check in checks for name in clock.names_in(check.condition)]
+    by_unique = [*unique.keys, unique.latest_by or ""] if unique else []
+    return frozenset(name.lower() for name in (*by_rules, *by_unique))
+
+
+def _shape(flow: Flow, plan: Relation, catalog: Catalog, *, volatile: bool) -> Shape:
+    if flow.capture and flow.capture.sequence_by is None:
+        return shapes.whole(plan, "it is a snapshot")
+    shape = shapes.shape_of(plan, catalog.schema, volatile=volatile)
+    if shape.form is Form.GROUPS and shapes.lands_directly(plan):
+        return shapes.whole(plan, "it reads files as a batch")
+    return shape
+
+
+def _refuse_unsupported(plan: Relation) -> None:
+    for node in tree.walk(plan):
+        if node.deduplicate.within_watermark:
+            watermark_below(node)
+        if tree.kind(node) == "apply_in_pandas_with_state" or node.group_map.HasField(
+            "transform_with_state_info"
+        ):
+            raise UnsupportedError("A Python function that keeps state is not supported.")

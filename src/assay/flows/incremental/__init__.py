@@ -1,0 +1,1 @@
+"""Refreshes a view by computing only the groups that have changed."""

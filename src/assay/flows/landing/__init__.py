@@ -1,0 +1,1 @@
+"""Lands what is new at a flow's sources."""

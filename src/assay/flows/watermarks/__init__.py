@@ -1,0 +1,1 @@
+"""Watermarks, late rows and the closing of time windows."""

@@ -1,0 +1,126 @@
+"""`late_rows: quarantine`: the rows that Spark would drop behind the watermark are quarantined.
+
+Their origins are kept in a part of the table, so that they stay out when a group is computed again.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import datetime
+
+from pyspark.sql.types import StructType
+
+from assay.execution.context import Work
+from assay.execution.expectations import quarantine, stamps
+from assay.execution.origins import unmarked
+from assay.execution.query import FlowRun
+from assay.execution.removal import Selection, clear, of_flow, take_out
+from assay.logical import build, columns, keys, tree
+from assay.logical.build import alias, call, column, literal
+from assay.logical.clock import names_in
+from assay.logical.event_time import event_time, first_watermarks
+from assay.logical.functions import function_name
+from assay.logical.refresh_keys import key_expressions
+from assay.logical.scans import Leaf, is_streaming
+from assay.logical.tree import Expression, Relation
+from assay.pipeline.shapes import Form
+from assay.pipeline.table_schema import shared_columns
+
+_TIME = columns.TYPES[columns.LANDED]
+_UNTIL = columns.PREFIX + "until"
+
+
+def part_of(flow: str) -> str:
+    return f"late-{columns.flow_tag(flow):08x}"
+
+
+def forget(work: Work, flow: str) -> None:
+    """A replay reads all its input at once, so that no row is late."""
+    if part_of(flow) in work.table.parts:
+        clear(work, part_of(flow))
+        take_out(work, columns.QUARANTINE, of_flow(columns.flow_tag(part_of(flow))))
+
+
+def release(work: Work, flow: str, removed: Relation) -> None:
+    """These input rows are gone, and others may take their origins."""
+    gone = Selection(listed=removed, names=columns.ORIGIN, values=[*map(column, columns.ORIGIN)])
+    take_out(work, part_of(flow), gone)
+    own = of_flow(columns.flow_tag(part_of(flow)))
+    take_out(work, columns.QUARANTINE, replace(gone, condition=own.condition, bounds=own.bounds))
+
+
+def hold_back(
+    run: FlowRun, new_rows: Callable[[Leaf], Relation], watermark: datetime | None
+) -> None:
+    work, part = run.work, part_of(run.flow.name)
+    for node, until in _stateful_uses(run.plan) if watermark else ():
+        traced = run.binder(new_rows)(run.tracer(unmarked).trace(node.with_watermark.input))
+        timed = build.select(traced, [*columns.ORIGIN, alias(until, _UNTIL)])
+        end = (
+            build.field(column(_UNTIL), "end")
+            if function_name(until) == "window"
+            else column(_UNTIL)
+        )
+        last = build.aggregate(
+            timed, columns.ORIGIN, [alias(call("max", build.cast(end, _TIME)), "last")]
+        )
+        late = work.spool(
+            build.select(
+                build.where(last, call("<=", column("last"), literal(watermark))), columns.ORIGIN
+            )
+        )
+        work.tally.late += late.count
+        if not late.count:
+            continue
+        work.draft.note(work.table.name, part, columns=StructType().json())
+        work.add(part, late.files)
+        if run.flow.shape.form is not Form.ROWS:
+            _quarantine(
+                run,
+                keys.matching(traced, [*map(column, columns.ORIGIN)], late.rows, columns.ORIGIN),
+            )
+
+
+def listed(work: Work, flow: str) -> Relation | None:
+    files = work.table.files_of(part_of(flow))
+    return build.aggregate(work.rows_of(files, part_of(flow)), columns.ORIGIN) if files else None
+
+
+def _quarantine(run: FlowRun, rows: Relation) -> None:
+    """An aggregate's input row has only some of the table's columns, such as its keys."""
+    work = run.work
+    shared = shared_columns(work.engine.schema(rows), work.compiled.schema)
+    verdict = {
+        columns.REASON: literal("late"),
+        **stamps(work, columns.flow_tag(part_of(run.flow.name))),
+    }
+    spooled = work.spool(
+        build.with_columns(build.select(rows, [*shared, *columns.ORIGIN, columns.LANDED]), verdict)
+    )
+    quarantine(work, spooled.files)
+    work.tally.read += spooled.count
+
+
+def _stateful_uses(plan: Relation) -> Iterator[tuple[Relation, Expression]]:
+    """Only an operator that keeps state drops rows. Gives what it sets against the watermark."""
+    for watermark in first_watermarks(plan):
+        above = [
+            node for node in tree.walk(plan) if any(below == watermark for below in tree.walk(node))
+        ]
+        until = next(
+            filter(None, (_compared(node, event_time(watermark)) for node in reversed(above))), None
+        )
+        if until is not None:
+            yield watermark, until
+
+
+def _compared(node: Relation, time: Expression) -> Expression | None:
+    if tree.kind(node) == "deduplicate" or (
+        tree.kind(node) == "join" and all(map(is_streaming, tree.inputs(node)))
+    ):
+        return time
+    for key in key_expressions(node):
+        if function_name(key) == "window":
+            return call("window", time, *key.unresolved_function.arguments[1:])
+        if key.HasField("unresolved_attribute") and names_in(time) <= names_in(key):
+            return time
+    return None

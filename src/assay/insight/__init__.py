@@ -1,1 +1,0 @@
-"""Questions about a lake: queries, tables and history."""

@@ -1,0 +1,1 @@
+"""Merges small data files."""

@@ -1,0 +1,20 @@
+"""Compacts a lake's small files."""
+
+from assay.lake.compaction.bin_packing import merge
+from assay.lake.journal.journal import Stamp
+from assay.lake.lake import Lake
+
+
+def compact(lake: Lake, stamp: Stamp, fewest: int = 2) -> int:
+    """Call it while writing. Gives how many files fewer there are.
+
+    Only sets of `fewest` small files or more are merged. A caller that compacts often should
+    raise that, or it will write the same rows again each time.
+    """
+    saved = 0
+    for name in list(lake.snapshot.tables):
+        with lake.drafting(stamp) as draft:
+            saved += merge(draft, name, draft.tables[name].files, fewest)
+            draft.rearranged.add(name)
+            lake.publish(draft)
+    return saved

@@ -1,0 +1,116 @@
+"""Writers on object storage, where there is no lock and the journal alone decides between them."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import timedelta
+from itertools import groupby
+from uuid import uuid4
+
+from assay.errors import UpdateError, UsageError
+from assay.lake import commit as settling
+from assay.lake import damage
+from assay.lake.journal.journal import Entry, Journal
+from assay.lake.store import STAGING, Store
+from assay.storage import objects
+
+_PROBE = "_assay/probe"
+_MOVES = "moves.json"
+_ABANDONED = timedelta(hours=1)
+
+
+class OvertakenError(UpdateError):
+    def __init__(self) -> None:
+        super().__init__(
+            "Another writer published first.",
+            hint="Nothing is lost. Run this again, if that writer has not done the same work.",
+        )
+
+
+def require_put_if_absent(store: Store) -> None:
+    """Some stores take the condition and ignore it, so it is tried."""
+    try:
+        ignored = all(store.put_if_absent(_PROBE, uuid4().bytes) for _ in range(2))
+    except FileNotFoundError:
+        raise UsageError(f"The bucket of {store.root} does not exist.", hint="Create it.") from None
+    except PermissionError as error:
+        raise damage.read_only(store.locate(_PROBE), error) from error
+    if ignored:
+        raise UsageError(
+            f"The store of {store.root} overwrites a file that it was told only to create, so two "
+            "writers could lose each other's rows.",
+            hint="Use a store, or a release of it, that honours `If-None-Match: *` on a PUT.",
+        )
+
+
+def commit(store: Store, entry: Entry, moves: dict[str, str]) -> None:
+    """If this raises an AssayError, nothing was published."""
+    # Not in the draft's folder, as the list must outlive a draft whose outcome is not known.
+    listing = f"{STAGING}/{entry.number}-{uuid4().hex}/{_MOVES}"
+    try:
+        settling.place(store, entry.number, moves, listing)
+    except OSError as error:
+        _delete(store, [*moves.values(), listing])
+        raise UpdateError(
+            f"The lake could not be written: {error}",
+            hint="Nothing is lost. Mend the cause, and run this again.",
+        ) from error
+    try:
+        won = Journal(store).append(entry)
+    except OSError as error:
+        # The request may still arrive, so its files stay.
+        raise OSError(
+            f"It is not known whether update {entry.stamp.update} is published: {error}. "
+            "Run this again, which loses and repeats nothing either way."
+        ) from error
+    _delete(store, [listing] if won else [*moves.values(), listing])
+    if not won:
+        raise OvertakenError
+
+
+def clear_abandoned(store: Store, last: int) -> None:
+    """Beaten staging that nobody adds to. Its writer, if at work, should fail at its commit."""
+    with suppress(OSError):
+        if not (beaten := _beaten(store, last)):
+            return
+        store.put(_PROBE, b"")  # for the time by the store's own clock
+        now = objects.stat(store.locate(_PROBE))
+        for folder, files in beaten.items():
+            if now and now.modified - max(file.modified for file in files) > _ABANDONED:
+                store.delete_folder(f"{STAGING}/{folder}")
+
+
+def clear_beaten(store: Store, last: int) -> None:
+    """For an erasure, which cannot wait: a killed command may have staged the rows."""
+    for files in _beaten(store, last).values():
+        objects.delete_all(store.locate(STAGING), (file.name for file in files))
+
+
+def _beaten(store: Store, last: int) -> dict[str, list[objects.Listed]]:
+    """By folder, the staged files that can never be published, as their entry is taken."""
+    # Spark's connector marks the folder of a failed write with a key that obstore cannot name.
+    staged = sorted(file for file in objects.under(store.locate(STAGING)) if file.size)
+    return {
+        folder: list(files)
+        for folder, files in groupby(staged, lambda file: file.name.partition("/")[0])
+        if (number := folder.partition("-")[0]).isdigit() and int(number) <= last
+    }
+
+
+def claimed(store: Store) -> Iterator[str]:
+    """The files that other writers need, of those that were listed before this call.
+
+    A writer lists its files before it places them, and drops the list after its commit. So each
+    is in a list, or else in the journal, which is read second.
+    """
+    paths = [path for path in store.files_under(STAGING) if path.endswith(f"/{_MOVES}")]
+    lists = [json.loads(data) for path in paths if (data := store.read(path))]
+    latest = Journal(store).latest()
+    yield from (path for one in lists if one["entry"] > latest.number for path in one["paths"])
+    yield from (file.path for table in latest.tables.values() for file in table.files)
+
+
+def _delete(store: Store, paths: list[str]) -> None:
+    with suppress(OSError):  # `maintain` finds what is left
+        for path in paths:
+            store.delete(path)

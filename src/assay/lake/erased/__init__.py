@@ -1,0 +1,1 @@
+"""The stored list of erased records. The erasure itself is in `operations/erase`."""

@@ -1,0 +1,50 @@
+"""What tells an erased record that was edited in its file from one that was deleted there.
+
+An edit leaves a record that the file lacked at the erasure, so the others' hashes are kept. They
+go once a version of the file is known to be clean. That stays true whether or not it then lands,
+so none of this is in the journal.
+"""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+
+from assay.lake.erased.records import FOLDER, Erased, fingerprint
+from assay.lake.store import Store
+
+
+def short(hashed: str) -> int:
+    return int(hashed[:15], 16)
+
+
+def keep_others(store: Store, record: Erased, hashes: Iterable[int]) -> None:
+    store.write_parquet(path := _others(record), pa.table({"hash": pa.array(hashes, pa.int64())}))
+    store.sync([path])
+
+
+def others(store: Store, record: Erased) -> pa.Array:
+    """Empty if they are not known, so that any record counts as new."""
+    if not store.exists(_others(record)):
+        return pa.array([], pa.int64())
+    with store.open_parquet(_others(record)) as file:
+        return file.read()["hash"].combine_chunks()
+
+
+def is_cleaned(store: Store, record: Erased) -> bool:
+    return store.exists(_cleaned(record))
+
+
+def note_cleaned(store: Store, records: Iterable[Erased]) -> None:
+    for record in records:
+        store.put(_cleaned(record), b"")
+        store.delete(_others(record))
+
+
+def _others(record: Erased) -> str:
+    return f"{FOLDER}/others-{fingerprint(record.salt, [record.name, record.source])}.parquet"
+
+
+def _cleaned(record: Erased) -> str:
+    return (
+        f"{FOLDER}/cleaned-{fingerprint(record.salt, [record.name, record.input, record.record])}"
+    )

@@ -1,0 +1,125 @@
+"""Writes stored rows into new staged files, batch by batch and in their order, with no engine."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from assay.errors import UpdateError
+from assay.lake.parquet import footers
+from assay.lake.parquet.reader import ParquetReader
+from assay.lake.parquet.sizes import bounded_batches
+from assay.lake.state import DataFile
+from assay.lake.store import Store
+from assay.lake.transaction import Draft
+from assay.logical import columns
+from assay.project.storage import is_url
+from assay.storage import objects
+
+Mask = Callable[[pa.Table], pa.ChunkedArray]
+"""Says TRUE for the rows that are meant."""
+
+_BATCH_ROWS = 65_536
+_GROUP_BYTES = 32 << 20
+_HIDDEN = {*columns.TYPES, columns.REMOVED_BY}
+
+
+def schema_of(store: Store, file: DataFile) -> pa.Schema:
+    with store.open_parquet(file.path) as opened:
+        return _without_flags(opened.schema_arrow)
+
+
+def _without_flags(fields: pa.Schema) -> pa.Schema:
+    """The verdicts' flags served only while the file was staged."""
+    flags = (columns.PREFIX + "broke_", columns.PREFIX + "duplicate")
+    return pa.schema((f.name, f.type) for f in fields if not f.name.startswith(flags))
+
+
+def united(first: pa.Schema, second: pa.Schema) -> pa.Schema | None:
+    """None if a column's type differs, as no value may change on its way to another file."""
+    types = {field.name.lower(): field for field in first}
+    for field in second:
+        if types.setdefault(field.name.lower(), field) != field:
+            return None
+    return pa.schema(types.values())
+
+
+def merged(draft: Draft, files: Sequence[DataFile], schema: pa.Schema) -> DataFile:
+    batches = (batch for file in files for batch in _batches(draft.store, file))
+    return _written(draft, files[0], schema, batches)
+
+
+def filtered(draft: Draft, file: DataFile, wanted: Mask) -> DataFile:
+    """The file itself, if all its rows are wanted. The result may have no rows."""
+    if count(draft.store, file, wanted) == file.rows:
+        return file
+    batches = (batch.filter(wanted(batch)) for batch in _batches(draft.store, file))
+    return _written(draft, file, schema_of(draft.store, file), batches)
+
+
+def keep_only(draft: Draft, name: str, file: DataFile, staying: Mask) -> int:
+    """Take the other rows out of a table's file. Gives their number."""
+    going = count(draft.store, file, lambda batch: pc.invert(staying(batch).fill_null(False)))
+    if going:
+        kept = filtered(draft, file, staying)
+        if kept.rows + going != file.rows:
+            raise UpdateError("Rows went missing while files were written again. Nothing is lost.")
+        draft.swap(name, [file], [kept] if kept.rows else [])
+    return going
+
+
+def stamped(draft: Draft, file: DataFile, values: Mapping[str, pa.Scalar]) -> DataFile:
+    """A copy of another tool's file, in which these columns have the same value in every row."""
+
+    def with_values(batch: pa.Table) -> pa.Table:
+        batch = batch.drop_columns([name for name in values if name in batch.column_names])
+        for name, value in values.items():
+            batch = batch.append_column(name, pa.repeat(value, batch.num_rows))
+        return batch
+
+    draft.store.require(file.path)
+    place = draft.store.locate(file.path)
+    with objects.open_object(place) if is_url(place) else pa.OSFile(place) as opened:
+        reader = ParquetReader(opened)
+        schema = with_values(_without_flags(reader.schema).empty_table()).schema
+        batches = (pa.Table.from_batches([batch]) for batch in reader.batches(_BATCH_ROWS))
+        return _written(draft, file, schema, map(with_values, batches))
+
+
+def count(store: Store, file: DataFile, wanted: Mask) -> int:
+    """`wanted` sees only the hidden columns."""
+    batches = _batches(store, file, only=_HIDDEN)
+    return sum(pc.sum(wanted(batch), min_count=0).as_py() for batch in batches)
+
+
+def hidden(batch: pa.Table, name: str, data_type: pa.DataType | None = None) -> pa.ChunkedArray:
+    """A column that a file lacks is NULL."""
+    if name in batch.column_names:
+        return batch[name]
+    return pa.chunked_array([pa.nulls(batch.num_rows, data_type or pa.int64())])
+
+
+def _batches(store: Store, file: DataFile, only: set[str] | None = None) -> Iterator[pa.Table]:
+    store.require(file.path)
+    with store.open_parquet(file.path) as opened:
+        names = only and [name for name in opened.schema_arrow.names if name in only]
+        for batch in bounded_batches(opened, names or None):
+            yield pa.Table.from_batches([batch])
+
+
+def _written(
+    draft: Draft, like: DataFile, schema: pa.Schema, batches: Iterable[pa.Table]
+) -> DataFile:
+    path = f"{draft.scratch()}.parquet"
+    waiting: list[pa.Table] = []
+    size = 0
+    with draft.store.parquet_writer(path, schema) as writer:
+        for batch in batches:
+            values = [hidden(batch, field.name, field.type) for field in schema]
+            waiting.append(pa.Table.from_arrays(values, schema=schema))
+            if (size := size + batch.nbytes) > _GROUP_BYTES:
+                writer.write_table(pa.concat_tables(waiting))
+                waiting, size = [], 0
+        if any(batch.num_rows for batch in waiting):
+            writer.write_table(pa.concat_tables(waiting))
+    return footers.admit(draft.store, path).but(part=like.part, partition=like.partition)

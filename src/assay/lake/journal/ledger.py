@@ -1,0 +1,117 @@
+"""`ledger()` and `rule_results()`: the journal's counts, as rows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql.pandas.types import to_arrow_schema
+from pyspark.sql.types import StructType
+
+from assay.lake.journal import event_log
+from assay.lake.journal.journal import Account, Entry, RuleCount, UnmatchedRows
+from assay.logical import build
+from assay.logical.tree import Relation
+from assay.project.names import Namespace
+from assay.sql.types import parse_schema
+
+_COUNTS = ("read", "written", "quarantined", "filtered", "late", "removed")
+_OTHERS = ("rows_in", "ties", "unmatched")
+_MODES = ("append", "incremental", "full")
+
+
+def combined(accounts: Sequence[Account]) -> Account:
+    """One table's accounts as one: a backlog lands in several commits of the same update."""
+    rules: dict[tuple[str, str], list[RuleCount]] = defaultdict(list)
+    for account in accounts:
+        for count in account.rules:
+            rules[count.rule, count.action].append(count)
+    return accounts[0].but(
+        **{name: sum(getattr(a, name) for a in accounts) for name in (*_OTHERS, *_COUNTS)},
+        joins=_by_join(one for account in accounts for one in account.joins),
+        lost=tuple(lost for account in accounts for lost in account.lost),
+        mode=max((account.mode for account in accounts), key=_MODES.index),
+        reasons=dict(sum((Counter(account.reasons) for account in accounts), Counter())),
+        rules=tuple(
+            counts[0].but(
+                passed=sum(c.passed for c in counts), failed=sum(c.failed for c in counts)
+            )
+            for counts in rules.values()
+        ),
+    )
+
+
+def _by_join(losses: Iterable[UnmatchedRows]) -> tuple[UnmatchedRows, ...]:
+    """A stream may run in slices. The first example stays."""
+    joins: dict[UnmatchedRows, UnmatchedRows] = {}
+    for one in losses:
+        first = joins.get(join := one.but(count=0, pairs=0, example=""))
+        joins[join] = (
+            first.but(count=first.count + one.count, pairs=first.pairs + one.pairs)
+            if first
+            else one
+        )
+    return tuple(joins.values())
+
+
+def by_update(entries: Iterable[Entry]) -> list[tuple[int, Account]]:
+    grouped: dict[tuple[int, str], list[Account]] = defaultdict(list)
+    for entry in entries:
+        for account in entry.accounts:
+            grouped[entry.stamp.update, account.table].append(account)
+    return [(update, combined(accounts)) for (update, _), accounts in grouped.items()]
+
+
+@dataclass(frozen=True)
+class JournalView:
+    """A table function over the journal."""
+
+    columns: str
+    records: Callable[[Iterable[Entry], Namespace], Iterable[dict[str, Any]]]
+
+    @property
+    def schema(self) -> StructType:
+        return parse_schema(self.columns)
+
+    def rows(self, entries: Iterable[Entry], namespace: Namespace) -> Relation:
+        types = to_arrow_schema(self.schema, timezone="UTC")
+        return build.local(
+            pa.Table.from_pylist(list(self.records(entries, namespace)), types), self.schema
+        )
+
+
+def _ledger(entries: Iterable[Entry], namespace: Namespace) -> Iterator[dict[str, Any]]:
+    for update, account in by_update(entries):
+        counts = {f"rows_{name}": getattr(account, name) for name in _COUNTS}
+        others = {"mode": account.mode, "rows_in": account.rows_in, "ties": account.ties}
+        yield {
+            "update_id": update,
+            "table_name": namespace.shorten(account.table),
+            **counts,
+            **others,
+            "rows_unmatched": account.unmatched,
+        }
+
+
+def _rule_results(entries: Iterable[Entry], namespace: Namespace) -> Iterator[dict[str, Any]]:
+    for update, account in by_update(entries):
+        for count in account.rules:
+            yield {
+                "update_id": update,
+                "table_name": namespace.shorten(account.table),
+                **dict(count),
+            }
+
+
+_KEY = "update_id BIGINT, table_name STRING"
+_ROWS = ", ".join(f"rows_{name} BIGINT" for name in _COUNTS)
+VIEWS = {
+    "ledger": JournalView(
+        f"{_KEY}, {_ROWS}, mode STRING, rows_in BIGINT, ties BIGINT, rows_unmatched BIGINT", _ledger
+    ),
+    "rule_results": JournalView(
+        f"{_KEY}, rule STRING, action STRING, passed BIGINT, failed BIGINT", _rule_results
+    ),
+    "event_log": JournalView(event_log.COLUMNS, event_log.events),
+}

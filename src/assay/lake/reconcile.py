@@ -1,0 +1,129 @@
+"""Brings the journal and a Delta table together again, after another tool has committed to it.
+
+Its files lack our hidden columns. So a compaction is done again from our own files, and only
+where those are vacuumed and had no pins are its files taken, as rows without origins.
+"""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timezone
+from typing import Literal, NamedTuple
+
+import pyarrow as pa
+from pyspark.sql.pandas.types import to_arrow_schema
+
+from assay.errors import UsageError
+from assay.lake import file_rewrite, hard_links
+from assay.lake.compaction import bin_packing
+from assay.lake.delta.foreign_commits import Foreign
+from assay.lake.journal.journal import Stamp
+from assay.lake.state import DataFile, TableState, rows_in
+from assay.lake.transaction import Draft, Logged
+from assay.logical import columns
+
+Ruling = Literal["take in", "overrule", "drop"]
+"""What an operator has decided about a change to a table's data."""
+
+
+class Rulings(NamedTuple):
+    tables: Mapping[str, Ruling]
+    stamp: Stamp
+
+
+def take_in(
+    draft: Draft,
+    name: str,
+    found: Foreign,
+    unlogged: Sequence[DataFile] | None,
+    ruling: Ruling | None,
+) -> str:
+    """Gives a note for the user. `unlogged` are the files of a commit whose version was taken."""
+    table = draft.tables[name]
+    draft.logged[name] = Logged(
+        found.version,
+        frozenset(found.files),
+        redefine=unlogged is not None or not found.plain,
+    )
+    replaced = [
+        f for f in table.files_of() if f.path not in found.files and f not in (unlogged or ())
+    ]
+    ours = {file.path for file in table.files_of()}
+    theirs = [file for file in found.files.values() if file.path not in ours]
+    hard_links.bring_back(draft.store, table, replaced)
+    intact = all(draft.store.exists(file.path) for file in replaced)
+    if ruling == "drop":
+        return ""
+    if ruling == "take in" and (found.harm or not intact):
+        if not found.plain:
+            raise _refusal(table, found, "That cannot be taken in.", ["overrule"])
+        _adopt(draft, table, replaced, theirs, draft.number)
+        draft.note(name, columns.ROWS, changed=draft.number, forgotten=draft.number)
+        return "Another tool's change is taken in. The tables that read it will start again."
+    if found.harm and ruling is None:
+        raise _refusal(table, found, "", ["overrule"] * intact + ["take in"] * found.plain)
+    if not found.harm and unlogged is None:
+        draft.rearranged.add(name)
+    if intact:
+        bin_packing.merge(draft, name, replaced)
+        if found.harm:
+            return "Another tool's change is undone, in a new version."
+        return "Another tool's compaction was done again, to keep origins." * bool(replaced)
+    several = len({file.span(columns.FLOW) for file in replaced}) > 1 and not _only_lands(table)
+    if found.harm or several or rows_in(theirs) != rows_in(replaced):
+        cause = "The files that it replaced are deleted."
+        raise _refusal(table, found, cause, ["take in"] * found.plain)
+    entries = [entry for file in replaced for entry in file.span(columns.ENTRY)]
+    _adopt(draft, table, replaced, theirs, max(entries))
+    if min(entries) < max(entries):
+        forgotten = max(table.part(columns.ROWS).forgotten, *entries)
+        draft.note(name, columns.ROWS, forgotten=forgotten)
+    return "Another tool has compacted and vacuumed it, so some rows have lost their origins."
+
+
+def _adopt(
+    draft: Draft, table: TableState, replaced: list[DataFile], theirs: list[DataFile], entry: int
+) -> None:
+    """Take its files. What a flow can make again is made again, so that it regains its origins."""
+    tags = {tag for file in replaced or table.files_of() for tag in file.span(columns.FLOW)}
+    landed = [str(file.low[columns.LANDED]) for file in replaced if columns.LANDED in file.low]
+    first = datetime.fromisoformat(min(landed)).replace(tzinfo=timezone.utc) if landed else None
+    values = {
+        columns.INPUT: pa.scalar(None, pa.int64()),
+        columns.ENTRY: pa.scalar(entry, pa.int64()),
+        columns.FLOW: pa.scalar(tags.pop() if len(tags) == 1 else None, pa.int64()),
+        columns.LANDED: pa.scalar(first or draft.stamp.clock, pa.timestamp("us", "UTC")),
+    }
+    copies = [
+        file_rewrite.stamped(draft, file, {**values, **_partition_values(table, file)})
+        for file in theirs
+    ]
+    draft.swap(table.name, replaced, [file for file in copies if file.rows])
+    draft.note(table.name, columns.ROWS, unplaced=max(entry, table.part(columns.ROWS).unplaced))
+    if len(table.flows) == 1 and not _only_lands(table) and entry < draft.number:
+        flows = {name: flow.replayed() for name, flow in table.flows.items()}
+        draft.put(draft.tables[table.name].but(flows=flows))
+
+
+def _partition_values(table: TableState, file: DataFile) -> Mapping[str, pa.Scalar]:
+    """Other tools leave the partition columns out of their files."""
+    schema = to_arrow_schema(table.visible_schema(), timezone="UTC")
+    return {
+        name: pa.scalar(text, pa.string()).cast(schema.field(name).type)
+        for name, text in file.partition.items()
+    }
+
+
+def _only_lands(table: TableState) -> bool:
+    return all(flow.lands_directly for flow in table.flows.values())
+
+
+def _refusal(table: TableState, found: Foreign, cause: str, ways: list[str]) -> UsageError:
+    name = table.name
+    hints = {
+        "overrule": f"To undo its change: assay maintain --overrule {name}",
+        "take in": f"To keep its change: assay maintain --take-in {name}",
+    }
+    return UsageError(
+        f"Another tool has changed the {found.harm or 'files'} of `{name}`: the Delta table is at "
+        f"version {found.version}, and Assay wrote {table.version}. {cause}".rstrip(),
+        hint="\n".join(hints[way] for way in ways) or f"Drop it: assay drop {name}",
+    )

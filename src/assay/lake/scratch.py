@@ -1,0 +1,128 @@
+"""A lake that updates can publish to, and that is thrown away. It may lie over a real one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timezone
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from assay.errors import AssayError
+from assay.lake.journal.journal import Change, Entry, Journal, Snapshot, Stamp
+from assay.lake.lake import Lake
+from assay.lake.state import TableState
+from assay.lake.store import Store
+from assay.lake.transaction import STAGING, Draft
+from assay.project.signal_settings import SignalSettings
+
+SCRATCH_SETTINGS = {"engine": "embedded", "signals": SignalSettings(enabled=False)}
+"""A cluster could not reach the scratch folder, and nobody will look at its charts."""
+
+
+class ScratchStore(Store):
+    """Staged files are its own, and stay where they are. It can only read any other."""
+
+    def __init__(self, root: Path, below: Store | None) -> None:
+        super().__init__(root)
+        self._own = Store(root)
+        self._below = below or self._own
+
+    def locate(self, path: str) -> str:
+        return self._home(path).locate(path)
+
+    def url(self, path: str) -> str:
+        return self._home(path).url(path)
+
+    def exists(self, path: str) -> bool:
+        return self._home(path).exists(path)
+
+    def size(self, path: str) -> int:
+        return self._home(path).size(path)
+
+    def read(self, path: str) -> bytes | None:
+        return self._home(path).read(path)
+
+    def put(self, path: str, data: bytes) -> None:
+        self._ready(path).write_bytes(data)
+
+    def _parquet(self, path: str) -> pq.ParquetFile:
+        return self._home(path)._parquet(path)
+
+    def _remote(self, path: str) -> None:
+        """Every write and deletion finds its target through this or `_local`."""
+        _staged(path)
+
+    def _local(self, path: str) -> Path:
+        return super()._local(_staged(path))
+
+    def _home(self, path: str) -> Store:
+        return self._own if path.startswith(STAGING) else self._below
+
+
+class _ScratchJournal(Journal):
+    """What another writer adds to the journal below, after `last`, is not seen."""
+
+    def __init__(self, store: Store, last: int) -> None:
+        super().__init__(store)
+        self._last = last
+        self._added: dict[int, Entry] = {}
+
+    def entry(self, number: int) -> Entry | None:
+        return super().entry(number) if number <= self._last else self._added.get(number)
+
+    def append(self, entry: Entry) -> bool:
+        return self._added.setdefault(entry.number, entry) is entry
+
+
+class ScratchLake(Lake):
+    """It takes no lock, syncs nothing and writes no Delta log."""
+
+    def __init__(self, folder: Path, below: Store | None = None) -> None:
+        # Opening a real lake would finish what a crashed writer has left, which is a write.
+        self.store = ScratchStore(folder, below)
+        self.base = Journal(below).latest() if below else Snapshot()
+        self.notes = []
+        self.start_again()
+
+    def start_again(self) -> None:
+        self.store.delete_folder(STAGING)
+        self.snapshot = self.base
+        self.journal = _ScratchJournal(self.store, self.base.number)
+
+    @contextmanager
+    def drafting(self, stamp: Stamp) -> Iterator[Draft]:
+        yield Draft(self.store, self.snapshot, stamp)
+
+    def publish(self, draft: Draft) -> Entry | None:
+        before = draft.base.tables
+        changed = [table for table in draft.tables.values() if table != before.get(table.name)]
+        if not changed:
+            return None
+        entry = Entry(
+            number=draft.number,
+            stamp=draft.stamp,
+            written_at=datetime.now(timezone.utc),
+            inputs=draft.inputs,
+            changes=tuple(_change(table, before.get(table.name)) for table in changed),
+            accounts=tuple(draft.accounts),
+        )
+        self.journal.append(entry)
+        self.snapshot = self.snapshot.after(entry)
+        return entry
+
+
+def _change(table: TableState, old: TableState | None) -> Change:
+    before = {file.path for file in old.files} if old else set()
+    commits = not old or (old.definition, old.files_of()) != (table.definition, table.files_of())
+    added = tuple(file for file in table.files if file.path not in before)
+    return Change(
+        table=table.but(files=added, version=table.version + commits),
+        removed=tuple(before - {file.path for file in table.files}),
+        commits=commits,
+    )
+
+
+def _staged(path: str) -> str:
+    if not path.startswith(STAGING):
+        raise AssayError(f"A trial cannot write to {path}.", hint="Report it as a fault in Assay.")
+    return path

@@ -1,0 +1,103 @@
+"""Staging: the lake as it would be if the work so far were published."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+from uuid import uuid4
+
+from assay.errors import UpdateError
+from assay.lake.journal.journal import Account, Erasure, Snapshot, Stamp
+from assay.lake.parquet import footers
+from assay.lake.state import DataFile, TableState, rows_in
+from assay.lake.store import STAGING as STAGING
+from assay.lake.store import Store
+
+
+class Logged(NamedTuple):
+    version: int
+    paths: frozenset[str]
+    redefine: bool = False
+
+
+class Draft:
+    """Later steps read `tables`, which is what is published, less removals, plus staged files."""
+
+    def __init__(self, store: Store, base: Snapshot, stamp: Stamp) -> None:
+        self.store = store
+        self.base = base
+        self.stamp = stamp
+        self.number = base.number + 1
+        self.tables = dict(base.tables)
+        self.inputs = base.inputs
+        self.accounts: list[Account] = []
+        self.erasures: list[Erasure] = []
+        self.swept = base.swept
+        self.dropped: set[str] = set()
+        self.rearranged: set[str] = set()
+        """Tables whose files change while their rows stay the same."""
+        self.logged: dict[str, Logged] = {}
+        """What the Delta logs hold, for the tables that another tool has written to."""
+        self._folder = f"{STAGING}/{self.number}-{uuid4().hex}"
+
+    def scratch(self) -> str:
+        """A new path that lasts as long as the draft."""
+        return f"{self._folder}/{uuid4().hex}"
+
+    def files_in(self, folder: str) -> list[DataFile]:
+        found = self.store.files_under(folder)
+        # A task that Spark has given up may still be writing in `_temporary`.
+        paths = [path for path in found if path.endswith(".parquet") and "/_temporary/" not in path]
+        return [file for path in paths if (file := footers.admit(self.store, path)).rows]
+
+    def put(self, table: TableState) -> None:
+        self.tables[table.name] = table
+
+    def add(self, name: str, part: str, files: Iterable[DataFile]) -> None:
+        table = self.tables[name]
+        if added := tuple(file.but(part=part) for file in files):
+            self.put(table.but(files=table.files + added))
+            self.note(name, part, changed=self.number)
+
+    def remove(self, name: str, files: Iterable[DataFile]) -> None:
+        gone = {file.path: file.part for file in files}
+        table = self.tables[name]
+        self.put(table.but(files=tuple(file for file in table.files if file.path not in gone)))
+        for part in set(gone.values()):
+            self.note(name, part, changed=self.number)
+
+    def swap(self, name: str, old: Iterable[DataFile], new: Iterable[DataFile]) -> None:
+        """Put files in the place of others, unnoticed by the flows that follow the table."""
+        table, gone = self.tables[name], {file.path for file in old}
+        self.put(table.but(files=(*(f for f in table.files if f.path not in gone), *new)))
+
+    def note(self, name: str, part: str, **changes: object) -> None:
+        table = self.tables[name]
+        self.put(table.but(parts={**table.parts, part: table.part(part).but(**changes)}))
+
+    def account_for_files(self, name: str) -> None:
+        """For a table that has had files put in and taken out as they are, with no query."""
+        before = self.base.tables.get(name)
+        had = {file.path: file for file in before.files_of()} if before else {}
+        has = {file.path: file for file in self.tables[name].files_of()}
+        added = [has[path] for path in has.keys() - had.keys()]
+        read = rows_in(footers.describe(self.store, file.path) for file in added)
+        written, removed = rows_in(added), rows_in(had[path] for path in had.keys() - has.keys())
+        if read != written:
+            raise UpdateError(
+                f"Files of `{name}` hold {read:,} rows, where the journal says {written:,}.",
+                hint="They were changed after they were written. Put them back from a backup.",
+            )
+        if written or removed:
+            counts = {"rows_in": read, "read": read, "written": written, "removed": removed}
+            self.accounts.append(Account(table=name, mode="full").but(**counts))
+
+    def account_for_removal(self, name: str, rows: int) -> None:
+        if rows:
+            self.accounts.append(Account(table=name, mode="incremental", removed=rows))
+
+    def new_input(self) -> int:
+        """Numbers rise across the lake, and so give the order of arrival."""
+        self.inputs += 1
+        return self.inputs
+
+    def discard(self) -> None:
+        self.store.delete_folder(self._folder)

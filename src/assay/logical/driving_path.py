@@ -1,0 +1,97 @@
+"""A plan's spine: the path from its output down to the reads that its rows stem from."""
+
+from collections.abc import Iterator
+
+from assay.logical import functions, tree
+from assay.logical.scans import Leaf, is_streaming, leaf_of
+from assay.logical.tree import Relation
+
+# The allow-list: operators whose output rows each stem from one input row.
+_ROW_BY_ROW = frozenset(
+    """
+    collect_metrics drop drop_na fill_na filter hint project repartition repartition_by_expression
+    replace sample sort subquery_alias to_df with_columns with_columns_renamed with_watermark
+    """.split()  # noqa: SIM905
+)
+_BY_POSITION = frozenset({"limit", "offset", "tail"})
+
+
+def below(node: Relation) -> list[Relation]:
+    """The inputs that this node's rows stem from. None, if a row has no single origin."""
+    kind, body = tree.kind(node), tree.body(node)
+    if kind in _ROW_BY_ROW | _BY_POSITION or kind == "deduplicate":
+        return [] if functions.aggregates(node) else [body.input]
+    if kind == "join":
+        return [body.right if _driven_by_right(node) else body.left]
+    if kind == "lateral_join":
+        return [body.left]
+    if kind == "with_relations":
+        return [body.root]
+    if kind == "unpivot" and body.values.values:
+        return [body.input]
+    if kind == "set_op" and body.set_op_type == body.SET_OP_TYPE_UNION and body.is_all:
+        return [body.left_input, body.right_input]
+    return []
+
+
+def passed_on(end: Relation) -> list[Relation]:
+    """The inputs whose rows an end of the spine hands on, though without their origins."""
+    if end.HasField("map_partitions"):
+        return [end.map_partitions.input]
+    if not end.HasField("set_op"):
+        return []
+    both = end.set_op.set_op_type == end.set_op.SET_OP_TYPE_UNION
+    return [end.set_op.left_input, end.set_op.right_input][: 1 + both]
+
+
+def walk(plan: Relation) -> Iterator[Relation]:
+    yield plan
+    for child in below(plan):
+        yield from walk(child)
+
+
+def ends(plan: Relation) -> list[Relation]:
+    return [node for node in walk(plan) if not below(node)]
+
+
+def driving_leaves(plan: Relation) -> list[Leaf]:
+    return [leaf for node in ends(plan) if (leaf := leaf_of(node))]
+
+
+def other_side(join: Relation) -> Relation:
+    return join.join.left if _driven_by_right(join) else join.join.right
+
+
+def join_type(node: Relation) -> str:
+    name: str = tree.body(node).JoinType.Name(node.join.join_type)
+    return name.removeprefix("JOIN_TYPE_").lower()
+
+
+def pairs_streams(join: Relation) -> bool:
+    pairs = join_type(join) not in ("left_semi", "left_anti")
+    return pairs and is_streaming(join.join.left) and is_streaming(join.join.right)
+
+
+def unnamed(node: Relation) -> Relation:
+    """A copy to put below a node that takes over its plan id."""
+    twin: Relation = tree.copy(node)
+    twin.common.ClearField("plan_id")
+    return twin
+
+
+def is_local(node: Relation) -> bool:
+    """Whether what this node makes of a row on the spine is the same whatever rows come with it."""
+    kind = tree.kind(node)
+    if kind == "join":
+        preserved = "right_outer" if _driven_by_right(node) else "left_outer"
+        return join_type(node) in ("inner", "cross", "left_semi", "left_anti", preserved)
+    return (
+        kind not in _BY_POSITION and kind != "deduplicate" and not functions.sees_other_rows(node)
+    )
+
+
+def _driven_by_right(node: Relation) -> bool:
+    if join_type(node) in ("left_semi", "left_anti"):
+        return False
+    left, right = is_streaming(node.join.left), is_streaming(node.join.right)
+    return right if left != right else join_type(node) == "right_outer"

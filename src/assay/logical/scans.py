@@ -1,0 +1,103 @@
+"""The reads of a resolved plan. A leaf says what is read and its columns, but not which rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, cast
+
+from pyspark.sql.types import StructType
+
+from assay.lake.state import parse_schema
+from assay.logical import build, columns, tree
+from assay.logical.tree import Relation
+
+_FORMAT = "assay_leaf"
+
+LeafKind = Literal["table", "quarantine", "source", "journal", "past"]
+World = Literal["new", "old", "added", "removed", "none"]
+
+
+@dataclass(frozen=True)
+class Leaf:
+    kind: LeafKind
+    name: str
+    """A table's full name, a source's key, a journal view's name, or `table@version`."""
+    columns: str
+    """The schema as JSON, with any hidden columns that the plan needs."""
+    streaming: bool = False
+    driving: bool = False
+    """The query's output takes its origins from these rows."""
+    world: World = "new"
+    """Which of its rows: those of now, those as last read, a difference of the two, or none."""
+
+    @property
+    def schema(self) -> StructType:
+        return parse_schema(self.columns)
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind}:{self.name}"
+
+    def relation(self) -> Relation:
+        made = Relation()
+        made.read.is_streaming = self.streaming
+        source = made.read.data_source
+        source.format = _FORMAT
+        source.schema = self.columns
+        source.options.update(
+            kind=self.kind, name=self.name, driving="yes" * self.driving, world=self.world
+        )
+        return made
+
+    def fitted(self, rows: Relation) -> Relation:
+        """Stored rows, cut down to this leaf's columns."""
+        return build.select(rows, self.schema.names)
+
+
+def leaf_of(node: Relation) -> Leaf | None:
+    source = node.read.data_source
+    if source.format != _FORMAT:
+        return None
+    kind = cast(LeafKind, source.options["kind"])
+    driving = bool(source.options["driving"])
+    return Leaf(
+        kind,
+        source.options["name"],
+        source.schema,
+        node.read.is_streaming,
+        driving,
+        cast(World, source.options["world"]),
+    )
+
+
+def leaves(plan: Relation) -> list[Leaf]:
+    return [leaf for node in tree.walk(plan) if (leaf := leaf_of(node))]
+
+
+def is_streaming(plan: Relation) -> bool:
+    return any(node.read.is_streaming for node in tree.walk(plan))
+
+
+def bind(plan: Relation, rows_of: Callable[[Leaf], Relation]) -> Relation:
+    """A batch plan with real rows at each leaf."""
+
+    def bound(node: Relation) -> Relation | None:
+        if tree.kind(node) == "with_watermark":  # it drops no row, and keeps its plan id
+            return build.where(node.with_watermark.input, build.literal(True))
+        if node.deduplicate.within_watermark:  # only its columns matter here
+            node.deduplicate.ClearField("within_watermark")
+        return rows_of(leaf) if (leaf := leaf_of(node)) else None
+
+    return tree.rewrite(plan, bound)
+
+
+def without_rows(plan: Relation) -> Relation:
+    """A plan with the same columns, which the engine can analyze without opening a file."""
+    return bind(plan, lambda leaf: build.empty(leaf.schema))
+
+
+def visible_schema(schema: StructType) -> StructType:
+    return StructType([field for field in schema if not field.name.startswith(columns.PREFIX)])
+
+
+def repeats_a_name(schema: StructType) -> bool:
+    return len({name.lower() for name in schema.names}) < len(schema)

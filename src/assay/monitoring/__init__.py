@@ -1,0 +1,1 @@
+"""Shows the state of a lake: queries, history, alerts, control charts, lineage, traces and advice."""

@@ -1,0 +1,111 @@
+"""What the journal cannot tell: the update that is running, and those that were stopped."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime, timezone
+
+from pydantic import TypeAdapter
+
+from assay.errors import AssayError, UsageError
+from assay.execution.violations import RuleError
+from assay.lake.state import Record
+from assay.lake.store import Store
+from assay.monitoring.charts.update import SignalError
+from assay.monitoring.events import Event, Listener, Outcome, Staged, Started
+from assay.project.secrets import redact
+from assay.runner.audits import AuditError
+
+_PROGRESS = "_assay/progress.json"
+_FAILURES = "_assay/failures.json"
+_KEPT_FAILURES = 200
+
+
+class Progress(Record):
+    process: int
+    table: str
+    staged: dict[str, int]
+    """The rows written so far, by table."""
+
+
+class Failure(Record):
+    time: datetime
+    tables: tuple[str, ...]
+    message: str
+    place: str | None = None
+    times: int = 1
+
+
+_LIST = TypeAdapter(list[Failure])
+
+
+@contextmanager
+def watched(store: Store, listener: Listener) -> Iterator[Listener]:
+    """A listener that also leaves word of the update's progress in the lake."""
+    staged: dict[str, int] = {}
+
+    def tell(event: Event) -> None:
+        if isinstance(event, Staged) and event.account:
+            staged[event.table] = staged.get(event.table, 0) + event.account.written
+        elif isinstance(event, Started):
+            staged.setdefault(event.table, 0)
+            now = Progress(process=os.getpid(), table=event.table, staged=staged)
+            with suppress(OSError):  # the update matters, and this does not
+                store.put(_PROGRESS, now.model_dump_json().encode())
+        listener(event)
+
+    try:
+        yield tell
+    finally:
+        if staged:
+            with suppress(OSError):
+                store.delete(_PROGRESS)
+
+
+def progress(store: Store) -> Progress | None:
+    """None if no update is running. One that was killed leaves its file behind."""
+    if not (data := store.read(_PROGRESS)):
+        return None
+    found = Progress.model_validate_json(data)
+    try:
+        os.kill(found.process, 0)
+    except ProcessLookupError:
+        return None
+    except PermissionError:
+        pass
+    return found
+
+
+def note_failures(store: Store, outcome: Outcome) -> None:
+    if not outcome.stopped:
+        return
+    known = failures(store)
+    for stopped in outcome.stopped:
+        message, place = _without_data(stopped.error), stopped.error.place
+        same = [f for f in known[-10:] if (f.tables, f.message) == (stopped.tables, message)]
+        failure = Failure(
+            time=datetime.now(timezone.utc),
+            tables=stopped.tables,
+            message=message,
+            place=str(place) if place else None,
+            times=1 + sum(one.times for one in same),
+        )
+        known = [*(one for one in known if one not in same), failure]
+    with suppress(OSError):
+        store.put(_FAILURES, _LIST.dump_json(known[-_KEPT_FAILURES:]))
+
+
+def failures(store: Store) -> list[Failure]:
+    """Oldest first."""
+    return _LIST.validate_json(store.read(_FAILURES) or b"[]")
+
+
+def _without_data(error: AssayError) -> str:
+    """An erasure does not reach this file, so it must hold no value of any row."""
+    if isinstance(error, SignalError):
+        return "A control chart has a new signal."
+    if isinstance(error, UsageError):
+        return "The code or the settings are wrong."
+    if isinstance(error, RuleError | AuditError):
+        return redact(error.message.partition("\n")[0].rstrip(":"))
+    return "It failed on its data, met a fault, or waits for a table that did."

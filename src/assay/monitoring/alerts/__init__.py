@@ -1,0 +1,1 @@
+"""Finds the problems that need attention, for `assay status` and the `on_problem` command."""

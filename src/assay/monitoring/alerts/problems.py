@@ -1,0 +1,59 @@
+"""What needs someone's attention. It is stored and passed on, so it holds no row's values."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Literal
+
+from assay.connectors.contract import Held, Outage
+from assay.errors import AssayError, UsageError
+from assay.execution.violations import RuleError
+from assay.lake.state import Record
+from assay.monitoring.charts.update import SignalError
+from assay.monitoring.events import Outcome, WaitingError
+from assay.project.secrets import redact
+from assay.runner.audits import AuditError
+from assay.runner.sinks.sender import SinkError
+
+Kind = Literal["failed", "stopped", "held", "stale", "quarantine", "signal"]
+
+# An error's own text may show rows.
+_CAUSES: tuple[tuple[type[AssayError], str], ...] = (
+    (RuleError, "Rows break a rule that stops the update"),
+    (AuditError, "An audit found rows"),
+    (SignalError, "A control chart has a new signal"),
+    (SinkError, "The sink could not be written"),
+    (WaitingError, "It reads a table that is stopped"),
+    (UsageError, "The code or the settings are wrong"),
+    (AssayError, "The update met a fault"),
+)
+_MORE = "`assay run` tells more."
+
+
+class Problem(Record):
+    kind: Kind
+    subject: str
+    """A table, a file or a topic. It is empty for the pipeline as a whole."""
+    detail: str
+    since: datetime
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind}:{self.subject}"
+
+
+def problems_in(outcome: Outcome, now: datetime) -> Iterator[Problem]:
+    for stopped in outcome.stopped:
+        for table in stopped.tables or ("",):
+            kind: Kind = "stopped" if table else "failed"
+            yield Problem(kind=kind, subject=table, detail=_cause(stopped.error), since=now)
+    for held in outcome.held:
+        yield Problem(kind="held", subject=redact(held.name), detail=_hold(held), since=now)
+
+
+def _cause(error: AssayError) -> str:
+    cause = next(text for kind, text in _CAUSES if isinstance(error, kind))
+    return f"{cause}{f', at {error.place}' if error.place else ''}. {_MORE}"
+
+
+def _hold(held: Held) -> str:
+    return f"It cannot be {'reached' if isinstance(held, Outage) else 'landed'}. {_MORE}"

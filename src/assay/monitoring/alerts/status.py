@@ -1,0 +1,133 @@
+"""The problems that stand now, and which of them someone has been told of."""
+
+from collections.abc import Sequence, Set
+from contextlib import suppress
+from datetime import datetime
+from hashlib import sha256
+
+from pydantic import ValidationError
+
+from assay.errors import AssayError
+from assay.lake.journal.files import JournalError
+from assay.lake.lake import Lake
+from assay.lake.state import Record
+from assay.monitoring.alerts.on_problem import tell
+from assay.monitoring.alerts.problems import Problem, problems_in
+from assay.monitoring.alerts.thresholds import missed_limits
+from assay.monitoring.events import Outcome, Stopped
+from assay.planner.provenance import without_secrets
+from assay.planner.request import Selection
+from assay.planner.workspace import Workspace
+from assay.project.project import Project
+
+_FILE = "_assay/status.json"
+
+
+class _Status(Record):
+    problems: tuple[Problem, ...] = ()
+    """What updates have met. Limits are judged anew each time."""
+    told: tuple[str, ...] = ()
+    sound: str = ""
+    """A hash of the last code and settings that could be planned."""
+
+
+def open_or_tell(project: Project, now: datetime) -> Lake:
+    """Nothing is written to a lake whose journal is damaged, so `on_problem` is told each time."""
+    try:
+        return Lake(project.storage)
+    except JournalError as error:
+        down = [Problem(kind="failed", subject="", detail=error.message, since=now)]
+        if project.settings.on_problem:
+            error.hint = f"{error.hint}\n{tell(project, down, down)}".strip()
+        raise
+
+
+def standing_problems(project: Project, lake: Lake, now: datetime) -> list[Problem]:
+    return [*_read(lake).problems, *missed_limits(project, lake, now)]
+
+
+def may_stop(workspace: Workspace) -> set[str]:
+    """The tables that stop alone if they cannot be planned, as no edit is to blame."""
+    lake, shorten = workspace.around.lake, workspace.around.namespace.shorten
+    status, names = _read(lake), workspace.compiler.pipeline.datasets
+    if status.sound == _code_of(workspace):
+        return set(names)
+    stopped = {problem.subject for problem in status.problems if problem.kind == "stopped"}
+    return {name for name in names if shorten(name) in stopped}
+
+
+def note_sound(workspace: Workspace) -> None:
+    with suppress(OSError):
+        status = _read(lake := workspace.around.lake)
+        _write(lake, status, status.but(sound=_code_of(workspace)))
+
+
+def note_outcome(
+    lake: Lake,
+    outcome: Outcome,
+    now: datetime,
+    selection: Selection | None,
+    reloaded: Set[str] | None = None,
+) -> None:
+    """An earlier problem ends only if the update would have met it again, and has not.
+
+    `selection` is None where it could not even be planned.
+    """
+
+    def looked_at(problem: Problem) -> bool:
+        if selection is None:
+            return False
+        whole = not (selection.refresh or selection.full_refresh)
+        if problem.kind == "held":
+            return whole if reloaded is None else problem.subject in reloaded
+        return whole or problem.kind == "failed" or problem.subject in outcome.tables
+
+    with suppress(OSError):  # storage that is full or down must not hide the error that it causes
+        status = _read(lake)
+        since = {problem.key: problem.since for problem in status.problems}
+        problems = {problem.key: problem for problem in status.problems if not looked_at(problem)}
+        for problem in problems_in(outcome, now):
+            problems[problem.key] = problem.but(since=since.get(problem.key, now))
+        _write(lake, status, status.but(problems=tuple(problems.values())))
+
+
+def note_failure(project: Project, lake: Lake, error: Exception, now: datetime) -> None:
+    """For an error that ends the command."""
+    ours = error if isinstance(error, AssayError) else AssayError("")
+    note_outcome(lake, Outcome(stopped=[Stopped((), ours)]), now, None)
+    ours.hint = f"{ours.hint}\n{tell_news(project, lake, now)}".strip()
+
+
+def tell_news(project: Project, lake: Lake, now: datetime, signals: Sequence[str] = ()) -> str:
+    """Run `on_problem` if a problem has begun. Gives why that failed, if it did."""
+    if not project.settings.on_problem:
+        return ""
+    try:
+        status, standing = _read(lake), standing_problems(project, lake, now)
+    except OSError:
+        down = [Problem(kind="failed", subject="", detail="The lake cannot be read.", since=now)]
+        return tell(project, down, down) or "`on_problem` was told that the lake cannot be read."
+    passing = [Problem(kind="signal", subject="", detail=text, since=now) for text in signals]
+    news = [*(problem for problem in standing if problem.key not in status.told), *passing]
+    failure = tell(project, [*standing, *passing], news) if news else ""
+    told = tuple(one.key for one in standing if not failure or one.key in status.told)
+    with suppress(OSError):
+        status = _read(lake)  # the command may have taken a while
+        _write(lake, status, status.but(told=told))
+    return failure
+
+
+def _code_of(workspace: Workspace) -> str:
+    settings = without_secrets(workspace.project.settings.model_dump(mode="json"))
+    return sha256(repr((workspace.compiler.pipeline.code, settings)).encode()).hexdigest()
+
+
+def _read(lake: Lake) -> _Status:
+    with suppress(ValidationError):  # the next run finds the problems again
+        return _Status.model_validate_json(lake.store.read(_FILE) or "{}")
+    return _Status()
+
+
+def _write(lake: Lake, before: _Status, status: _Status) -> None:
+    if status != before and (lake.snapshot.number or lake.store.exists("_assay")):
+        lake.store.put(_FILE, status.model_dump_json().encode())

@@ -1,0 +1,135 @@
+"""Keeps a table's charts in parts of it, so that they are published and restored with it."""
+
+from dataclasses import dataclass, fields
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from assay.lake.change_feed import overlapping
+from assay.lake.parquet.footers import describe
+from assay.lake.state import DataFile, TableState
+from assay.lake.store import Store
+from assay.lake.transaction import Draft
+from assay.monitoring.charts.detector import Detector
+from assay.monitoring.charts.levels import Levels
+from assay.monitoring.charts.points import KEY, PERIOD, Numbers, no_points, summed
+from assay.monitoring.charts.rates import Rates
+from assay.monitoring.charts.records import Summary
+
+TOTALS = "chart-totals"
+"""One file: the points of the whole table, with the Summary in its footer."""
+POINTS = "chart-points"
+"""The points of each key. An update adds a file."""
+BASELINES = "chart-baselines"
+"""One file, written when a period is complete: a row for each key and measure."""
+PARTS = (TOTALS, POINTS, BASELINES)
+
+_SUMMARY = b"assay.charts"
+_MOST_PIECES = 8
+_END = 1 << 62
+
+
+@dataclass(frozen=True)
+class Shelf:
+    store: Store
+    table: TableState
+
+    def summary(self) -> Summary | None:
+        for file in self.table.files_of(TOTALS):
+            with self.store.open_parquet(file.path) as opened:
+                return Summary.model_validate_json(opened.schema_arrow.metadata[_SUMMARY])
+        return None
+
+    def totals(self, summary: Summary) -> pa.Table:
+        return self._read(self.table.files_of(TOTALS), summary)
+
+    def points(self, summary: Summary, start: int, key: str | None = None) -> pa.Table:
+        """Those from `start` on. A key and period may have several."""
+        files = overlapping(self.table.files_of(POINTS), {PERIOD: (start, _END)})
+        wanted = pc.field(PERIOD) >= start
+        return self._read(
+            files, summary, wanted if key is None else wanted & (pc.field(KEY) == key)
+        )
+
+    def detector(self, summary: Summary) -> Detector:
+        blank = Detector.blank(summary.subject, summary.width)
+        if not (files := self.table.files_of(BASELINES)):
+            return blank
+        with self.store.open_parquet(files[0].path) as opened:
+            stored = opened.read()
+        keys = stored.num_rows // len(summary.subject.measures())
+        split = keys * len(summary.subject.rules)
+
+        def arrays(rows: pa.Table, kind: type[Rates | Levels]) -> dict[str, Numbers]:
+            return {one.name: rows[one.name].to_numpy().reshape(-1, keys) for one in fields(kind)}
+
+        rates, levels = arrays(stored[:split], Rates), arrays(stored[split:], Levels)
+        names = stored[KEY][:keys].combine_chunks()
+        return Detector(summary.subject, summary.width, names, Rates(**rates), Levels(**levels))
+
+    def _read(
+        self, files: list[DataFile], summary: Summary, wanted: pc.Expression | None = None
+    ) -> pa.Table:
+        parts = [no_points(summary.subject)]
+        for file in files:
+            with self.store.open_parquet(file.path) as opened:
+                rows = opened.read().replace_schema_metadata()
+            parts.append(rows if wanted is None else rows.filter(wanted))
+        return pa.concat_tables(parts)
+
+
+def clear(draft: Draft, name: str) -> None:
+    if files := [file for file in draft.tables[name].files if file.part in PARTS]:
+        draft.remove(name, files)
+
+
+def put_totals(draft: Draft, name: str, summary: Summary, totals: pa.Table) -> None:
+    rows = totals.replace_schema_metadata({_SUMMARY: summary.model_dump_json()})
+    _put(draft, name, TOTALS, rows, draft.tables[name].files_of(TOTALS))
+
+
+def put_baselines(draft: Draft, name: str, detector: Detector) -> None:
+    halves = [
+        pa.table({field: array.ravel() for field, array in series.arrays().items()})
+        for series in (detector.rates, detector.levels)
+    ]
+    rows = pa.concat_tables(halves, promote_options="default")
+    keys = pa.chunked_array([detector.keys, pa.nulls(len(rows) - len(detector.keys), pa.string())])
+    _put(
+        draft,
+        name,
+        BASELINES,
+        rows.append_column(KEY, keys),
+        draft.tables[name].files_of(BASELINES),
+    )
+
+
+def add_points(draft: Draft, name: str, summary: Summary, points: pa.Table, oldest: int) -> None:
+    """Also lets go of the points before `oldest`, and sums up a period that came in many pieces."""
+    shelf = Shelf(draft.store, draft.tables[name])
+    files = shelf.table.files_of(POINTS)
+    gone = [file for file in files if file.span(PERIOD)[1] < oldest]
+    latest = max((file.span(PERIOD)[1] for file in files), default=0)
+    recent = latest - 2 * summary.width if summary.width else oldest
+    pieces = [file for file in files if file.span(PERIOD)[0] >= recent and file not in gone]
+    if len(pieces) >= _MOST_PIECES:
+        kept = shelf._read(pieces, summary, pc.field(PERIOD) >= oldest)
+        points = summed(pa.concat_tables([kept, points]), [KEY, PERIOD])
+        gone += pieces
+    _put(draft, name, POINTS, points, gone)
+
+
+def _put(draft: Draft, name: str, part: str, rows: pa.Table, instead_of: list[DataFile]) -> None:
+    draft.remove(name, instead_of)
+    if not rows.num_rows:
+        return
+    path = f"{draft.scratch()}.parquet"
+    draft.store.write_parquet(path, rows)
+    # The journal gets no statistics but the periods', as the others are users' data.
+    if part != POINTS:
+        file = DataFile(path=path, size=draft.store.size(path), rows=rows.num_rows)
+    else:
+        file = describe(draft.store, path)
+        low, high = file.span(PERIOD)
+        file = file.but(low={PERIOD: low}, high={PERIOD: high}, nulls={})
+    draft.add(name, part, [file])

@@ -1,0 +1,146 @@
+"""Brings the charts of a group's tables up to date, before the group is published."""
+
+from collections.abc import Callable, Iterable
+
+import pyarrow as pa
+
+from assay.engine.engine import Engine
+from assay.errors import AssayError, UpdateError
+from assay.lake.change_feed import Feed
+from assay.lake.transaction import Draft
+from assay.logical import columns
+from assay.logical.names import parse_name
+from assay.monitoring.charts import backlog
+from assay.monitoring.charts import store as shelf
+from assay.monitoring.charts.evaluate import judge
+from assay.monitoring.charts.measure import measure
+from assay.monitoring.charts.points import KEY
+from assay.monitoring.charts.records import Signal, Subject, Summary
+from assay.monitoring.charts.subjects import charted_rules, period_width, subject_of
+from assay.pipeline.compiled import CompiledTable
+from assay.pipeline.shapes import Form
+from assay.project.names import Namespace
+from assay.project.signal_settings import ChartSettings, SignalSettings
+
+FEWEST_ROWS = 200
+MOST_KEYS = 100_000
+_MOST_POINTS = 10_000_000
+_MOST_MENTIONED = 5
+
+
+class SignalError(UpdateError):
+    """A table whose settings say `stop` has a new signal."""
+
+
+def keep_charts(
+    draft: Draft,
+    tables: Iterable[CompiledTable],
+    engine: Engine,
+    settings: SignalSettings,
+    namespace: Namespace,
+) -> list[str]:
+    """Gives a sentence for each new signal."""
+    chosen = {namespace.complete(parse_name(name)): own for name, own in settings.tables.items()}
+    # An erasure cannot tell which sums hold its rows. The next update measures what is left.
+    erasing = draft.erasures or draft.base.unfinished_erasures()
+    mentions = []
+    for table in (table for table in tables if _has_changed(draft, table.name)):
+        own = chosen.get(table.name, ChartSettings())
+        if erasing or not (settings.enabled and own.enabled and _is_charted(table, draft)):
+            shelf.clear(draft, table.name)
+        else:
+            mentions += _keep(draft, table, engine, own, namespace.shorten(table.name))
+    return mentions
+
+
+def _keep(
+    draft: Draft, table: CompiledTable, engine: Engine, settings: ChartSettings, short: str
+) -> list[str]:
+    subject, published = subject_of(table, settings), draft.base.tables.get(table.name)
+    try:
+        summary = _brought_up_to_date(draft, table, engine, subject, settings)
+    except AssayError as error:
+        if settings.stop:
+            raise
+        shelf.clear(draft, table.name)
+        return [f"{short} has no control charts: {error.message}"]
+    before = shelf.Shelf(draft.store, published).summary() if published else None
+    known = {signal.identity for signal in before.signals} if before else set()
+    new = _sentences(short, [one for one in summary.signals if one.identity not in known])
+    if new and settings.stop:
+        raise SignalError(
+            "\n".join(new),
+            hint="Set the rows aside with `assay set-aside`. If they are right, run once "
+            "without `stop` under `signals` in assay.yml.",
+            place=table.dataset.place,
+        )
+    return new
+
+
+def _has_changed(draft: Draft, name: str) -> bool:
+    table = draft.tables.get(name)
+    return table is not None and any(table.part(p).changed == draft.number for p in backlog.PARTS)
+
+
+def _is_charted(table: CompiledTable, draft: Draft) -> bool:
+    """An aggregate's rows are replaced as its groups fill. The rows that it reads are charted."""
+    rows = sum(map(draft.tables[table.name].rows, backlog.PARTS))
+    return rows >= FEWEST_ROWS and all(flow.shape.form is not Form.GROUPS for flow in table.flows)
+
+
+def _brought_up_to_date(
+    draft: Draft, table: CompiledTable, engine: Engine, subject: Subject, settings: ChartSettings
+) -> Summary:
+    name, store, state = table.name, draft.store, draft.tables[table.name]
+    summary = shelf.Shelf(store, state).summary()
+    if summary is None or summary.subject != subject or not backlog.continues(draft, name, summary):
+        shelf.clear(draft, name)
+        files = state.files_of() or state.files_of(columns.QUARANTINE)
+        width = period_width(store, files, subject, settings.period_minutes)
+        summary = Summary(subject=subject, width=width, keyed=bool(subject.key))
+    feed = backlog.unmeasured(store, state, summary)
+    if not feed.table.files or (not settings.stop and backlog.can_wait(feed, summary)):
+        return summary
+
+    def points_of(feed: Feed, summary: Summary) -> pa.Table | None:
+        return measure(engine, feed, summary, charted_rules(table), draft.stamp.clock, _MOST_POINTS)
+
+    reached = backlog.reached(feed, summary)
+    if summary.keyed:
+        if judged := _judged_by_key(draft, name, summary.but(reached=reached), feed, points_of):
+            return judged
+        shelf.clear(draft, name)
+        summary = Summary(subject=subject, width=summary.width, keyed=False)
+        feed = backlog.unmeasured(store, state, summary)
+    if (points := points_of(feed, summary)) is None:
+        raise UpdateError(f"Its rows fall into more than {_MOST_POINTS:,} periods.")
+    return judge(draft, name, summary.but(reached=reached), points)
+
+
+def _judged_by_key(
+    draft: Draft,
+    name: str,
+    summary: Summary,
+    feed: Feed,
+    points_of: Callable[[Feed, Summary], pa.Table | None],
+) -> Summary | None:
+    """None if the table has too many keys to chart each."""
+    for piece in backlog.slices(feed):
+        points = points_of(piece, summary)
+        if points is None or _too_many_keys(draft, name, summary, points):
+            return None
+        summary = judge(draft, name, summary, points)
+    return summary
+
+
+def _too_many_keys(draft: Draft, name: str, summary: Summary, points: pa.Table) -> bool:
+    known = draft.tables[name].rows(shelf.BASELINES) // len(summary.subject.measures())
+    return known > MOST_KEYS or (len(points) > MOST_KEYS and len(points[KEY].unique()) > MOST_KEYS)
+
+
+def _sentences(table: str, signals: list[Signal]) -> list[str]:
+    ranked = sorted(signals, key=lambda signal: -signal.sigmas)
+    lines = [f"signal: {table}: {one.sentence()}." for one in ranked[:_MOST_MENTIONED]]
+    if more := len(ranked) - len(lines):
+        lines.append(f"signal: {table}: {more:,} more. `assay signals` lists them.")
+    return lines

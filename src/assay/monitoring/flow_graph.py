@@ -1,0 +1,30 @@
+"""The pipeline as a graph, with the rows that one update sent along each edge."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from assay.lake.journal.journal import Account
+from assay.lake.state import TableState
+from assay.logical import columns
+
+
+@dataclass(frozen=True)
+class Flow:
+    source: str
+    target: str
+    rows: int
+    rejected: bool
+    """The target reads the source's quarantine."""
+
+
+def flows(tables: Mapping[str, TableState], accounts: Mapping[str, Account]) -> list[Flow]:
+    found = []
+    for table in tables.values():
+        keys = sorted({key for flow in table.flows.values() for key in flow.positions})
+        for kind, _, name in (key.partition(":") for key in keys):
+            if kind in ("table", columns.QUARANTINE) and name in tables:
+                rejected, account = kind == columns.QUARANTINE, accounts.get(name)
+                account = account if table.name in accounts else None
+                rows = (account.quarantined if rejected else account.written) if account else 0
+                found.append(Flow(name, table.name, rows, rejected))
+    return found

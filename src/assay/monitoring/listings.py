@@ -1,0 +1,87 @@
+"""A lake's tables, and its history."""
+
+from collections import defaultdict
+from typing import Any
+
+from assay.lake.journal.journal import Entry
+from assay.lake.lake import Lake
+from assay.planner.table_lookup import stored_name
+from assay.project.project import Project
+
+Row = dict[str, Any]
+
+
+def tables(project: Project) -> list[Row]:
+    lake = Lake(project.storage)
+    return [
+        {
+            "name": project.namespace.shorten(table.name),
+            "layer": table.layer,
+            "rows": table.rows(),
+            "version": table.version,
+            "location": lake.store.locate(table.location),
+        }
+        for table in lake.snapshot.tables.values()
+        if not table.private
+    ]
+
+
+def updates(project: Project) -> list[Row]:
+    """Newest first."""
+    entries: dict[int, list[Entry]] = defaultdict(list)
+    for entry in Lake(project.storage).journal.entries():
+        entries[entry.stamp.update].append(entry)
+    return [_update(own, project) for own in reversed(entries.values())]
+
+
+def versions(project: Project, written: str) -> list[Row]:
+    """One table's Delta versions, newest first."""
+    lake = Lake(project.storage)
+    name = stored_name(project, lake, written)
+    rows = [
+        {"version": change.table.version, **_counts([entry], name)}
+        for entry in lake.journal.entries()
+        for change in entry.changes
+        if change.table.name == name and change.commits
+    ]
+    return rows[::-1]
+
+
+def warnings(project: Project) -> list[str]:
+    """What a reader should know before trusting the tables."""
+    lake = Lake(project.storage)
+    found = [
+        f"Another tool has changed the {theirs.harm} of {project.namespace.shorten(name)}. "
+        "Assay shows its own version, and writes nothing. `assay maintain` names the ways on."
+        for name, theirs in lake.changed_by_others().items()
+        if theirs.harm
+    ]
+    if lake.snapshot.unfinished_erasures():
+        found.append("An erasure is not finished. `assay maintain` finishes it.")
+    return [*lake.notes, *found]
+
+
+def _update(entries: list[Entry], project: Project) -> Row:
+    names = dict.fromkeys(change.table.name for entry in entries for change in entry.changes)
+    stamp, shorten = entries[0].stamp, project.namespace.shorten
+    return {
+        **_counts(entries),
+        "tables": ", ".join(map(shorten, names)),
+        **stamp.model_dump(include={"user", "now", "code", "git_commit"}),
+        "rules": [{**rule.model_dump(), "table": shorten(rule.table)} for rule in stamp.rules],
+        "settings": stamp.settings,
+    }
+
+
+def _counts(entries: list[Entry], table: str | None = None) -> Row:
+    stamp = entries[0].stamp
+    accounts = [one for entry in entries for one in entry.accounts if table in (None, one.table)]
+    return {
+        "update_id": stamp.update,
+        "time": stamp.clock,
+        "command": stamp.command,
+        **{
+            f"rows_{name}": sum(getattr(account, name) for account in accounts)
+            for name in ("read", "written", "quarantined", "removed")
+        },
+    }

@@ -1,0 +1,67 @@
+"""What a session's queries see: a project's published tables and mapped paths."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timezone
+
+from pyspark.sql.types import StructType
+
+from assay.connectors.registry import Request
+from assay.lake.lake import Lake
+from assay.lake.state import TableState
+from assay.logical.scans import Leaf
+from assay.logical.tree import Relation
+from assay.pipeline.binder import SessionBinder, lake_rows, past_leaf, source_rows
+from assay.pipeline.catalog import Catalog
+from assay.pipeline.source_reads import OpenReads
+from assay.planner.workspace import start_engine
+from assay.project.project import Project
+
+
+class Published(SessionBinder):
+    """The Scope of queries that run outside an update."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.lake = Lake(project.storage)
+        self.engine = start_engine(project)
+        self._reads = OpenReads(project, self.engine, self.lake.store)
+        catalog = Catalog(project, self.engine, self)
+        super().__init__(catalog, self._rows_of, lambda: datetime.now(timezone.utc))
+
+    def for_analysis(self, relation: Relation) -> Relation:
+        self.lake.refresh()
+        self._reads.close_outdated("", "")
+        return super().for_analysis(relation)
+
+    def for_execution(self, relation: Relation) -> Relation:
+        self.lake.refresh()
+        self._reads.close("")
+        return super().for_execution(relation)
+
+    @property
+    def tables(self) -> Mapping[str, TableState]:
+        return self.lake.snapshot.tables
+
+    def names(self) -> Iterable[str]:
+        return self.lake.snapshot.tables
+
+    def table(self, name: str) -> StructType | None:
+        table = self.lake.snapshot.tables.get(name)
+        return table.visible_schema() if table else None
+
+    def view(self, name: str) -> Relation | None:
+        return None
+
+    def source(self, request: Request) -> Leaf:
+        read = self._reads.open("", "", request, None)
+        if read.sampled:
+            read.widen(read.schema)
+        return Leaf("source", read.key, read.schema.json())
+
+    def past(self, name: str, version: str | None, timestamp: str | None) -> Leaf:
+        return past_leaf(self.lake, name, version, timestamp)
+
+    def _rows_of(self, leaf: Leaf) -> Relation:
+        if leaf.kind == "source":
+            return source_rows(leaf, self._reads.of("", "")[leaf.name], self.engine)
+        return lake_rows(leaf, self.lake, self.lake.snapshot.tables, self.project.namespace)

@@ -1,0 +1,71 @@
+"""Bounds the input rows that can lie behind chosen rows, so that a trace reads few files."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from dateutil.parser import isoparse
+from pyspark.sql import types as T
+
+from assay.execution.context import Spool
+from assay.lake.change_feed import Bounds
+from assay.lake.parquet.footers import as_bound
+from assay.lake.state import Bound
+from assay.logical import build, columns
+from assay.logical.build import call, column, literal
+from assay.logical.scans import Leaf
+from assay.logical.tree import Expression
+from assay.monitoring.lineage import Lineage
+from assay.pipeline.compiled import CompiledFlow
+from assay.pipeline.shapes import Form
+
+_TIMES = T.TimestampType | T.TimestampNTZType | T.DateType
+_EXACT = _TIMES | T.StringType | T.IntegralType
+
+
+def key_bounds(flow: CompiledFlow, lineage: Sequence[Lineage], leaf: Leaf, chosen: Spool) -> Bounds:
+    """Only where each group stands alone may the rows of other groups be left out."""
+    once = [one.key for one in flow.inputs].count(leaf.key) == 1
+    if flow.shape.form is not Form.GROUPS or leaf not in flow.shape.driving or not once:
+        return {}
+    if flow.shape.pivot and flow.shape.pivot.deduplicates:
+        return {}
+    bounds: dict[str, tuple[Bound, Bound]] = {}
+    for made, own in zip(lineage, flow.schema, strict=True):
+        is_window = isinstance(own.dataType, T.StructType)
+        is_time = is_window or isinstance(own.dataType, _TIMES)
+        name = columns.CLOSES if is_window else own.name
+        known = chosen.bounds(name).get(name)
+        for (key, source), reach in made.near.items():
+            if key != leaf.key or known is None:
+                continue
+            source_type = leaf.schema[source].dataType
+            if not reach and source_type == own.dataType and isinstance(source_type, _EXACT):
+                bounds[source] = known
+            elif reach and is_time and isinstance(source_type, T.TimestampType):
+                low, high = _moved(known[0], -reach), _moved(known[1], reach)
+                if low and high:
+                    bounds[source] = (low, high)
+    return bounds
+
+
+def within(bounds: Bounds, schema: T.StructType) -> Expression:
+    terms = []
+    for name, ends in bounds.items():
+        data_type = schema[name].dataType
+        if isinstance(data_type, _EXACT):
+            low, high = (_value(end, data_type) for end in ends)
+            terms += [call(">=", column(name), low), call("<=", column(name), high)]
+    return build.all_of(terms)
+
+
+def _value(bound: Bound, data_type: T.DataType) -> Expression:
+    if isinstance(data_type, T.TimestampType):
+        return literal(isoparse(f"{bound}Z"))
+    return build.cast(literal(bound), data_type)
+
+
+def _moved(time: Bound, by: timedelta) -> Bound | None:
+    try:
+        return as_bound(isoparse(str(time)) + by)
+    except OverflowError:
+        return None

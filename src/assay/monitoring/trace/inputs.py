@@ -1,0 +1,153 @@
+"""The stored rows behind a query's leaves: those that it read, and those that it never got."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import datetime, timezone
+
+from pyspark.sql.types import StructType
+
+from assay.execution.origins import Tracer, unmarked
+from assay.lake.change_feed import Bounds, overlapping, scan
+from assay.lake.state import FlowState, TableState, position_key
+from assay.logical import build, columns
+from assay.logical.build import alias, call, column, literal
+from assay.logical.clock import set_clock
+from assay.logical.scans import Leaf, bind, visible_schema
+from assay.logical.tree import Expression, Relation
+from assay.monitoring.published_code import compiled_table
+from assay.monitoring.trace.bounds import within
+from assay.pipeline.binder import lake_rows
+from assay.pipeline.compiled import CompiledFlow
+from assay.pipeline.script_tables import is_scripts
+from assay.pipeline.shapes import Form
+from assay.planner.workspace import Workspace
+
+REJECTED_BY = columns.PREFIX + "rejected_by"
+VERDICT = (*columns.ORIGIN, columns.REASON, REJECTED_BY)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Of one flow of one table."""
+
+    workspace: Workspace
+    table: TableState
+    flow: CompiledFlow
+
+    @property
+    def state(self) -> FlowState:
+        return self.table.flows.get(self.flow.name, FlowState())
+
+    def place(self, leaf: Leaf) -> tuple[TableState, str] | None:
+        """The table and the part that hold a leaf's rows."""
+        if leaf.kind == "source":
+            return self.table, columns.kept_from(leaf.name)
+        stored = self.workspace.around.lake.snapshot.tables.get(leaf.name)
+        parts = {"table": columns.ROWS, "quarantine": columns.QUARANTINE}
+        return (stored, parts[leaf.kind]) if stored and leaf.kind in parts else None
+
+    def read(self, leaf: Leaf, bounds: Bounds) -> Relation:
+        """With the STORED columns. Rows that came after the flow last ran are left out."""
+        around, schema = self.workspace.around, columns.with_hidden(leaf.schema, columns.STORED)
+        tables, place = around.lake.snapshot.tables, self.place(leaf)
+        if place is None or leaf.kind == "quarantine":
+            rows = lake_rows(leaf, around.lake, tables, around.namespace)
+            blank = {name: build.null(columns.TYPES[name]) for name in columns.STORED}
+            return build.with_columns(leaf.fitted(rows), blank)
+        table, part = place
+        files = overlapping(table.files_of(part), bounds)
+        rows = build.where(scan(around.lake.store, files, schema), within(bounds, schema))
+        if self.is_behind(leaf):
+            position = self.state.positions[position_key(table.name, part)]
+            entry = call("coalesce", column(columns.ENTRY), build.long(0))
+            rows = build.where(rows, call("<=", entry, build.long(position)))
+        return rows
+
+    def is_behind(self, leaf: Leaf) -> bool:
+        if (place := self.place(leaf)) is None:
+            return False
+        position = self.state.positions.get(position_key(place[0].name, place[1]))
+        return position is not None and 0 < position < place[0].part(place[1]).changed
+
+    def running(
+        self, plan: Relation, rows_of: Callable[[Leaf], Relation], now: datetime | None = None
+    ) -> Relation:
+        now = now or self.state.clock or datetime.now(timezone.utc)
+        bound = bind(plan, lambda leaf: leaf.fitted(rows_of(leaf)))
+        return set_clock(bound, now, set(), landing=False)
+
+
+def rejected_rows(workspace: Workspace, table: TableState, bounds: Bounds) -> Relation | None:
+    """The rows that `table` lacks because it, or a stream that leads to it, rejected them.
+
+    They have the table's columns and the VERDICT columns.
+    """
+    schema = table.visible_schema()
+    found = [own] if (own := own_rejected_rows(workspace, table, bounds)) else []
+    if _inputs_reject(table, workspace):
+        for flow in compiled_table(workspace, table.name).flows:
+            if flow.shape.form is Form.ROWS and not flow.flow.capture:
+                found += _pushed(Inputs(workspace, table, flow), schema)
+    return build.union(found) if found else None
+
+
+def own_rejected_rows(workspace: Workspace, table: TableState, bounds: Bounds) -> Relation | None:
+    """A malformed record has no values by which to tell where it would have gone."""
+    files = overlapping(table.files_of(columns.QUARANTINE), bounds)
+    if not (files := [file for file in files if file.filled(columns.RAW) < file.rows]):
+        return None
+    schema = table.stored_schema(columns.QUARANTINE)
+    rows = scan(workspace.around.lake.store, files, schema)
+    rows = build.where(rows, build.all_of([within(bounds, schema), _is_readable()]))
+    by = alias(literal(table.name), REJECTED_BY)
+    return build.select(rows, [*table.visible_schema().names, *VERDICT[:-1], by])
+
+
+def _is_readable() -> Expression:
+    return call("isnull", column(columns.RAW))
+
+
+def _inputs_reject(table: TableState, workspace: Workspace) -> bool:
+    """A script's tables may read each other in a circle, and are not followed."""
+    tables = workspace.around.lake.snapshot.tables
+    read = [] if is_scripts(table) else [tables[name] for name in table.followed() & tables.keys()]
+    return any(
+        any(f.filled(columns.RAW) < f.rows for f in one.files_of(columns.QUARANTINE))
+        or _inputs_reject(one, workspace)
+        for one in read
+    )
+
+
+def _pushed(inputs: Inputs, schema: StructType) -> list[Relation]:
+    """What the flow would have made of the rows that its streams lack."""
+    workspace, made = inputs.workspace, []
+    plan = Tracer(workspace.compiler.catalog.schema, unmarked).trace(inputs.flow.plan)
+    given = {name.lower() for name in inputs.flow.schema.names}
+    values = [
+        alias(
+            build.cast(column(f.name) if f.name.lower() in given else literal(None), f.dataType),
+            f.name,
+        )
+        for f in schema
+    ]
+    for stream in {leaf.key: leaf for leaf in inputs.flow.shape.driving}.values():
+        place = inputs.place(stream) if stream.kind == "table" else None
+        if not place or not (lacking := rejected_rows(workspace, place[0], {})):
+            continue
+        timed = build.with_columns(
+            lacking, {columns.LANDED: build.null(columns.TYPES[columns.LANDED])}
+        )
+
+        def rows_of(leaf: Leaf, key: str = stream.key, rows: Relation = timed) -> Relation:
+            if leaf.driving:
+                return rows if leaf.key == key else build.empty(leaf.schema)
+            return inputs.read(replace(leaf, columns=visible_schema(leaf.schema).json()), {})
+
+        others = [f"{name}_verdict" for name in columns.ORIGIN]
+        verdicts = build.renamed(build.select(lacking, VERDICT), [*others, *VERDICT[2:]])
+        same = (
+            call("==", column(a), column(b)) for a, b in zip(columns.ORIGIN, others, strict=True)
+        )
+        joined = build.join(inputs.running(plan, rows_of), verdicts, "inner", build.all_of(same))
+        made.append(build.select(joined, [*values, *VERDICT]))
+    return made

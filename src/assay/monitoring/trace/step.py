@@ -1,0 +1,177 @@
+"""One step of a trace: from rows that a flow made, to the rows of its inputs."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+
+from dateutil.parser import isoparse
+from pyspark.sql.types import DoubleType, FloatType
+
+from assay.execution.context import Spool
+from assay.logical import build, columns, driving_path, functions, keys, tree
+from assay.logical.build import alias, call, column
+from assay.logical.scans import Leaf, is_streaming, leaf_of
+from assay.logical.tree import Expression, Relation
+from assay.monitoring.lineage import Lineage, lineage_of
+from assay.monitoring.trace.bounds import key_bounds
+from assay.monitoring.trace.inputs import Inputs, rejected_rows
+from assay.monitoring.trace.tagger import TAGS, TAGS_TYPE, OpaqueError, Tagger, tag_of
+from assay.pipeline.fingerprints.code import has_other_code
+
+_TAG = columns.PREFIX + "tag"
+
+
+@dataclass(frozen=True)
+class Behind:
+    """Rows of a leaf that went into the chosen rows, or that would have."""
+
+    leaf: Leaf
+    rows: Spool
+    rejected: bool = False
+
+
+@dataclass
+class Step:
+    inputs: Inputs
+    chosen: Spool
+    spool: Callable[[Relation], Spool]
+    doubts: set[str] = field(default_factory=set)
+    _streamed: dict[str, Spool] = field(default_factory=dict)
+    """For each leaf that the chosen rows have their origins from, its rows of those origins."""
+
+    def behind(self) -> Iterator[Behind]:
+        flow = self.inputs.flow
+        if has_other_code(flow, self.inputs.state):
+            self.doubts.add("its code has changed since it ran, and today's code was followed")
+        on_spine = driving_path.ends(flow.plan) if self._has_origins() else []
+        nodes = [node for node in tree.walk(flow.plan) if leaf_of(node)]
+        driving = [any(node is end for end in on_spine) for node in nodes]
+        for leaf, drives in zip(flow.inputs, driving, strict=True):
+            if drives and leaf.key not in self._streamed:
+                self._streamed[leaf.key] = self._of_same_origins(leaf)
+                yield Behind(leaf, self._streamed[leaf.key])
+        if self._streamed:
+            self._doubt_the_spine()
+        for place, leaf in enumerate(flow.inputs):
+            if not driving[place]:
+                yield from self._by_plan(place, leaf, driving)
+
+    def _has_origins(self) -> bool:
+        plan = self.inputs.flow.plan
+        joins = (node.join for node in driving_path.walk(plan) if tree.kind(node) == "join")
+        ends = [leaf_of(end) for end in driving_path.ends(plan)]
+        return (
+            all(file.filled(columns.INPUT) == file.rows for file in self.chosen.files)
+            and all(leaf and leaf.kind in ("table", "source") for leaf in ends)
+            and not any(is_streaming(join.left) and is_streaming(join.right) for join in joins)
+        )
+
+    def _of_same_origins(self, leaf: Leaf) -> Spool:
+        rows = self.inputs.read(leaf, self.chosen.bounds(*columns.ORIGIN))
+        origin = [*map(column, columns.ORIGIN)]
+        return self.spool(keys.matching(rows, origin, self.chosen.rows, columns.ORIGIN))
+
+    def _doubt_the_spine(self) -> None:
+        if any(map(functions.sees_other_rows, driving_path.walk(self.inputs.flow.plan))):
+            self.doubts.add("it has a window function, which also saw rows that are not listed")
+        if self.inputs.flow.flow.capture:
+            self.doubts.add("it captures changes, and only the change that made each row is listed")
+        if not any(rows.count for rows in self._streamed.values()):
+            self.doubts.add("the rows that it read are no longer stored")
+
+    def _by_plan(self, place: int, leaf: Leaf, driving: Sequence[bool]) -> Iterator[Behind]:
+        flow, workspace = self.inputs.flow, self.inputs.workspace
+        label = workspace.around.namespace.shorten(leaf.name) if leaf.kind != "source" else "input"
+        stored = self.inputs.place(leaf)
+        tagger = Tagger(workspace.compiler.catalog.schema, self.doubts)
+        try:
+            plan = tagger.tagged(_marked(flow.plan, driving), place)
+        except OpaqueError as error:
+            self.doubts.add(f"it reads {label} through {error}, and those rows are not listed")
+            return
+        if stored is None:
+            self.doubts.add(f"it reads {label}, whose rows have no origins")
+            return
+        self._doubt_the_input(leaf, label, stored[0].part(stored[1]).changed)
+        bounds = {} if self._streamed else key_bounds(flow, self._lineage, leaf, self.chosen)
+        tag = tag_of(leaf.schema)
+        rows = self.inputs.read(leaf, bounds)
+        made = self._made(plan, build.with_columns(rows, {TAGS: call("array", tag)}), exact=True)
+        yield Behind(leaf, self._tagged_in(made, rows, tag))
+        if leaf.kind == "table" and (lacking := rejected_rows(workspace, stored[0], bounds)):
+            names = leaf.schema.names
+            both = [
+                build.select(rows, [*names, alias(build.null(TAGS_TYPE), TAGS)]),
+                build.select(lacking, [*names, alias(call("array", tag), TAGS)]),
+            ]
+            made = self._made(plan, build.union(both), exact=False)
+            yield Behind(leaf, self._tagged_in(made, lacking, tag), rejected=True)
+
+    def _doubt_the_input(self, leaf: Leaf, label: str, changed: int) -> None:
+        made_in = self.chosen.bounds(columns.ENTRY).get(columns.ENTRY, (0, 0))[0]
+        looked_up = self._streamed and self.inputs.flow.streaming and changed > int(made_in)
+        if looked_up or self.inputs.is_behind(leaf):
+            self.doubts.add(f"{label} has changed since, and its rows are listed as they are now")
+        if self.inputs.flow.volatile:
+            self.doubts.add("it calls a random or Python function, which was called again")
+
+    def _made(self, plan: Relation, tagged: Relation, *, exact: bool) -> Relation:
+        """The chosen rows, made again with their tags."""
+
+        def rows_of(leaf: Leaf) -> Relation:
+            if TAGS in leaf.schema.names:
+                return tagged
+            return self._streamed[leaf.key].rows if leaf.driving else self.inputs.read(leaf, {})
+
+        made = self.inputs.running(plan, rows_of, self._landed())
+        if self._streamed:
+            return made
+        naming = [one.name for one in self._lineage if one.inputs and not one.aggregated]
+        if not exact:
+            return self._like_chosen(made, naming)
+        alike = self.spool(self._like_chosen(made, naming))
+        if alike.count > self.chosen.count:
+            telling = [one.name for one in self._lineage if one.inputs or one.aggregated]
+            alike = self.spool(self._like_chosen(alike.rows, telling))
+        if alike.count != self.chosen.count:
+            more = alike.count > self.chosen.count
+            self.doubts.add(
+                "other rows have the same values as those chosen, and were traced too"
+                if more
+                else "its query no longer gives some of the chosen rows"
+            )
+        return alike.rows
+
+    def _like_chosen(self, made: Relation, names: Sequence[str]) -> Relation:
+        stored = {own.name.lower(): own for own in self.inputs.table.visible_schema()}
+        values = []
+        for own in (stored[name.lower()] for name in names if name.lower() in stored):
+            # Sums of doubles differ in their last digits from one run to the next.
+            data_type = FloatType() if isinstance(own.dataType, DoubleType) else own.dataType
+            values.append(keys.comparable(build.cast(column(own.name), data_type), data_type))
+        if not values:
+            return made
+        wanted = build.select(self.chosen.rows, [alias(keys.exact_hash(values), _TAG)])
+        return keys.matching(made, [keys.exact_hash(values)], wanted, [_TAG])
+
+    def _tagged_in(self, made: Relation, rows: Relation, tag: Expression) -> Spool:
+        tags = build.select(made, [alias(call("explode", column(TAGS)), _TAG)])
+        return self.spool(keys.matching(rows, [tag], tags, [_TAG]))
+
+    def _landed(self) -> datetime | None:
+        """In a stream, the clock is the time at which a row landed."""
+        bounds = self.chosen.bounds(columns.LANDED).get(columns.LANDED)
+        return isoparse(f"{bounds[0]}Z") if bounds and self.inputs.flow.streaming else None
+
+    @cached_property
+    def _lineage(self) -> list[Lineage]:
+        return lineage_of(self.inputs.flow.plan, self.inputs.workspace.compiler.catalog.schema)
+
+
+def _marked(plan: Relation, driving: Sequence[bool]) -> Relation:
+    result = tree.copy(plan)
+    pairs = [(node, leaf) for node in tree.walk(result) if (leaf := leaf_of(node))]
+    for (node, leaf), drives in zip(pairs, driving, strict=True):
+        tree.replace(node, replace(leaf, driving=drives).relation())
+    return result

@@ -1,0 +1,107 @@
+"""Makes a query tell, for each row that it gives, which rows of one of its inputs went into it."""
+
+from dataclasses import dataclass, field, replace
+
+from pyspark.sql.types import ArrayType, LongType, StructField, StructType
+
+from assay.logical import build, columns, driving_path, functions, keys, tree
+from assay.logical.build import alias, call, column
+from assay.logical.carry import carry, spell_out_stars
+from assay.logical.resolver import Resolver
+from assay.logical.scans import leaf_of
+from assay.logical.tree import Expression, Relation
+
+TAGS = columns.PREFIX + "tags"
+"""The tags of the input's rows that a row is made from."""
+TAGS_TYPE = ArrayType(LongType())
+
+
+class OpaqueError(Exception):
+    """An operator hides which rows went into its result. The argument names it."""
+
+
+def tag_of(schema: StructType) -> Expression:
+    """Tells stored rows apart. Rows with equal values and origins need not be."""
+    return keys.exact_hash([*keys.comparables(schema, schema.names), *map(column, columns.ORIGIN)])
+
+
+@dataclass
+class Tagger:
+    resolver: Resolver
+    doubts: set[str] = field(default_factory=set)
+    """Why the tags may be too many or too few."""
+
+    def tagged(self, plan: Relation, leaf: int) -> Relation:
+        """`leaf` is its place among the plan's leaves. It alone gains TAGS."""
+        result = tree.copy(plan)
+        node = [node for node in tree.walk(result) if leaf_of(node)][leaf]
+        old = leaf_of(node)
+        assert old is not None
+        wider = StructType([*old.schema, StructField(TAGS, TAGS_TYPE)])
+        tree.replace(node, replace(old, columns=wider.json()).relation())
+        self._lift(result)
+        return result
+
+    def _lift(self, node: Relation) -> bool:
+        """Change `node` in place. True if the tagged leaf is below it."""
+        if leaf := leaf_of(node):
+            return TAGS in leaf.schema.names
+        side = next((i for i, child in enumerate(tree.inputs(node)) if self._lift(child)), None)
+        if side is None:
+            return False
+        kind = tree.kind(node)
+        if functions.sees_other_rows(node):
+            self.doubts.add("it has a window function, which also saw rows that are not listed")
+        if kind == "aggregate" or (kind == "project" and functions.aggregates(node)):
+            self._gather(node)
+        elif kind == "deduplicate":
+            self._deduplicate(node)
+        elif kind == "set_op":
+            self._unite(node, side)
+        elif kind == "with_relations" and side:
+            raise OpaqueError("a subquery")
+        elif kind == "join" and side and driving_path.join_type(node) in ("left_semi", "left_anti"):
+            raise OpaqueError("a join that only filters")
+        elif driving_path.below(node):
+            carry(node, [TAGS], self.resolver)
+        else:
+            raise OpaqueError(kind.replace("_", " "))
+        return True
+
+    def _gather(self, node: Relation) -> None:
+        if node.aggregate.HasField("pivot"):
+            raise OpaqueError("a pivot")
+        spell_out_stars(node, self.resolver)
+        grouped = tree.kind(node) == "aggregate"
+        items = node.aggregate.aggregate_expressions if grouped else node.project.expressions
+        items.append(alias(call("flatten", _collected()), TAGS))
+
+    def _deduplicate(self, node: Relation) -> None:
+        rows = node.deduplicate.input
+        schema = self.resolver(rows)
+        spelt = {name.lower(): name for name in columns.visible(schema.names)}
+        names = [spelt[name.lower()] for name in node.deduplicate.column_names or spelt]
+        if len(names) < len(spelt):
+            self.doubts.add("it keeps one row of each key, and all rows of that key are listed")
+        gathered = call("flatten", build.over(_collected(), keys.comparables(schema, names)))
+        rows.CopyFrom(build.with_columns(tree.copy(rows), {TAGS: gathered}))
+        node.deduplicate.column_names[:] = names
+        node.deduplicate.all_columns_as_keys = False
+
+    def _unite(self, node: Relation, side: int) -> None:
+        body = node.set_op
+        if body.set_op_type != body.SET_OP_TYPE_UNION:
+            raise OpaqueError("INTERSECT or EXCEPT")
+        other = tree.inputs(node)[1 - side]
+        other.CopyFrom(build.with_columns(tree.copy(other), {TAGS: build.null(TAGS_TYPE)}))
+        distinct, body.is_all = not body.is_all, True
+        carry(node, [TAGS], self.resolver)
+        if distinct:
+            united = tree.copy(node)
+            united.ClearField("common")
+            tree.replace(node, build.above("deduplicate", united))
+            self._deduplicate(node)
+
+
+def _collected() -> Expression:
+    return call("collect_list", column(TAGS))

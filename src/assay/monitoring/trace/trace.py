@@ -1,0 +1,246 @@
+"""Follows chosen rows of a table, one table at a time, to where they landed."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from uuid import uuid4
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from assay.engine.python_values import records_of
+from assay.errors import AssayError
+from assay.execution.context import Spool
+from assay.lake import inputs
+from assay.lake.change_feed import Feed, scan
+from assay.lake.lake import Lake
+from assay.lake.parquet import footers
+from assay.lake.state import TableState
+from assay.lake.store import Store
+from assay.logical import build, columns, keys
+from assay.logical.build import alias, call, column, literal
+from assay.logical.clock import set_clock_in
+from assay.logical.tree import Relation
+from assay.monitoring.charts.subjects import deduplication_key
+from assay.monitoring.published_code import compiled_table, published_workspace
+from assay.monitoring.trace.inputs import REJECTED_BY, Inputs, own_rejected_rows
+from assay.monitoring.trace.step import Behind, Step
+from assay.monitoring.trace.tagger import tag_of
+from assay.pipeline.script_tables import is_scripts
+from assay.planner.table_groups import in_order
+from assay.planner.workspace import Workspace
+from assay.project.project import Project
+from assay.sql.lower import lower_expression
+
+Row = dict[str, Any]
+_TAG = columns.PREFIX + "tag"
+_FIRST = ("table", "source", "record", "_reject_reason")
+
+
+@dataclass
+class Trace:
+    workspace: Workspace
+    scratch: Store
+    chosen: int = 0
+    notes: list[str] = field(default_factory=list)
+    """Each says where the trace is not exact."""
+    _pending: dict[str, list[Spool]] = field(default_factory=lambda: defaultdict(list))
+    _found: list[tuple[str, Spool]] = field(default_factory=list)
+
+    @property
+    def lake(self) -> Lake:
+        return self.workspace.around.lake
+
+    def from_where(self, name: str, where: str | None) -> None:
+        rows = Feed(self.lake.store, self.lake.snapshot.tables[name]).rows()
+        if where:
+            condition = set_clock_in(
+                lower_expression(where), self.workspace.around.now, landed=False
+            )
+            rows = build.where(build.named(rows, name.rpartition(".")[2]), condition)
+        self._follow(name, self._spool(rows))
+
+    def from_rows(self, name: str, rows: pa.Table) -> None:
+        """Rows as they are stored, with their hidden columns."""
+        self.scratch.write_parquet(path := f"{uuid4().hex}.parquet", rows)
+        files = [footers.admit(self.scratch, path)]
+        schema = self.lake.snapshot.tables[name].stored_schema().toNullable()
+        self._follow(name, Spool(files, scan(self.scratch, files, schema)))
+
+    def names(self) -> list[str]:
+        """The keys of all the rows. Each row has those of its own table."""
+        schemas = (self.workspace.around.engine.schema(spool.rows) for _, spool in self._found)
+        own = (_unlike(name) for schema in schemas for name in columns.visible(schema.names))
+        return list(dict.fromkeys((*_FIRST, *own)))
+
+    def rows(self, most: int | None = None) -> Iterator[Row]:
+        """Landed rows, by table and in their order of arrival. Then the quarantined ones.
+
+        `most` is a limit for each table.
+        """
+        landings = (inputs.read(self.lake.store, t, ["input", "name"]) for t in self._tables())
+        listed = pa.concat_tables(landings)
+        seen: set[tuple[Any, ...]] = set()
+        for label, spool in sorted(self._found, key=lambda found: (not found[0], -found[1].count)):
+            ordered = build.first(spool.rows, columns.ORIGIN, most or spool.count)
+            for batch in self.workspace.around.engine.stream(ordered).batches:
+                sources = listed["name"].take(pc.index_in(batch[columns.INPUT], listed["input"]))
+                for row, source in zip(records_of(batch, None), sources.to_pylist(), strict=True):
+                    if not label:  # several steps may have found one quarantined row
+                        same = (row[REJECTED_BY], row[columns.INPUT], row[columns.RECORD])
+                        if source and same in seen:
+                            continue
+                        seen.add(same)
+                    yield self._shown(label, source, row)
+
+    def _shown(self, label: str, source: str | None, row: Row) -> Row:
+        shorten = self.workspace.around.namespace.shorten
+        table = shorten(label) if label else f"quarantine({shorten(row[REJECTED_BY])})"
+        first = (table, source, row[columns.RECORD], row.get(columns.REASON))
+        values = {_unlike(name): row[name] for name in columns.visible(list(row))}
+        return dict(zip(_FIRST, first, strict=True)) | values
+
+    def _tables(self) -> list[TableState]:
+        return list(self.lake.snapshot.tables.values())
+
+    def _follow(self, start: str, chosen: Spool) -> None:
+        self.chosen, tables = chosen.count, self.lake.snapshot.tables
+        self._pending[start].append(chosen)
+        needs = {
+            name: frozenset(() if is_scripts(t) else t.followed() & tables.keys())
+            for name, t in tables.items()
+        }
+        for name in reversed(in_order(needs)):
+            if spools := [spool for spool in self._pending.pop(name, []) if spool.count]:
+                rows = spools[0] if len(spools) == 1 else self._united(tables[name], spools)
+                try:
+                    self._leave(tables[name], rows)
+                except AssayError as error:
+                    self._note(name, f"it could not be followed: {error.message}")
+
+    def _leave(self, table: TableState, rows: Spool) -> None:
+        if is_scripts(table):
+            self._by_origin(table, rows)
+            return
+        for name, state in table.flows.items():
+            own = rows
+            if len(table.flows) > 1 and columns.EVENTS not in table.parts:
+                tag = build.long(columns.flow_tag(name))
+                of_flow = call("coalesce", call("==", column(columns.FLOW), tag), literal(True))
+                own = self._spool(build.where(rows.rows, of_flow))
+            if not own.count:
+                continue
+            if any(not source.kept for source in state.sources.values()):
+                self._landed(table, own)
+            else:
+                self._step(table, name, own)
+        self._rivals(table, rows)
+
+    def _by_origin(self, table: TableState, rows: Spool) -> None:
+        """A script's queries are not kept, and its tables may read each other in a circle."""
+        origin = [*map(column, columns.ORIGIN)]
+        for owner in self._tables():
+            numbers = inputs.read(self.lake.store, owner, ["input"])["input"].unique().drop_null()
+            if len(numbers):
+                own = call("in", origin[0], *map(build.long, numbers.to_pylist()))
+                stored = rows.rows if owner is table else Feed(self.lake.store, owner).rows()
+                landed = keys.matching(build.where(stored, own), origin, rows.rows, columns.ORIGIN)
+                if (found := self._spool(landed)).count:
+                    self._found.append((owner.name, found))
+        if table.followed():
+            self._note(table.name, "a script wrote it, so its rows are followed by origin alone")
+
+    def _step(self, table: TableState, name: str, rows: Spool) -> None:
+        flows = [f for f in compiled_table(self.workspace, table.name).flows if f.name == name]
+        if not flows or not flows[0].inputs:
+            self._note(table.name, "some rows come from no input that is in the code now")
+            return
+        step = Step(Inputs(self.workspace, table, flows[0]), rows, self._spool)
+        for behind in step.behind():
+            self._take(table, behind)
+        for doubt in sorted(step.doubts):
+            self._note(table.name, doubt)
+
+    def _take(self, table: TableState, behind: Behind) -> None:
+        if not behind.rows.count:
+            return
+        if behind.rejected:
+            self._found.append(("", behind.rows))
+        elif behind.leaf.kind == "source":
+            self._landed(table, behind.rows)
+        elif behind.leaf.kind == "table":
+            self._pending[behind.leaf.name].append(behind.rows)
+        else:
+            self._found.append(("", self._spool(self._from_quarantine(behind))))
+
+    def _from_quarantine(self, behind: Behind) -> Relation:
+        """The stored rows behind rows of `quarantine(t)`, which name their origins."""
+        table = self.lake.snapshot.tables[behind.leaf.name]
+        stored = Feed(self.lake.store, table, columns.QUARANTINE).rows()
+        named = [column(columns.RECORD), column(columns.LANDED), column(columns.REASON)]
+        shown = [
+            column("_origin", "record"),
+            column("_origin", "landed_at"),
+            column("_reject_reason"),
+        ]
+        schema = table.visible_schema()
+        values = keys.comparables(schema, [n for n in schema.names if not n.startswith("_")])
+        wanted = build.select(behind.rows.rows, [alias(keys.exact_hash([*shown, *values]), _TAG)])
+        rows = keys.matching(stored, [keys.exact_hash([*named, *values])], wanted, [_TAG])
+        return build.with_columns(rows, {REJECTED_BY: literal(table.name)})
+
+    def _landed(self, table: TableState, rows: Spool) -> None:
+        self._found.append((table.name, rows))
+        if any(file.filled(columns.INPUT) < file.rows for file in rows.files):
+            self._note(table.name, "another tool has rewritten it, so some origins are lost")
+        if malformed := sum(f.filled(columns.RAW) for f in table.files_of(columns.QUARANTINE)):
+            records = f"{malformed:,} malformed record{'s' * (malformed > 1)}"
+            self._note(table.name, f"its quarantine has {records}, which might have counted")
+
+    def _rivals(self, table: TableState, rows: Spool) -> None:
+        """Quarantined rows with the same keys, such as those that these rows superseded."""
+        if own_rejected_rows(self.workspace, table, {}) is None:
+            return
+        key = deduplication_key(compiled_table(self.workspace, table.name))
+        key = key or table.visible_schema().names
+        if rejected := own_rejected_rows(self.workspace, table, rows.bounds(*key)):
+            same = keys.exact_hash(keys.comparables(table.visible_schema(), key))
+            wanted = build.select(rows.rows, [alias(same, _TAG)])
+            if (rivals := self._spool(keys.matching(rejected, [same], wanted, [_TAG]))).count:
+                self._found.append(("", rivals))
+
+    def _united(self, table: TableState, spools: list[Spool]) -> Spool:
+        tag, rows = tag_of(table.visible_schema()), spools[0].rows
+        for other in spools[1:]:
+            known = build.select(rows, [alias(tag, _TAG)])
+            rows = build.union([rows, keys.not_matching(other.rows, [tag], known, [_TAG])])
+            united = self._spool(rows)
+            rows = united.rows
+        return united
+
+    def _spool(self, rows: Relation) -> Spool:
+        engine, folder = self.workspace.around.engine, uuid4().hex
+        schema = engine.schema(rows).toNullable()
+        engine.write(rows, self.scratch.url(folder) + "/")
+        paths = [path for path in self.scratch.files_under(folder) if path.endswith(".parquet")]
+        files = [file for path in paths if (file := footers.admit(self.scratch, path)).rows]
+        return Spool(files, scan(self.scratch, files, schema))
+
+    def _note(self, name: str, doubt: str) -> None:
+        note = f"Not exact at {self.workspace.around.namespace.shorten(name)}: {doubt.rstrip('.')}."
+        self.notes += [] if note in self.notes else [note]
+
+
+def _unlike(name: str) -> str:
+    return f"{name}_2" if name in _FIRST else name
+
+
+@contextmanager
+def tracing(project: Project, lake: Lake) -> Iterator[Trace]:
+    """The rows on the way are kept in a temporary folder, so there may be any number."""
+    with published_workspace(project, lake) as workspace, TemporaryDirectory() as folder:
+        yield Trace(workspace, Store(Path(folder)))

@@ -1,0 +1,45 @@
+"""Reads the journal from its newest entry back, so that a question costs no more as it grows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+from assay.lake.journal.journal import Account, Entry, Stamp
+from assay.lake.journal.ledger import by_update
+from assay.lake.lake import Lake
+
+
+@dataclass(frozen=True)
+class Update:
+    entries: list[Entry]
+    """Oldest first."""
+
+    @property
+    def stamp(self) -> Stamp:
+        return self.entries[0].stamp
+
+    @property
+    def accounts(self) -> dict[str, Account]:
+        return {account.table: account for _, account in by_update(self.entries)}
+
+    def version_of(self, name: str) -> int | None:
+        """The Delta version that it left the table at, if it made one."""
+        changes = (change for entry in self.entries for change in entry.changes if change.commits)
+        return max((c.table.version for c in changes if c.table.name == name), default=None)
+
+
+def updates_back(lake: Lake, start: int | None = None) -> Iterator[Update]:
+    """From update `start`, or else the latest, to the first."""
+    numbers = range(_last_entry(lake, start), 0, -1)
+    entries = (entry for number in numbers if (entry := lake.journal.entry(number)))
+    for _, own in groupby(entries, lambda entry: entry.stamp.update):
+        yield Update(list(own)[::-1])
+
+
+def _last_entry(lake: Lake, update: int | None) -> int:
+    low, high = 0, lake.snapshot.number
+    while update is not None and low < high:
+        middle = (low + high + 1) // 2
+        entry = lake.journal.entry(middle)
+        low, high = (middle, high) if entry and entry.stamp.update <= update else (low, middle - 1)
+    return high

@@ -1,0 +1,45 @@
+"""Renames, in old schemas, the columns that went with an erasure, as those of a pivot do."""
+
+import json
+from collections.abc import Iterable, Set
+from typing import Any
+
+from assay.lake import time_travel
+from assay.lake.journal.journal import Erasure
+from assay.lake.lake import Lake
+from assay.lake.state import TableState
+
+_ERASED = "erased_column_"
+
+
+def names_gone(lake: Lake, erasure: Erasure) -> set[str]:
+    """None of them is in a version that can still be read."""
+    then = time_travel.snapshot_at(lake, erasure.entry - 1).tables
+    gone = _names(then[name] for name in then.keys() & {*erasure.tables})
+    gone -= _names(lake.snapshot.tables.values())
+    for entry in lake.journal.entries() if gone else ():
+        tables = (change.table for change in entry.changes)
+        is_early = entry.number < erasure.since
+        gone -= _names(one for one in tables if is_early or one.name in erasure.traceable)
+    return {name for name in gone if not name.startswith(_ERASED)}
+
+
+def _names(tables: Iterable[TableState]) -> set[str]:
+    return {name for table in tables for name in table.visible_schema().names}
+
+
+def in_table(table: TableState, gone: Set[str]) -> TableState:
+    flows = {
+        name: flow.but(columns={key: in_schema(one, gone) for key, one in flow.columns.items()})
+        for name, flow in table.flows.items()
+    }
+    definition = table.definition.but(columns=in_schema(table.definition.columns, gone))
+    return table.but(definition=definition, flows=flows)
+
+
+def in_schema(text: str, gone: Set[str]) -> str:
+    schema: dict[str, Any] = json.loads(text) if gone else {"fields": []}
+    renamed = [(at, field) for at, field in enumerate(schema["fields"]) if field["name"] in gone]
+    for at, field in renamed:
+        field["name"] = f"{_ERASED}{at}"
+    return json.dumps(schema) if renamed else text

@@ -1,0 +1,204 @@
+"""Erases landed rows, and all that they fed.
+
+One commit lists their origins and takes them out of the tables that landed them. The pipeline
+then carries the removal on, and last the past is cleaned. Until then the erasure is unfinished,
+and `erase` or `maintain` takes it up again.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+
+from pyspark.sql.types import StructType
+
+from assay.errors import AssayError, UsageError
+from assay.execution import removal, unique
+from assay.execution.context import Work
+from assay.flows.cdc.erased_values import forget_up_to
+from assay.lake import expiry
+from assay.lake.erased import records
+from assay.lake.journal.journal import Erasure, Stamp
+from assay.lake.lake import Lake
+from assay.lake.state import TableState
+from assay.lake.transaction import Draft
+from assay.logical import build, columns
+from assay.operations.erase import matches as matching
+from assay.operations.erase import mentions, purge
+from assay.operations.erase.affected_tables import Reach, reach_of
+from assay.operations.erase.fingerprints import with_fingerprints
+from assay.operations.erase.matches import Matches
+from assay.operations.erase.preview import Preview, preview_of
+from assay.planner.provenance import stamp_for
+from assay.planner.request import Selection
+from assay.planner.table_lookup import existing_lake, stored_name
+from assay.planner.workspace import Workspace, open_workspace
+from assay.project.project import Project
+from assay.runner import run
+
+
+@dataclass(frozen=True)
+class Erased:
+    preview: Preview | None
+    """None if no row matches."""
+    update: int | None = None
+
+
+def erase(
+    project: Project,
+    written: str,
+    where: str,
+    now: datetime | None,
+    confirm: Callable[[Preview], bool],
+) -> Erased:
+    lake = existing_lake(project)
+    with lake.writing():
+        preview = None
+        with open_workspace(project, lake, now) as workspace:
+            table = lake.snapshot.tables[stored_name(project, lake, written)]
+            command = f"erase {project.namespace.shorten(table.name)}"
+            pipeline = workspace.compiler.pipeline
+            stamp = stamp_for(project, lake, command, now, workspace.around.now, pipeline)
+            if found := matching.find(workspace, table, where):
+                reach = reach_of(workspace, found)
+                _refuse_harm(lake, table, found, reach)
+                preview = preview_of(workspace, table, where, found, reach)
+                if not confirm(preview):
+                    return Erased(preview)
+                _begin(workspace, stamp, table, where, found, reach)
+        finish(project, lake, stamp)
+    return Erased(preview, stamp.update if lake.snapshot.update == stamp.update else None)
+
+
+def finish(project: Project, lake: Lake, stamp: Stamp) -> None:
+    """Complete every unfinished erasure. Call it while writing."""
+    for erasure in lake.snapshot.unfinished_erasures():
+        try:
+            _catch_up(project, lake, stamp, erasure)
+            while purge.clean_present(lake, stamp, erasure):
+                _catch_up(project, lake, stamp, erasure)
+        except AssayError as error:
+            raise AssayError(
+                f"The erasure is not finished, as a table could not be updated. {error.message}",
+                hint=f"{error.hint}\nThen `assay maintain` finishes it.".lstrip(),
+                place=error.place,
+            ) from error
+    for erasure in lake.snapshot.unfinished_erasures():
+        purge.clean_past(lake, stamp, erasure)
+
+
+def _catch_up(project: Project, lake: Lake, stamp: Stamp, erasure: Erasure) -> None:
+    with open_workspace(project, lake, stamp.clock) as workspace:
+        workspace.compiler.reads.only = frozenset()  # nothing new lands unasked
+        datasets = workspace.compiler.pipeline.datasets
+        names = [
+            build.quote_table(name)
+            for name, table in lake.snapshot.tables.items()
+            if name in erasure.tables and name in datasets and datasets[name].stored
+            if not table.landing or _keeps_sources(table)
+        ]
+        if names:
+            outcome = run.follow(workspace, stamp, Selection(refresh=names))
+            if outcome.stopped:
+                raise outcome.stopped[0].error
+
+
+def _keeps_sources(table: TableState) -> bool:
+    return any(source.kept for flow in table.flows.values() for source in flow.sources.values())
+
+
+def _refuse_harm(lake: Lake, table: TableState, found: Matches, reach: Reach) -> None:
+    tables = lake.snapshot.tables
+    for name, flows in reach.replays.items():
+        for flow in flows:
+            expiry.refuse_replay(lake.journal, tables[name], tables, flow)
+    for owner in (tables[name] for name in found.owners & tables.keys() - {table.name}):
+        lost = any(file.filled(columns.INPUT) < file.rows for file in owner.files_of())
+        if lost and found.since <= owner.part(columns.ROWS).unplaced:
+            raise UsageError(
+                f"These rows cannot be found in `{owner.name}`, which has lost its origins.",
+                hint=f"Name them there: assay erase {owner.name} --where ...",
+            )
+
+
+def _begin(
+    workspace: Workspace, stamp: Stamp, table: TableState, where: str, found: Matches, reach: Reach
+) -> None:
+    lake, compiler = workspace.around.lake, workspace.compiler
+    listed = with_fingerprints(workspace, found)
+    mentioned = mentions.find(workspace, stamp, table, where)
+    with lake.drafting(stamp) as draft:
+        for name in sorted(found.owners & draft.tables.keys() & compiler.pipeline.datasets.keys()):
+            work = Work(
+                workspace.around.engine, draft, compiler.compile(name), compiler.catalog.functions
+            )
+            if name == table.name:
+                _take_out_by_value(workspace, work, where, found)
+            _take_out(work, found)
+            draft.put(mentions.blanked(workspace, work.table, mentioned, found.listed))
+        _restart(draft, reach)
+        draft.erasures.append(
+            Erasure(
+                entry=draft.number,
+                origins=records.keep(lake.store, listed),
+                tables=tuple(sorted(reach.tables)),
+                traceable=tuple(sorted(reach.traceable)),
+                since=found.since,
+                hidden_rules=mentioned.rules,
+            )
+        )
+        lake.publish(draft)
+
+
+def _take_out(work: Work, found: Matches) -> None:
+    """What came of a kept source is left to the flows that follow it."""
+    origins = found.listed.select(columns.ORIGIN)
+    if origins.num_rows:
+        spooled = work.spool(
+            build.local(origins, columns.with_hidden(StructType(), columns.ORIGIN))
+        )
+        selection = removal.Selection(
+            listed=spooled.rows,
+            names=columns.ORIGIN,
+            values=[build.column(name) for name in columns.ORIGIN],
+            bounds=spooled.bounds(*columns.ORIGIN),
+        )
+        if any(flow.direct for flow in work.compiled.flows):
+            removal.retract(work, selection)
+        for flow in work.table.flows.values():
+            for part in (columns.kept_from(key) for key, one in flow.sources.items() if one.kept):
+                work.add(columns.removed_from(part), removal.take_out(work, part, selection))
+    if work.compiled.dataset.unique and work.table.unique:
+        unique.settle(work, work.compiled.dataset.unique)
+    if work.tally.removed or work.tally.read:
+        gained = work.table.rows() - work.draft.base.tables[work.table.name].rows()
+        work.draft.accounts.append(work.tally.account(work.table.name, "incremental", (), gained))
+
+
+def _take_out_by_value(workspace: Workspace, work: Work, where: str, found: Matches) -> None:
+    """The rows of the named table that no origin singles out."""
+    if found.unplaced:
+        _take_out_unplaced(workspace, work, where)
+    if found.blurred and matching.takes_snapshots(workspace, work.table):
+        events = work.table.files_of(columns.EVENTS)
+        forget_up_to(work, matching.meeting(workspace, work.table, columns.EVENTS, events, where))
+
+
+def _take_out_unplaced(workspace: Workspace, work: Work, where: str) -> None:
+    """Rows without origins are told by their values, and whatever read them starts again."""
+    table = work.table
+    files = [file for file in table.files_of() if file.filled(columns.INPUT) < file.rows]
+    spared = f"NOT coalesce(({where}\n), false) OR {columns.INPUT} IS NOT NULL"
+    rows = matching.meeting(workspace, table, columns.ROWS, files, spared)
+    staying = work.write(build.select(rows, table.stored_schema().names))[0]
+    going = matching.meeting(workspace, table, columns.ROWS, files, f"NOT ({spared})")
+    work.tally.removed += work.engine.count(going)
+    work.draft.swap(table.name, files, staying)
+    number = work.draft.number
+    work.draft.note(table.name, columns.ROWS, changed=number, forgotten=number)
+
+
+def _restart(draft: Draft, reach: Reach) -> None:
+    for name, again in reach.replays.items():
+        table = draft.tables[name]
+        flows = {n: flow.replayed() if n in again else flow for n, flow in table.flows.items()}
+        draft.put(table.but(flows=flows))

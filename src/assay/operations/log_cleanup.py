@@ -1,0 +1,103 @@
+"""Takes out of a Delta log what it says of files that are gone: their bounds and partitions."""
+
+import json
+from collections.abc import Mapping, Set
+from dataclasses import dataclass
+from hashlib import sha256
+from uuid import uuid4
+
+import pyarrow as pa
+
+from assay.lake.delta import log_writer
+from assay.lake.delta.log_files import Action
+from assay.lake.erased import records
+from assay.lake.parquet import footers
+from assay.lake.state import DataFile, TableState
+from assay.lake.store import TEMPORARY, Store
+from assay.operations.erase import column_names
+
+
+@dataclass(frozen=True)
+class Kept:
+    files: Mapping[str, DataFile]
+    """All that are clean now, by path. Some have no rows left."""
+    columns_gone: Set[str] = frozenset()
+
+    def path(self, table: TableState, path: str) -> str | None:
+        """What stands for a file from now on. None if it need not be listed."""
+        if path in self.files:
+            return path if self.files[path].rows else None
+        if path.rpartition("/")[2].startswith(records.GIVEN_UP):
+            return path
+        return (
+            f"{table.location}/{records.GIVEN_UP}{sha256(path.encode()).hexdigest()[:32]}.parquet"
+        )
+
+
+def clean_log(store: Store, table: TableState, kept: Kept) -> None:
+    """Later versions are left alone, as another writer may be making a new table in this place."""
+    folder = log_writer.log_folder(table.location)
+    later = log_writer.log_path(table.location, table.version + 1).removesuffix(".json")
+    if not store.exists(folder):
+        return
+    log_writer.checkpoint(store, table)
+    for path in store.files_under(folder):
+        if path.endswith((".crc", TEMPORARY)):  # a checksum file may list the table's files
+            store.delete(path)
+        elif later <= path < f"{folder}/:":  # the character after the digits
+            continue
+        elif path.endswith(".json"):
+            actions = log_writer.read_actions(store, path) or []
+            if (clean := _clean_actions(table, actions, kept)) != actions:
+                store.put(path, log_writer.encoded(clean))
+        elif path.endswith(".parquet"):
+            with store.open_parquet(path) as opened:
+                rows = opened.read()
+            actions = rows.to_pylist(maps_as_pydicts="strict")
+            if (clean := _clean_actions(table, actions, kept)) != actions:
+                staged = f"{folder}/.{uuid4().hex}{TEMPORARY}"
+                store.write_parquet(staged, pa.Table.from_pylist(clean, rows.schema))
+                store.replace(staged, path)
+    # The sizes that this file gave are those of the checkpoint before it was cleaned.
+    store.put(f"{folder}/_last_checkpoint", _pointer(store, table))
+    store.sync([folder])
+
+
+def _pointer(store: Store, table: TableState) -> bytes:
+    version = log_writer.last_checkpoint(store, table.location)
+    start = log_writer.log_path(table.location, version).removesuffix("json") + "checkpoint."
+    files = store.files_under(log_writer.log_folder(table.location))
+    parts = [path for path in files if path.startswith(start) and path.endswith(".parquet")]
+    size = sum(footers.describe(store, path).rows for path in parts)
+    several = {"parts": len(parts)} if len(parts) > 1 else {}
+    return json.dumps({"version": version, "size": size, **several}).encode()
+
+
+def _clean_actions(table: TableState, actions: list[Action], kept: Kept) -> list[Action]:
+    return [clean for action in actions if (clean := _clean_action(table, action, kept))]
+
+
+def _clean_action(table: TableState, action: Action, kept: Kept) -> Action | None:
+    if (info := action.get("commitInfo")) and "assayEntry" not in info:
+        return {"commitInfo": {**info, "operationParameters": {}}}  # the WHERE of a DELETE
+    if about := action.get("metaData"):
+        schema = column_names.in_schema(about["schemaString"], kept.columns_gone)
+        return {**action, "metaData": {**about, "schemaString": schema}}
+    kind = next((kind for kind in ("add", "remove", "cdc") if action.get(kind)), None)
+    if kind is None:
+        return action
+    listed = dict(action[kind])
+    path = log_writer.path_of(table, listed["path"])
+    if (standing := kept.path(table, path)) is None:
+        return None
+    file = kept.files.get(path)
+    if file and listed.get("size") in (None, file.size):
+        return action
+    listed |= dict.fromkeys(listed.keys() & {"stats", "stats_parsed", "partitionValues_parsed"})
+    if file:
+        listed |= {"size": file.size, "stats": json.dumps({"numRecords": file.rows})}
+    else:
+        listed["path"] = log_writer.uri_of(table, standing)
+        if listed.get("partitionValues"):
+            listed["partitionValues"] = dict.fromkeys(listed["partitionValues"])
+    return {**action, kind: listed}

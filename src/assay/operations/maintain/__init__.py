@@ -1,0 +1,1 @@
+"""`assay maintain`: expires rows, compacts, and deletes what is past the retention."""

@@ -1,0 +1,110 @@
+"""Deletes the files that nothing needs any more."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from assay.lake import conflicts, hard_links, layout
+from assay.lake.delta import foreign_commits, log_writer
+from assay.lake.erased import records
+from assay.lake.journal.files import COPIES, FOLDER
+from assay.lake.journal.journal import Entry
+from assay.lake.lake import Lake
+from assay.lake.state import TableState
+from assay.lake.store import TEMPORARY, Store
+from assay.operations.log_cleanup import Kept, clean_log
+from assay.project.storage import is_url
+
+IsOld = Callable[[Entry], bool]
+
+
+@dataclass
+class History:
+    """What the journal says of the files that are not in use."""
+
+    horizon: int = 0
+    """Every entry up to this one is past the retention."""
+    swept: int = 0
+    """The last entry that is past the retention and took files out."""
+    expired: set[str] = field(default_factory=set)
+    retained: set[str] = field(default_factory=set)
+    expired_drops: set[str] = field(default_factory=set)
+
+
+def history(lake: Lake, is_old: IsOld) -> History:
+    """A file is retained from when it was last taken out of a table."""
+    found = History()
+    for entry in lake.journal.entries():
+        old = is_old(entry)
+        found.horizon += old and found.horizon == entry.number - 1
+        for change in entry.changes:
+            (found.expired if old else found.retained).update(change.removed, change.removed_rows)
+            found.swept = entry.number if old and change.removed else found.swept
+            found.expired_drops.discard(change.table.name)
+            if change.dropped and old:
+                found.expired_drops.add(change.table.name)
+    found.expired -= found.retained
+    return found
+
+
+def sweep(lake: Lake, known: History) -> tuple[int, int]:
+    """Delete expired files, and what crashed commands have left. Gives files and bytes."""
+    store, snapshot = lake.store, lake.snapshot
+    needed = known.retained | {file.path for t in snapshot.tables.values() for file in t.files}
+    needed |= {erasure.origins for erasure in snapshot.erasures.values()}
+    needed |= {pin for table in snapshot.tables.values() for pin in hard_links.renew(store, table)}
+    tables = [*snapshot.tables.values(), *snapshot.dropped.values()]
+    count = size = 0
+    # Where there is no lock, an erasure may be about to commit a list of origins.
+    found = stored_files(store, tables, [] if store.shared else [FOLDER, COPIES, records.FOLDER])
+    since = (change for entry in lake.journal.entries(snapshot.number) for change in entry.changes)
+    needed |= {file.path for change in since for file in change.table.files}
+    for folder, path in found:
+        # A file of another name may be one that another tool is about to commit.
+        ours = path in known.expired or layout.is_ours(path) or path.endswith(TEMPORARY)
+        if ours and path not in needed:
+            count, size = count + 1, size + store.size(path)
+            store.delete(path, within=folder)
+    places = {table.location for table in snapshot.tables.values()}
+    places |= {t.location for t in snapshot.dropped.values() if t.name not in known.expired_drops}
+    for table in snapshot.dropped.values():
+        if table.location not in places:
+            _delete_log(store, table)
+    return count, size
+
+
+def stored_files(
+    store: Store, tables: Iterable[TableState], others: Iterable[str] = ()
+) -> list[tuple[str, str]]:
+    """The files in these tables' folders that may be deleted, each with the folder it is under."""
+    found = list(_files_in(store, tables, others))
+    claimed = set(conflicts.claimed(store)) if store.shared else set()
+    return [(folder, path) for folder, path in found if path not in claimed]
+
+
+def _files_in(
+    store: Store, tables: Iterable[TableState], others: Iterable[str]
+) -> Iterator[tuple[str, str]]:
+    own = [folder for table in tables for folder in (table.location, layout.parts_folder(table))]
+    for folder in dict.fromkeys([*own, *others]):
+        paths = store.files_under(folder)
+        logs = (path.partition("/_delta_log/") for path in paths)
+        # Another table may have been given a location within this one's.
+        inner = tuple({f"{above}/" for above, log, _ in logs if log and above != folder})
+        yield from ((folder, path) for path in paths if not path.startswith(inner))
+
+
+def _delete_log(store: Store, table: TableState) -> None:
+    """In one step, as half a log would spoil a table that is made there later.
+
+    A bucket has no such step, so there the log stays, with nothing of the rows in it.
+    """
+    if is_url(store.locate(table.location)):
+        if not foreign_commits.is_ahead(store, table):
+            clean_log(store, table, Kept({}))
+        return
+    log = log_writer.log_folder(table.location)
+    ended = store.exists(log_writer.log_path(table.location, table.version))
+    if ended and not store.exists(log_writer.log_path(table.location, table.version + 1)):
+        store.move(log, f"{log}{TEMPORARY}")
+    store.delete_folder(f"{log}{TEMPORARY}")
+    store.delete_if_empty(table.location)

@@ -1,0 +1,170 @@
+"""What may rightly come out differently when a query runs again on the same rows."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from pyspark.sql.types import ArrayType, DecimalType, DoubleType, FloatType, StructField
+
+from assay.errors import CodeError
+from assay.flows.cdc.events import SEQUENCE
+from assay.logical import build, functions, tree
+from assay.logical.clock import dependence_of
+from assay.logical.functions import function_name
+from assay.logical.tree import Expression, Relation
+from assay.logical.value_flow import Marks, Spread
+from assay.operations.verify.rows import Leeway
+from assay.operations.verify.ties import Ties
+from assay.pipeline.catalog import Catalog
+from assay.pipeline.compiled import CompiledFlow, CompiledTable
+from assay.pipeline.shapes import Form
+from assay.planner import clock_columns
+
+STAMP, _RANDOM, _ORDER, _ESTIMATE = "stamp", "random", "order of rows", "estimate"
+_COLLECTED, _SUMMED, _ROUNDED = "order of collected values", "sum of floats", "rounded to "
+_COLLECTING = ("array_agg", "collect_list", "collect_set")
+_ORDERLESS = ("array_contains", "array_size", "array_sort", "cardinality", "size", "sort_array")
+_ESTIMATES = ("approx_percentile", "approx_top_k", "histogram_numeric", "percentile_approx")
+_EXACT_FOLDS = ("count", "first", "last", "max", "max_by", "min", "min_by")
+
+Causes = Callable[[Relation, Relation | Expression], Iterable[str]]
+"""Given a step, and that step or a call in it, says why its value may vary."""
+
+
+@dataclass
+class Chance:
+    columns: dict[str, str] = field(default_factory=dict)
+    """Those that cannot be compared, each with the cause."""
+    leeways: dict[str, Leeway] = field(default_factory=dict)
+    rows: str = ""
+    """A cause that decides which rows there are."""
+
+
+def always(table: CompiledTable, catalog: Catalog) -> Chance:
+    """Stamps, random values and identities, which are never the same twice."""
+
+    def random(_: Relation, part: Relation | Expression) -> Iterator[str]:
+        drawn = isinstance(part, Expression) and _is_drawn(part)
+        if (
+            drawn
+            or tree.kind(part) == "sample"
+            or any(f.random for f in catalog.python.called_by(part))
+        ):
+            yield _RANDOM
+
+    def timed(_: Relation, part: Relation | Expression) -> Iterator[str]:
+        if isinstance(part, Expression) and dependence_of(part):
+            yield STAMP
+
+    found = Chance(dict.fromkeys(table.generated.identities, "identity"))
+    for flow in table.flows:
+        if flow.shape.form is Form.ROWS:  # where the clock decides, it is the time of landing
+            stamped = set(_spread(table, flow, catalog, timed)[0])
+        else:
+            stamped = clock_columns.stamps_of(table, flow, catalog.schema)
+        found.columns |= {name: STAMP for name in table.schema.names if name.lower() in stamped}
+        if table.capture and stamped & {n.lower() for n in (SEQUENCE, *_versioned_by(table))}:
+            found.rows = "the time of each update"
+        marks, deciding = _spread(table, flow, catalog, random)
+        found.columns |= {name: _RANDOM for name in table.schema.names if name.lower() in marks}
+        found.rows = "a random value" if deciding else found.rows
+    return found
+
+
+def sometimes(table: CompiledTable, catalog: Catalog, ties: Ties) -> Chance:
+    """What the order of rows or the world outside has a say in. It takes queries to find out."""
+    found = Chance()
+    for flow in table.flows:
+        marks, deciding = _spread(table, flow, catalog, _Causes(flow, catalog, ties))
+        for one in table.schema:
+            causes = marks.get(one.name.lower(), frozenset())
+            if leeway := _leeway(one, causes):
+                found.leeways[one.name] = leeway
+            elif grave := _grave(causes):
+                found.columns[one.name] = grave
+        if grave := _grave(deciding):
+            found.rows = grave if grave.startswith("`") else f"the {grave}"
+    return found
+
+
+@dataclass
+class _Causes:
+    flow: CompiledFlow
+    catalog: Catalog
+    ties: Ties
+
+    def __call__(self, node: Relation, part: Relation | Expression) -> Iterator[str]:
+        for function in self.catalog.python.called_by(part):
+            if function.untracked:
+                yield f"`{function.untracked}` in a Python function"
+        name = function_name(part) if isinstance(part, Expression) else ""
+        if self.ties.decide(self.flow, node, part) and not _is_put_in_order(node, part):
+            collected = function_name(part.window.window_function) if _is_window(part) else name
+            yield _COLLECTED if collected in _COLLECTING else _ORDER
+        if name in _ESTIMATES:
+            yield _ESTIMATE
+        if isinstance(part, Expression) and self._sums_floats(node, part):
+            yield _SUMMED
+        if name in ("round", "bround"):
+            scale = tree.expressions(part)[1:]
+            yield f"{_ROUNDED}{scale[0].literal.integer if scale else 0}"
+
+    def _sums_floats(self, node: Relation, call: Expression) -> bool:
+        if not functions.is_aggregate(call) or function_name(call) in _EXACT_FOLDS:
+            return False
+        try:
+            given = self.catalog.schema(build.select(tree.inputs(node)[0], tree.expressions(call)))
+        except CodeError:
+            return True
+        return any(isinstance(one.dataType, FloatType | DoubleType) for one in given)
+
+
+def _spread(
+    table: CompiledTable, flow: CompiledFlow, catalog: Catalog, causes: Causes
+) -> tuple[Marks[str], set[str]]:
+    """The causes in each column, and those that decide rows, in the query or by the rules."""
+    plan = clock_columns.with_generated(table, flow)
+    spread = Spread[str](catalog.schema, causes, lambda *_: True)
+    marks = spread.through(plan)
+    deciding = {*spread.deciding, *(one for node in tree.walk(plan) for one in causes(node, node))}
+    keys = (*table.capture.keys, SEQUENCE, *_versioned_by(table)) if table.capture else ()
+    deciding.update(*(marks.get(name.lower(), ()) for name in (*table.judged, *keys)))
+    ruled = (part for check in table.checks for part in tree.walk_expressions(check.condition))
+    deciding.update(one for part in ruled for one in causes(plan, part))
+    return marks, deciding
+
+
+def _is_drawn(call: Expression) -> bool:
+    if function_name(call) != "aes_encrypt":
+        return function_name(call) in functions.RANDOM
+    _, _, *options = tree.expressions(call)  # it draws an initialization vector, if it needs one
+    return not any(one.literal.string.upper() == "ECB" for one in options[:1])
+
+
+def _versioned_by(table: CompiledTable) -> tuple[str, ...]:
+    return table.capture.tracked if table.capture and table.capture.scd_type == 2 else ()
+
+
+def _grave(causes: Iterable[str]) -> str:
+    return min((c for c in causes if c != _SUMMED and not c.startswith(_ROUNDED)), default="")
+
+
+def _leeway(column: StructField, causes: frozenset[str]) -> Leeway | None:
+    kind = column.dataType
+    if isinstance(kind, ArrayType) and _COLLECTED in causes and not _grave(causes - {_COLLECTED}):
+        return Leeway(unordered=True)
+    scales = [int(one.removeprefix(_ROUNDED)) for one in causes if one.startswith(_ROUNDED)]
+    scales += [kind.scale] if isinstance(kind, DecimalType) else []
+    fractional = isinstance(kind, DecimalType | DoubleType | FloatType)
+    if _SUMMED in causes and scales and fractional and not _grave(causes):
+        return Leeway(step=10.0 ** -min(scales))
+    return None
+
+
+def _is_window(part: Relation | Expression) -> bool:
+    return isinstance(part, Expression) and part.HasField("window")
+
+
+def _is_put_in_order(node: Relation, part: Relation | Expression) -> bool:
+    """As `sort_array(collect_list(x))` is."""
+    around = [call for call in tree.walk_expressions(node) if part in tree.expressions(call)]
+    return bool(around) and all(function_name(call) in _ORDERLESS for call in around)

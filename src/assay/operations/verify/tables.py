@@ -1,0 +1,209 @@
+"""Gives each table its verdict."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from pyspark.sql.types import StructType
+
+from assay.errors import AssayError, UsageError
+from assay.execution.context import Work
+from assay.lake.journal.files import JournalError
+from assay.lake.scratch import SCRATCH_SETTINGS, ScratchLake
+from assay.lake.state import TableState
+from assay.lake.store import Store
+from assay.monitoring.events import Listener, Started, quiet
+from assay.operations.verify import nondeterminism
+from assay.operations.verify.files import Stored, check_stored
+from assay.operations.verify.journal import Replay, replay
+from assay.operations.verify.recompute import clock_of, recomputed, with_rows
+from assay.operations.verify.rows import Comparison, Differences, Leeway
+from assay.operations.verify.stale_tables import doubts, is_stream, obstacles
+from assay.operations.verify.ties import Ties
+from assay.pipeline.compiled import CompiledTable
+from assay.pipeline.script_tables import is_scripts
+from assay.planner import table_groups
+from assay.planner.table_lookup import stored_name
+from assay.planner.workspace import Workspace, open_workspace
+from assay.project.project import Project
+
+Result = Literal["same", "differs", "unsure", "not compared"]
+
+
+@dataclass
+class Verdict:
+    table: str | None
+    """None for the journal as a whole."""
+    rows: int | None = None
+    result: Result = "not compared"
+    note: str = ""
+    skipped: dict[str, str] = field(default_factory=dict)
+    """Columns that were not compared, each with the cause."""
+    problems: list[str] = field(default_factory=list)
+    differences: Differences = field(default_factory=Differences)
+    rebuild: bool = False
+    """A full refresh would mend it."""
+
+
+@dataclass
+class _Case:
+    stored: TableState
+    verdict: Verdict
+    compiled: CompiledTable | None = None
+    """None if it is not to be computed again."""
+    doubt: str = ""
+
+
+def verify(
+    project: Project,
+    named: Sequence[str],
+    folder: Path,
+    listener: Listener = quiet,
+    *,
+    streams: bool,
+) -> list[Verdict]:
+    """It works in `folder`. A streaming table is replayed if it is named, or with `streams`."""
+    store = Store(project.storage)
+    with store.locks.reading():
+        try:
+            lake = ScratchLake(folder, store)
+            journal = replay(store, lake.snapshot)
+        except JournalError as error:
+            return [Verdict(None, result="differs", problems=str(error).splitlines())]
+        if problems := journal.problems[""]:  # all else would be judged by a wrong picture
+            return [Verdict(None, result="differs", problems=problems)]
+        if not lake.snapshot.number:
+            raise UsageError(f"Nothing is published in {store.root} yet.", hint="Try: assay run")
+        names = [stored_name(project, lake, one) for one in named] or _in_order(lake)
+        with _published(project, lake) as workspace:
+            # All are compiled before any runs, as a function that runs may fill a module's cache.
+            cases = [
+                _case(workspace, name, journal, streams=streams or bool(named))
+                for name in dict.fromkeys(names)
+            ]
+            for case in cases:
+                listener(Started(case.verdict.table or ""))
+                _judge(workspace, store, case)
+    return [case.verdict for case in cases if named or not _is_hidden(case)]
+
+
+@contextmanager
+def _published(project: Project, lake: ScratchLake) -> Iterator[Workspace]:
+    project = replace(project, settings=project.settings.model_copy(update=SCRATCH_SETTINGS))
+    with open_workspace(project, lake, None) as workspace:
+        workspace.compiler.settled.update(lake.snapshot.tables)
+        workspace.compiler.reads.only = frozenset()
+        yield workspace
+
+
+def _in_order(lake: ScratchLake) -> list[str]:
+    tables = lake.snapshot.tables
+    needs = {
+        name: frozenset(() if is_scripts(table) else table.followed() & tables.keys() - {name})
+        for name, table in tables.items()
+    }
+    return table_groups.in_order(needs)
+
+
+def _case(workspace: Workspace, name: str, journal: Replay, *, streams: bool) -> _Case:
+    compiler, around = workspace.compiler, workspace.around
+    stored = around.lake.snapshot.tables[name]
+    verdict = Verdict(
+        around.namespace.shorten(name), stored.rows(), problems=journal.problems[name]
+    )
+    case = _Case(stored, verdict)
+    if is_scripts(stored):
+        verdict.note = "A script writes it."
+    elif name not in compiler.pipeline.datasets or not compiler.pipeline.datasets[name].stored:
+        verdict.note = "It is not in the code."
+    elif any(flow.lands_directly for flow in stored.flows.values()):
+        verdict.note = "It lands a stream, so its input is not stored."
+    else:
+        try:
+            compiler.now = clock_of(stored, around.now)
+            table = compiler.compile(name)
+        except AssayError as error:
+            verdict.note = f"Its query cannot be planned now. {error.message}"
+            return case
+        if is_stream(table) and not streams:
+            verdict.note = "It is a stream: --streams replays it."
+        elif not (obstacle := next(obstacles(table, stored, around), "")):
+            case.compiled = table
+            case.doubt = next(doubts(table, stored, workspace, journal), "")
+        else:
+            verdict.note = obstacle
+    return case
+
+
+def _judge(workspace: Workspace, store: Store, case: _Case) -> None:
+    verdict = case.verdict
+    found = check_stored(store, case.stored, workspace.around.lake.snapshot.number)
+    verdict.problems += found.problems
+    if case.compiled and not found.readable:
+        verdict.note = "Its rows cannot be read as they stand."
+    elif case.compiled:
+        try:
+            workspace.compiler.now = clock_of(case.stored, workspace.around.now)
+            # Its query function may register a function under a name that another's has too.
+            workspace.compiler.forget(case.stored.name)
+            with recomputed(workspace, workspace.compiler.compile(case.stored.name)) as work:
+                _compare(workspace, work, case, found)
+        except AssayError as error:
+            verdict.result = "unsure" if case.doubt else "differs"
+            verdict.note = f"Computing it again failed. {error.message}"
+    if verdict.problems:
+        verdict.result = "differs"
+
+
+def _compare(workspace: Workspace, work: Work, case: _Case, found: Stored) -> None:
+    verdict, table, catalog = case.verdict, work.compiled, workspace.compiler.catalog
+    before, after = case.stored.visible_schema(), work.table.visible_schema()
+    retyped = _retyped(before, after)
+    stored, computed = found.rows(work.draft.store, before), work.rows_of(work.table.files_of())
+
+    def compared(without: Iterable[str], leeways: Mapping[str, Leeway]) -> Differences:
+        left_out = {*verdict.skipped, *retyped, *without}
+        kept = StructType([one for one in after if one.name not in left_out])
+        return Comparison(work, kept, leeways).between(stored, computed)
+
+    varying = nondeterminism.always(table, catalog)
+    verdict.skipped = varying.columns
+    verdict.differences = compared((), {})
+    if verdict.differences and not varying.rows:
+        ties = Ties(work.engine, partial(with_rows, workspace, work))
+        varying = nondeterminism.sometimes(table, catalog, ties)
+        if varying.leeways:
+            verdict.differences = compared((), varying.leeways)
+    excuse = case.doubt or (varying.rows and f"{varying.rows} decides its rows")
+    if verdict.differences and varying.columns and not excuse:
+        named = ", ".join(f"{name} ({cause})" for name, cause in varying.columns.items())
+        excuse = "" if compared(varying.columns, varying.leeways) else f"only in {named}"
+    if not case.doubt:
+        verdict.problems += retyped.values()
+    if not verdict.differences and not retyped:
+        verdict.result = "same"
+        if any(flow.clock for flow in table.flows):
+            verdict.note = f"It depends on the clock, and is as of {work.now:%Y-%m-%d %H:%M}Z."
+    elif excuse:
+        verdict.result, verdict.note = "unsure", f"It differs, but {excuse}."
+    else:
+        verdict.result = "differs"
+    verdict.rebuild = bool(retyped or verdict.result == "differs") and not found.overwritten
+
+
+def _retyped(before: StructType, after: StructType) -> dict[str, str]:
+    old, new = ({one.name: one.dataType.simpleString() for one in side} for side in (before, after))
+    return {
+        name: f"The column `{name}` is {old.get(name, 'absent')}, "
+        f"and should be {new.get(name, 'absent')}."
+        for name in {**old, **new}
+        if old.get(name) != new.get(name)
+    }
+
+
+def _is_hidden(case: _Case) -> bool:
+    """Such as a sink's copy of its rows, unless there is something to say of it."""
+    return case.stored.private and case.verdict.result == "not compared"

@@ -1,0 +1,1 @@
+"""The calls of `dlt` and `pyspark.pipelines`, and those that Assay adds."""

@@ -1,0 +1,113 @@
+"""Decorators that judge a dataset's rows. They may stand above or below `table`."""
+
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Any
+
+from pyspark.sql import Column
+
+from assay.engine.session.user_session import caller
+from assay.errors import CodeError, UnsupportedError
+from assay.logical.dataframes import expression_of
+from assay.pipeline import registry
+from assay.pipeline.records import Action, Rule, Unique
+
+Function = Callable[..., Any]
+Decorator = Callable[[Function], Function]
+Conditions = Mapping[str, str | Column]
+
+# Attributes, so that they pass through the user's own decorators that use functools.wraps.
+_MARKS = "_assay_marks"
+_DECLARES = "_assay_declares"
+
+
+def expect(name: str, inv: str | Column) -> Decorator:
+    """Count the rows that break the rule, and keep them."""
+    return expect_all({name: inv})
+
+
+def expect_or_drop(name: str, inv: str | Column) -> Decorator:
+    """Move the rows that break the rule to the quarantine."""
+    return expect_all_or_drop({name: inv})
+
+
+def expect_or_fail(name: str, inv: str | Column) -> Decorator:
+    """Stop the update if a row breaks the rule."""
+    return expect_all_or_fail({name: inv})
+
+
+def expect_all(expectations: Conditions) -> Decorator:
+    return _marking(rules_of(expectations, "warn"))
+
+
+def expect_all_or_drop(expectations: Conditions) -> Decorator:
+    return _marking(rules_of(expectations, "drop"))
+
+
+def expect_all_or_fail(expectations: Conditions) -> Decorator:
+    return _marking(rules_of(expectations, "fail"))
+
+
+def unique(*keys: str, latest_by: str | None = None) -> Decorator:
+    """Keep one row per key, among the rows that pass the rules and across all updates.
+
+    It is the latest by the column `latest_by`, or else the first to arrive.
+    """
+    if not keys or not all(isinstance(name, str) for name in (*keys, latest_by or "")):
+        raise CodeError('`assay.unique` takes column names, as in unique("id", latest_by="at").')
+    return _marking((Unique(keys, latest_by, caller()),))
+
+
+def rules_of(expectations: Conditions, action: Action) -> tuple[Rule, ...]:
+    if not isinstance(expectations, Mapping):
+        raise CodeError("Expectations are given as a dict of names and conditions.")
+    rules = []
+    for name, given in expectations.items():
+        if not isinstance(name, str) or not isinstance(given, str | Column):
+            raise CodeError(f"The rule {name!r} needs a name, and SQL text or a Column.")
+        session = registry.active().session
+        condition = given if isinstance(given, str) else expression_of(given, session)
+        rules.append(Rule(name, condition, action, caller()))
+    return tuple(rules)
+
+
+def marks_of(function: Function) -> tuple[Rule | Unique, ...]:
+    return getattr(function, _MARKS, ())
+
+
+def declared(function: Function, dataset: str | None) -> Function:
+    """What a declaring decorator returns. `dataset` is None for a flow."""
+    return _twin(function, {_DECLARES: dataset, _MARKS: ()})
+
+
+def refuse_on_flow(marks: tuple[Rule | Unique, ...]) -> None:
+    if marks:
+        raise UnsupportedError(
+            "A flow takes its rules from its target table.",
+            hint="Pass them to create_streaming_table as expect_all, expect_all_or_drop or "
+            "expect_all_or_fail.",
+            place=marks[0].place,
+        )
+
+
+def _marking(marks: tuple[Rule | Unique, ...]) -> Decorator:
+    def decorate(function: Function) -> Function:
+        if not hasattr(function, _DECLARES):
+            return _twin(function, {_MARKS: marks + marks_of(function)})
+        if (dataset := getattr(function, _DECLARES)) is None:
+            refuse_on_flow(marks)
+        registry.active().add_marks(dataset, marks)
+        return function
+
+    return decorate
+
+
+def _twin(function: Function, attributes: dict[str, Any]) -> Function:
+    """One function may serve several datasets, so the function itself is never marked."""
+
+    @wraps(function)
+    def twin(*args: Any, **kwargs: Any) -> Any:
+        return function(*args, **kwargs)
+
+    vars(twin).update(attributes)
+    return twin

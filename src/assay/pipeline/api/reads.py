@@ -1,0 +1,24 @@
+"""Reading one dataset from another."""
+
+from pyspark.sql import DataFrame, SparkSession
+
+from assay.engine.session.user_session import caller
+from assay.logical import build, tree
+from assay.logical.dataframes import frame
+from assay.pipeline import registry
+
+
+def read(name: str) -> DataFrame:
+    return registry.active().session.read.table(name)
+
+
+def read_stream(name: str) -> DataFrame:
+    return registry.active().session.readStream.table(name)
+
+
+def quarantine(name: str) -> DataFrame:
+    """The rows that the table stands rejecting now, as `quarantine(t)` gives them in SQL."""
+    relation = build.table_function("quarantine", name)
+    if place := caller():
+        tree.set_place(relation, place)
+    return frame(relation, SparkSession.active())

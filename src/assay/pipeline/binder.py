@@ -1,0 +1,79 @@
+"""Gives a resolved plan's leaves their rows, for queries that account for none of them."""
+
+from collections.abc import Callable, Mapping
+from datetime import datetime, timezone
+from typing import Any
+
+from assay.connectors.worker_read import Arrival, Share, rows_of, share_out
+from assay.engine.engine import Engine
+from assay.lake.change_feed import scan
+from assay.lake.journal.ledger import VIEWS
+from assay.lake.lake import Lake
+from assay.lake.quarantine import quarantine_rows
+from assay.lake.state import TableState
+from assay.lake.time_travel import table_as_of
+from assay.logical import build
+from assay.logical.clock import set_clock
+from assay.logical.scans import Leaf, bind, without_rows
+from assay.logical.tree import Relation
+from assay.pipeline.catalog import Catalog
+from assay.pipeline.source_reads import OpenRead
+from assay.project.names import Namespace
+
+
+def lake_rows(
+    leaf: Leaf, lake: Lake, tables: Mapping[str, TableState], namespace: Namespace
+) -> Relation:
+    """All the rows of a leaf that is not a source. A table that is not built yet has none."""
+    if leaf.kind == "journal":
+        return VIEWS[leaf.name].rows(lake.journal.entries(up_to=lake.snapshot.number), namespace)
+    if leaf.kind == "past":
+        name, _, version = leaf.name.rpartition("@")
+        return scan(lake.store, table_as_of(lake, name, version, None).files_of(), leaf.schema)
+    if leaf.name not in tables:
+        return build.empty(leaf.schema)
+    if leaf.kind == "quarantine":
+        return quarantine_rows(lake.store, tables[leaf.name], tables.values())
+    return scan(lake.store, tables[leaf.name].files_of(), leaf.schema)
+
+
+def past_leaf(lake: Lake, name: str, version: str | None, timestamp: str | None) -> Leaf:
+    table = table_as_of(lake, name, version, timestamp)
+    return Leaf("past", f"{name}@{table.version}", table.definition.columns)
+
+
+def source_rows(leaf: Leaf, read: OpenRead, engine: Engine) -> Relation:
+    """What a source holds now, read without landing it."""
+    pieces = read.source.discover({}).pieces
+    unlanded = [[Arrival(1, 0, datetime.now(timezone.utc))]] * len(pieces)
+    whole = Share(read.source, pieces, unlanded, read.schema, leaf.schema, None, "")
+    return rows_of(engine, share_out(whole, engine), leaf.schema)
+
+
+class SessionBinder:
+    """Serves the calls of users' code that reach the engine, such as `df.columns` or `collect`."""
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        rows: Callable[[Leaf], Relation],
+        clock: Callable[[], datetime],
+    ) -> None:
+        self.catalog = catalog
+        self._rows = rows
+        self._clock = clock
+
+    def for_analysis(self, relation: Relation) -> Relation:
+        return without_rows(self.catalog.resolve(relation))
+
+    def for_execution(self, relation: Relation) -> Relation:
+        resolved = self.catalog.resolve(relation)
+        self.catalog.schema(resolved)  # so that a mistake in it is named as one
+        return set_clock(bind(resolved, self._rows), self._clock(), set(), landing=False)
+
+    def add_view(self, name: str, relation: Relation) -> None:
+        self.catalog.add_view(name, relation)
+
+    def add_function(self, registration: Any) -> None:
+        self.catalog.functions.add(registration.function_name.lower())
+        self.catalog.python.register(registration)

@@ -1,0 +1,135 @@
+"""A dataset with its queries resolved, checked and classified."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pyspark.sql.types import StructType
+
+from assay.connectors.contract import Held
+from assay.errors import Place
+from assay.lake.state import Definition, parse_schema
+from assay.logical import tree
+from assay.logical.clock import Dependence
+from assay.logical.scans import Leaf, leaves
+from assay.logical.tree import Expression, Relation
+from assay.pipeline.records import Action, Dataset, Flow
+from assay.pipeline.shapes import Shape
+from assay.pipeline.source_reads import OpenRead
+
+StoredKind = Literal["streaming table", "materialized view", "view"]
+
+
+@dataclass(frozen=True)
+class Check:
+    """A rule whose condition is lowered."""
+
+    name: str
+    condition: Expression
+    action: Action
+    place: Place | None
+    own: bool = True
+    """The user wrote it, so `rule_results()` lists it."""
+
+
+@dataclass(frozen=True)
+class CapturePlan:
+    keys: tuple[str, ...]
+    scd_type: int
+    tracked: tuple[str, ...]
+    ignoring_nulls: tuple[str, ...]
+    events: StructType = field(repr=False)
+    generated: Mapping[str, Expression] = field(default_factory=dict, repr=False)
+    """The generated columns that follow from a row's others, which may differ from an event's."""
+
+
+@dataclass(frozen=True)
+class Identity:
+    start: int
+    step: int
+
+
+@dataclass(frozen=True)
+class Generated:
+    """Columns that the table fills where the query does not."""
+
+    expressions: Mapping[str, Expression] = field(default_factory=dict)
+    identities: Mapping[str, Identity] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class CompiledFlow:
+    flow: Flow
+    plan: Relation
+    schema: StructType
+    shape: Shape
+    reads: Mapping[str, OpenRead]
+    direct: bool
+    """Its one source is read straight into the table. Otherwise sources are kept as they came."""
+    streaming: bool
+    volatile: bool
+    code: str
+    clock: Dependence
+    version: Any = None
+    """Of the snapshot that it reads, where a function gives the snapshots."""
+    context: Mapping[str, str] = field(default_factory=dict)
+    """Hashes of what decides a view's rows, besides its code and its input."""
+    untracked: str = ""
+    """What its Python functions use that can change unseen, such as a file."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The schemas of the tables that its query function has seen, as JSON."""
+    edited: bool | None = False
+    """Whether its code is other than what last ran. None if that cannot be told."""
+
+    @property
+    def takes_snapshots(self) -> bool:
+        return self.flow.capture is not None and self.flow.capture.sequence_by is None
+
+    @property
+    def replayable(self) -> bool:
+        """Whether its rows can be made again from what the lake holds."""
+        return not (self.direct and self.streaming) and not self.takes_snapshots
+
+    @property
+    def name(self) -> str:
+        return self.flow.name
+
+    @property
+    def watermarked(self) -> bool:
+        return self.streaming and "with_watermark" in map(tree.kind, tree.walk(self.plan))
+
+    @property
+    def inputs(self) -> list[Leaf]:
+        return leaves(self.plan)
+
+
+@dataclass(frozen=True)
+class CompiledTable:
+    dataset: Dataset
+    kind: StoredKind
+    layer: str | None
+    definition: Definition
+    flows: tuple[CompiledFlow, ...]
+    needs: frozenset[str]
+    """The pipeline's tables that it reads."""
+    checks: tuple[Check, ...] = ()
+    judged: frozenset[str] = frozenset()
+    """The columns that rules and `assay.unique` look at."""
+    capture: CapturePlan | None = None
+    generated: Generated = field(default_factory=Generated)
+    keeps_rows: bool = False
+    """Stored rows stay even if its columns change."""
+    conflict: str = ""
+    """Why the stored rows cannot be kept under this definition, if they cannot."""
+
+    @property
+    def name(self) -> str:
+        return self.dataset.name
+
+    @property
+    def schema(self) -> StructType:
+        return parse_schema(self.definition.columns)
+
+    @property
+    def held(self) -> list[Held]:
+        return [file for flow in self.flows for read in flow.reads.values() for file in read.held]

@@ -1,0 +1,105 @@
+"""Lowers a dataset's rules, and makes sure that each can be judged row by row."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from pyspark.sql.types import BooleanType, NullType, StructType
+
+from assay.errors import AssayError, CodeError, UnknownColumnError, located, nearest
+from assay.logical import build, functions, tree
+from assay.logical.resolver import Resolver
+from assay.logical.tree import Expression, Relation
+from assay.pipeline.compiled import Check
+from assay.pipeline.records import Dataset, Rule
+from assay.sql.lower import lower, lower_expression
+
+
+def lower_rules(
+    dataset: Dataset, schema: StructType, plans: Sequence[Relation], resolver: Resolver
+) -> tuple[Check, ...]:
+    renames = _last_renames(plans, schema)
+    checks = [_lowered(_renamed(rule, renames), schema, resolver) for rule in dataset.rules]
+    required = [field.name for field in dataset.schema or () if not field.nullable]
+    return (
+        *checks,
+        *(
+            Check(
+                f"{name} NOT NULL",
+                build.call("isnotnull", build.column(name)),
+                "fail",
+                dataset.place,
+                own=False,
+            )
+            for name in required
+        ),
+    )
+
+
+def spelt_as_in(schema: StructType, name: str) -> str:
+    """A column's name in the schema's own letter case."""
+    for known in schema.names:
+        if known.lower() == name.lower():
+            return known
+    raise UnknownColumnError(f"There is no column `{name}`.", hint=nearest(name, schema.names))
+
+
+def _last_renames(plans: Sequence[Relation], schema: StructType) -> dict[str, str]:
+    """Spark resolves a filter through projections, so a rule may use a name just changed."""
+    renames = {}
+    for node in plans if len(plans) == 1 else ():
+        while tree.kind(node) == "with_columns_renamed":
+            renames.update(
+                {
+                    one.col_name.lower(): one.new_col_name
+                    for one in node.with_columns_renamed.renames
+                }
+            )
+            node = node.with_columns_renamed.input
+    present = {name.lower() for name in schema.names}
+    return {
+        old: new for old, new in renames.items() if old not in present and new.lower() in present
+    }
+
+
+def _renamed(rule: Rule, renames: Mapping[str, str]) -> Rule:
+    def current(part: Expression) -> Expression | None:
+        name = part.unresolved_attribute.unparsed_identifier.strip("`").lower()
+        return build.column(renames[name]) if name in renames else None
+
+    if not renames:
+        return rule
+    return replace(rule, condition=tree.rewrite_expressions(_written(rule), current))
+
+
+def _written(rule: Rule) -> Expression:
+    given = rule.condition
+    return lower_expression(given, rule.place) if isinstance(given, str) else given
+
+
+def _lowered(rule: Rule, schema: StructType, resolver: Resolver) -> Check:
+    with located(rule.place):
+        try:
+            return Check(rule.name, _condition(rule, schema, resolver), rule.action, rule.place)
+        except AssayError as error:
+            error.message = f"In the rule `{rule.name}`: {error.message}"
+            raise
+
+
+def _condition(rule: Rule, schema: StructType, resolver: Resolver) -> Expression:
+    written = _written(rule)
+    probe = lower(build.select(build.empty(schema), [build.alias(written, "verdict")]), resolver)
+    if (
+        tree.kind(probe) != "project"
+        or functions.aggregates(probe)
+        or functions.has_subquery(probe)
+        or functions.sees_other_rows(probe)
+    ):
+        raise CodeError("A rule judges one row: it can hold no aggregate, window or subquery.")
+    data_type = resolver(probe)[0].dataType
+    if not isinstance(data_type, BooleanType | NullType):
+        raise CodeError(f"The condition is of type {data_type.simpleString()}, not boolean.")
+    condition: Expression = tree.copy(probe.project.expressions[0].alias.expr)
+    for part in tree.walk_expressions(condition):
+        if part.HasField("unresolved_attribute"):
+            part.unresolved_attribute.ClearField("plan_id")  # `df.column` means the output's
+    return condition

@@ -1,0 +1,214 @@
+"""A flow's reads from outside the lake, set against what they have landed."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from datetime import datetime
+from hashlib import sha256
+
+from pyspark.sql.types import StructType
+
+from assay.connectors.contract import Discovery, Held, Piece, Source
+from assay.connectors.files.source import FileSource
+from assay.connectors.registry import Request, open_source
+from assay.engine.engine import DEFAULTS, Engine
+from assay.errors import AssayError, UsageError
+from assay.lake import inputs
+from assay.lake.state import SourceState, TableState, parse_schema
+from assay.lake.store import Store
+from assay.logical import columns
+from assay.project.project import Project
+
+_ZONE = "spark.sql.session.timeZone"
+
+
+@dataclass
+class OpenRead:
+    """What a source has to land. It changes as reading finds new columns and files to hold."""
+
+    key: str
+    request: Request
+    source: Source
+    state: SourceState | None
+    """None if it starts from nothing."""
+    found: Discovery
+    pieces: list[Piece]
+    schema: StructType
+    held: list[Held] = field(default_factory=list)
+    listing: str = ""
+    definition: str = ""
+    sampled: bool = True
+    reloading: bool = False
+    zone: str = DEFAULTS[_ZONE]
+    overwritten: bool = False
+    """A batch's file holds other bytes than those that landed, though the listing is the same."""
+
+    @property
+    def unchanged(self) -> bool:
+        if self.request.streaming:
+            return not self.pieces
+        listed = self.state is not None and self.state.listing == self.listing
+        return listed and not self.overwritten
+
+    def is_outdated(self) -> bool:
+        """For a session, which outlives what it has opened."""
+        if not isinstance(self.source, FileSource):  # a Delta table is opened at one version
+            return True
+        now = self.source.discover({})
+        return _stats(now.pieces) != _stats(self.found.pieces) or now.held != self.found.held
+
+    def hold(self, held: Sequence[Held]) -> None:
+        names = {file.name for file in held}
+        self.held += held
+        self.pieces = [piece for piece in self.pieces if piece.name not in names]
+        self.listing = _listing(self.request, self.pieces, self.zone)
+
+    def stand_still(self) -> None:
+        """A batch read replaces all its rows, so it waits for a held file that gave it some."""
+        if self.state and not self.request.streaming:
+            self.listing, self.schema = self.state.listing, parse_schema(self.state.columns)
+            self.overwritten = False
+
+    def widen(self, known: StructType) -> bool:
+        """Look at all the new input for columns. True if there are any more."""
+        self.sampled = False
+        before, self.schema = self.schema, self.source.schema(self.pieces, known, thorough=True)
+        return self.schema != before
+
+
+class OpenReads:
+    """Opens each read once, however often its query function is called."""
+
+    def __init__(
+        self, project: Project, engine: Engine, store: Store, now: datetime | None = None
+    ) -> None:
+        self._now = now
+        self._project = project
+        self._engine = engine
+        self._store = store
+        self._open: dict[tuple[str, str], dict[Request, OpenRead]] = defaultdict(dict)
+        self._moved: dict[str, str] = {}
+        self.relanded: set[str] = set()
+        """Tables whose sources are read again from the start."""
+        self.only: Set[str] | None = None
+        """If set, streams land no new file, and land these again."""
+
+    def open(self, name: str, flow: str, request: Request, table: TableState | None) -> OpenRead:
+        opened = self._open[name, flow]
+        if request not in opened:
+            states = table.flows[flow].sources if table and flow in table.flows else {}
+            twins = sum(other.definition == request.definition for other in opened)
+            definition = request.definition + "-" * twins
+            known = [key for key, state in states.items() if state.definition == definition]
+            fresh = f"{columns.flow_tag(flow):08x}{definition}"
+            key = known[0] if known else self._moved.get(name + fresh, fresh)
+            state = None if name in self.relanded else states.get(key)
+            zone = self._engine.conf[_ZONE]
+            source = open_source(request, self._project, zone, self._now)
+            opened[request] = self._opened(key, request, source, state, table)
+            opened[request].definition = definition
+        return opened[request]
+
+    def of(self, name: str, flow: str) -> dict[str, OpenRead]:
+        return {read.key: read for read in self._open[name, flow].values()}
+
+    def follow_move(self, name: str, flow: str, used: Set[str], table: TableState | None) -> bool:
+        """If one read has gone and one has come, it is the same read with another path.
+
+        It then goes on where it was, so that no file lands twice. True if so.
+        """
+        states = table.flows[flow].sources if table and flow in table.flows else {}
+        gone, come = states.keys() - used, set(used) - states.keys()
+        if len(gone) != 1 or len(come) != 1:
+            return False
+        old, new = gone.pop(), come.pop()
+        if bool(states[old].listing) == self.of(name, flow)[new].request.streaming:
+            return False
+        self._moved[name + new] = old
+        self._open[name, flow].clear()
+        return True
+
+    def look_further(self) -> bool:
+        """Infer from all the new input, not a sample. True if that finds another column."""
+        reads = [read for opened in self._open.values() for read in opened.values()]
+        sampled = [read for read in reads if read.sampled and not read.unchanged]
+        return sum(read.widen(read.schema) for read in sampled) > 0
+
+    def close_outdated(self, name: str, flow: str) -> None:
+        opened = self._open[name, flow]
+        if any(map(_is_outdated_or_gone, opened.values())):
+            opened.clear()
+
+    def close(self, name: str) -> None:
+        """Look at the table's sources anew, as some of what they held has landed."""
+        for key in [key for key in self._open if key[0] == name]:
+            del self._open[key]
+
+    def _opened(
+        self,
+        key: str,
+        request: Request,
+        source: Source,
+        state: SourceState | None,
+        table: TableState | None,
+    ) -> OpenRead:
+        def marks() -> dict[str, str]:
+            return inputs.marks(self._store, table, key, state.since) if state else {}
+
+        continues = request.streaming and state is not None
+        reloading = continues and self.only is not None
+        landed = marks() if continues else {}
+        found = _again(source, landed, self.only or set()) if reloading else source.discover(landed)
+        read = OpenRead(key, request, source, state, found, list(found.pieces), StructType())
+        read.reloading, read.zone = reloading, self._engine.conf[_ZONE]
+        read.held, read.listing = list(found.held), _listing(request, read.pieces, read.zone)
+        if not request.streaming and read.unchanged and isinstance(source, FileSource):
+            read.overwritten = not source.is_as_landed(read.pieces, marks())
+        if state and not continues and read.unchanged:
+            read.schema = parse_schema(state.columns)
+        else:
+            known = parse_schema(state.columns) if state and continues else None
+            read.schema = source.schema(read.pieces, known)
+        return read
+
+
+def _is_outdated_or_gone(read: OpenRead) -> bool:
+    """Files that have gone are a mistake only in a query that still reads them."""
+    try:
+        return read.is_outdated()
+    except AssayError:
+        return True
+
+
+def _stats(pieces: Sequence[Piece]) -> list[object]:
+    return [(piece.name, piece.detail.stat) for piece in pieces]
+
+
+def _again(source: Source, marks: Mapping[str, str], wanted: Set[str]) -> Discovery:
+    """These files as they are now, as if they had never landed."""
+    if not (names := marks.keys() & wanted):
+        return Discovery()
+    everything = source.discover({name: mark for name, mark in marks.items() if name not in names})
+    pieces = [piece for piece in everything.pieces if piece.name in names]
+    held = [file for file in everything.held if file.name in names]
+    if not pieces and not held:
+        raise UsageError(
+            f"{min(names)} is gone or empty, so there is nothing to reload.",
+            hint="To take its rows out, use `assay set-aside --file`.",
+        )
+    return Discovery(pieces, held)
+
+
+def version_of(piece: Piece) -> str:
+    if piece.until is not None:
+        return f"{piece.first_record}..{piece.until}"
+    return f"{piece.size}@{piece.modified.timestamp()}"
+
+
+def _listing(request: Request, pieces: Sequence[Piece], zone: str) -> str:
+    if request.streaming:
+        return ""
+    seen = [(piece.name, version_of(piece)) for piece in pieces]
+    if zone != DEFAULTS[_ZONE]:  # times that name no zone are read in the session's
+        seen.append((_ZONE, zone))
+    return sha256(repr((request, seen)).encode()).hexdigest()[:16]

@@ -1,0 +1,113 @@
+"""Declares what the statements of a SQL file say."""
+
+from collections.abc import Callable
+from dataclasses import fields
+
+from assay.errors import Place, located
+from assay.logical import build, tree
+from assay.logical.tree import Relation
+from assay.pipeline.api import cdc
+from assay.pipeline.records import Audit, Dataset, Flow, Kind, Rule
+from assay.pipeline.registry import Registry
+from assay.project.notebooks import Cell
+from assay.sql.declarations import parse
+
+_KINDS: dict[str, Kind] = {
+    "streaming_table": "streaming table",
+    "materialized_view": "materialized view",
+    "temporary_view": "view",
+    # Other tools find only what is stored, so a published view is kept as a table.
+    "view": "materialized view",
+}
+
+
+class Script:
+    """One SQL file. A SET holds for the rest of it."""
+
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._set: dict[str, str] = {}
+
+    def run(self, cell: Cell) -> None:
+        for statement in parse.parse_script(cell.text, cell.place, self._settings(cell.text)):
+            with located(statement.place):
+                self._declare(statement)
+
+    def _settings(self, text: str) -> dict[str, str]:
+        """A value may name a secret, which is fetched only if the text asks for it."""
+        conf = self._registry.session.conf
+        asked = {key: conf.get(key) or "" for key in conf.getAll if f"${{{key}}}" in text}
+        return {**conf.getAll, **asked, **self._set}
+
+    def _declare(self, statement: parse.Statement) -> None:
+        registry, place = self._registry, statement.place
+        match statement:
+            case parse.Set():
+                self._set[statement.key] = statement.value
+            case parse.Use():
+                registry.session.catalog.use(statement.catalog, statement.schema)
+            case parse.CreateDataset():
+                self._dataset(statement)
+            case parse.CreateAudit():
+                registry.add_audit(
+                    Audit(statement.name, self._query(statement.query, place), place)
+                )
+            case parse.AppendFlow():
+                name = (statement.name or statement.target)[-1]
+                query = self._query(statement.query, place)
+                flow = Flow(name, query, place, statement.once, dict(self._set))
+                registry.add_flow(registry.complete(_spelt(statement.target)), flow)
+            case parse.ChangeFlow():
+                self._changes(statement)
+
+    def _dataset(self, created: parse.CreateDataset) -> None:
+        registry, place, kind = self._registry, created.place, _KINDS[created.kind]
+        query = created.query
+        dataset = Dataset(
+            name=registry.name_for(_spelt(created.name), kind),
+            kind=kind,
+            place=place,
+            flows=() if query is None else (Flow("", self._query(query, place), place),),
+            schema=created.schema,
+            partition_by=created.partition_by,
+            properties=created.properties,
+            comment=created.comment,
+            private=created.private or kind == "view",
+            location=registry.location_for(created.location, place),
+            conf=dict(self._set),
+        )
+        registry.add_dataset(dataset)
+        rules = (Rule(e.name, e.text, e.action, e.place or place) for e in created.expectations)
+        registry.add_marks(dataset.name, tuple(rules))
+
+    def _changes(self, flow: parse.ChangeFlow) -> None:
+        given = {field.name: getattr(flow, field.name) for field in fields(flow)}
+        for key, value in given.items():
+            if key == "keys" or key.endswith("_list"):
+                given[key] = value and [build.quote(name) for name in value]
+        given.update(target=_spelt(flow.target), name=flow.name and flow.name[-1])
+        query = tree.copy(flow.query)
+        if flow.once and flow.source:
+            query.sql.query = f"SELECT * FROM {_spelt(flow.source)}"
+        arguments = {key: value for key, value in given.items() if value is not None}
+        cdc.add_changes(
+            {**arguments, "spark_conf": self._set}, self._query(query, flow.place), flow.place
+        )
+
+    def _query(self, written: Relation, place: Place) -> Callable[[], Relation]:
+        query = tree.copy(written)
+        for node in tree.walk(query):
+            for name, value in self._registry.project.platform.parameters.items():
+                if tree.kind(node) == "sql":
+                    node.sql.named_arguments[name].CopyFrom(build.literal(value))
+        calling, catalog = self._registry.calling(place), self._registry.session.catalog
+
+        def plan() -> Relation:
+            with calling():
+                return catalog.qualified(query)
+
+        return plan
+
+
+def _spelt(parts: tuple[str, ...]) -> str:
+    return ".".join(map(build.quote, parts))

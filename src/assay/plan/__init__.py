@@ -1,1 +1,0 @@
-"""Turns a pipeline and the state of its lake into steps, as data."""

@@ -1,1 +1,0 @@
-"""Plans for counting the rows that a query's filters and joins leave out."""

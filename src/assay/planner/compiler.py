@@ -1,0 +1,294 @@
+"""Calls a pipeline's query functions, each once the datasets that it reads are known."""
+
+from collections.abc import Iterable, Iterator, Mapping, Set
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from pyspark.sql.types import StructType
+
+from assay.connectors.registry import Request
+from assay.engine.engine import Engine
+from assay.engine.session.user_session import UserSession
+from assay.errors import AssayError, CodeError, UnknownColumnError, located
+from assay.flows import classify
+from assay.flows.cdc import events, snapshot_versions
+from assay.lake.lake import Lake
+from assay.lake.state import FlowState, TableState, parse_schema
+from assay.logical.scans import Leaf, leaves
+from assay.logical.tree import Relation
+from assay.pipeline import table_schema
+from assay.pipeline.binder import SessionBinder, lake_rows, past_leaf, source_rows
+from assay.pipeline.catalog import Catalog
+from assay.pipeline.compiled import CompiledFlow, CompiledTable
+from assay.pipeline.fingerprints import code
+from assay.pipeline.records import Audit, Dataset, Flow, Pipeline
+from assay.pipeline.redaction import with_redacted_names
+from assay.pipeline.source_reads import OpenReads
+from assay.planner import clock_columns, tables
+from assay.project.project import Project
+
+
+class NotYetError(CodeError):
+    """A query function failed on the rows of a table that this update has yet to fill."""
+
+    def __init__(self, cause: CodeError, needs: frozenset[str]) -> None:
+        super().__init__(cause.message, hint=cause.hint, place=cause.place)
+        self.needs = needs
+
+
+@dataclass
+class _Call:
+    """A query function that is running."""
+
+    owner: str = ""
+    flow: str = ""
+    needs: set[str] = field(default_factory=set)
+    looked_early: bool = False
+    executed: set[str] = field(default_factory=set)
+    """The tables whose rows it has looked at."""
+    columns: dict[str, str] = field(default_factory=dict)
+    """The schemas of the tables that it has seen."""
+    earlier: FlowState | None = None
+    """If set, it sees the columns that its inputs had when this state was stored."""
+
+
+class Compiler:
+    """It is the Scope of the pipeline's queries."""
+
+    def __init__(self, project: Project, engine: Engine, lake: Lake, now: datetime) -> None:
+        self._project = project
+        self._namespace = project.namespace
+        self.now = now
+        self._engine = engine
+        self._lake = lake
+        self.catalog = Catalog(project, engine, self)
+        self._binder = SessionBinder(self.catalog, self._rows, lambda: self.now)
+        self.session = UserSession(engine, self._binder, project.settings.configuration)
+        self.reads = OpenReads(project, engine, lake.store, now)
+        self.pipeline = Pipeline({}, "")
+        self.tables: Mapping[str, TableState] = lake.snapshot.tables
+        """What is published or, during an update, staged."""
+        self.settled: set[str] = set()
+        """Tables that others see as they are stored, and not as their code would make them."""
+        self.rebuilt: set[str] = set()
+        """Tables whose rows are all made anew."""
+        self._compiled: dict[str, CompiledTable] = {}
+        self._executed: dict[str, set[str]] = {}
+        self._provisional: set[str] = set()
+        """Tables whose columns may follow from rows that are yet to come, as a pivot's do."""
+        self._computed_with: Mapping[str, frozenset[str]] = {}
+        self._calls = [_Call()]
+        self._open: list[str] = []
+
+    def compile(self, name: str) -> CompiledTable:
+        if name not in self._compiled:
+            dataset = self.pipeline.datasets[name]
+            with self._opened(dataset):
+                self._compiled[name] = self._with_all_columns(dataset)
+        return self._compiled[name]
+
+    def start_again(self, now: datetime) -> None:
+        """For the next round of a continuous run."""
+        self.now, self.tables = now, self._lake.snapshot.tables
+        self.reads = OpenReads(self._project, self._engine, self._lake.store, now)
+        self.settled, self.rebuilt = set(), set()
+        self._compiled.clear()
+
+    def forget(self, *names: str) -> None:
+        """Have their query functions called again, as what they read has changed."""
+        for name in names:
+            self._compiled.pop(name, None)
+
+    def follow_stamps(self, order: Iterable[str], unplanned: Iterable[Set[str]]) -> None:
+        """Find the stamps that other tables compute with. `unplanned` are read in unknown ways."""
+        tables = [self.compile(name) for name in order]
+        unseen = set[str]().union(*unplanned, *self._executed.values())
+        before = self._computed_with
+        self._computed_with = after = clock_columns.computed_with(
+            tables, unseen, self.catalog.schema
+        )
+        self.forget(*(name for name in {*before, *after} if before.get(name) != after.get(name)))
+
+    def standing(self, name: str) -> tables.Standing:
+        return tables.Standing(
+            self.tables.get(name), name in self.reads.relanded, name in self.rebuilt
+        )
+
+    def check_view(self, name: str) -> None:
+        with located(self.pipeline.datasets[name].place), self._calling(name, ""):
+            self.catalog.schema(self.view(name) or Relation())
+
+    def audit(self, audit: Audit) -> tuple[Relation, frozenset[str]]:
+        """A plan for the audit's rows as the tables stand, and the tables that it reads."""
+        with located(audit.place), self._calling("", audit.name) as call:
+            return self._binder.for_execution(audit.query()), frozenset(call.needs)
+
+    def names(self) -> Iterable[str]:
+        return [*self.pipeline.datasets, *self.tables]
+
+    def table(self, name: str) -> StructType | None:
+        call, schema = self._calls[-1], self._schema(name)
+        if call.earlier and name in call.earlier.columns:
+            return parse_schema(call.earlier.columns[name])
+        if schema is not None:
+            call.columns[name] = schema.json()
+        return schema
+
+    def _schema(self, name: str) -> StructType | None:
+        dataset = self.pipeline.datasets.get(name)
+        if dataset and dataset.stored:
+            self._calls[-1].needs.add(name)
+            if name not in self.settled or name not in self.tables:
+                schema = self.compile(name).schema
+                self._calls[-1].looked_early |= name in self._provisional
+                return schema
+        return self.tables[name].visible_schema() if name in self.tables else None
+
+    def view(self, name: str) -> Relation | None:
+        dataset = self.pipeline.datasets.get(name)
+        if dataset is None or dataset.stored:
+            return None
+        with self._opened(dataset):
+            return self.catalog.resolve(dataset.flows[0].query())
+
+    def source(self, request: Request) -> Leaf:
+        call = self._calls[-1]
+        read = self.reads.open(call.owner, call.flow, request, self.tables.get(call.owner))
+        earlier = call.earlier and call.earlier.sources.get(read.key)
+        columns = earlier.columns if earlier else read.schema.json()
+        return Leaf("source", read.key, columns, request.streaming)
+
+    def past(self, name: str, version: str | None, timestamp: str | None) -> Leaf:
+        return past_leaf(self._lake, name, version, timestamp)
+
+    def _with_all_columns(self, dataset: Dataset) -> CompiledTable:
+        """Columns are inferred from a sample, and the one that a query wants may lie beyond it."""
+        try:
+            return self._table(dataset)
+        except UnknownColumnError:
+            if not self.reads.look_further():
+                raise
+        self._compiled.clear()
+        return self._table(dataset)
+
+    def _table(self, dataset: Dataset) -> CompiledTable:
+        name, standing = dataset.name, self.standing(dataset.name)
+        states = standing.stored.flows if standing.stored and not standing.relanded else {}
+        queries, needs = [], set[str]()
+        self._executed[name] = set()
+        self._provisional.discard(name)
+        for flow in dataset.flows:
+            with self._calling_flow(name, flow) as call:
+                queries.append(self._flow(name, flow, states.get(flow.name)))
+            needs |= call.needs
+            self._executed[name] |= call.executed
+            self._provisional |= {name} if call.looked_early else set()
+        made = [query for query in queries if query]
+        with self._calling(name, "") as call:  # its expectations may name those columns too
+            call.needs, call.looked_early = needs, name in self._provisional
+            table = tables.assemble(dataset, made, frozenset(needs), standing, self.catalog)
+        computed_with = self._computed_with.get(name, frozenset())
+        table = tables.with_code(table, self.catalog, self._conf, computed_with)
+        compared = (
+            replace(flow, edited=self._is_edited(table, flow, states.get(flow.name)))
+            for flow in table.flows
+        )
+        return replace(table, flows=tuple(compared))
+
+    @property
+    def _conf(self) -> object:
+        return sorted(self._engine.conf.items())
+
+    def _is_edited(
+        self, table: CompiledTable, flow: CompiledFlow, state: FlowState | None
+    ) -> bool | None:
+        """The same code may give another plan once its input has other columns, as `* EXCEPT` does.
+
+        So it is called again with the columns that it last saw.
+        """
+        if state is None or state.code in ("", flow.code):
+            return False
+        if state.version != code.version():
+            return False if code.ran_from(self._lake, state, self.pipeline.code) else None
+        if flow.version is not None or not code.sees_other_columns(flow, state):
+            return True
+        try:
+            with self._calling_flow(table.name, flow.flow) as call:
+                call.earlier = state
+                plan = self.catalog.resolve(self._events(flow.flow, flow.flow.query(), None))
+                plan = self._redacted(table.name, plan)
+        except AssayError:
+            return True
+        then = code.code_of(replace(flow, plan=plan), table, self.catalog.python, self._conf)
+        return then != state.code
+
+    def _flow(self, name: str, flow: Flow, state: FlowState | None) -> CompiledFlow | None:
+        """None for a function of snapshots that has no further one."""
+        if (written := snapshot_versions.next_query(flow, state)) is None:
+            return None
+        query, version = written
+        query = self._events(flow, query, version)
+        plan = self.catalog.resolve(query)
+        used = {leaf.name for leaf in leaves(plan) if leaf.kind == "source"}
+        if self.reads.follow_move(name, flow.name, used, self.tables.get(name)):
+            plan = self.catalog.resolve(query)
+        compiled = classify.classify(
+            flow, self._redacted(name, plan), self.reads.of(name, flow.name), state, self.catalog
+        )
+        table_schema.check_output(compiled.schema)
+        return replace(compiled, version=version, columns=self._calls[-1].columns)
+
+    def _redacted(self, name: str, plan: Relation) -> Relation:
+        standing = self.standing(name)
+        stored = standing.stored
+        stays = stored and stored.kind == "streaming table" and not standing.relanded
+        return with_redacted_names(plan, self.catalog.schema, stored if stays else None)
+
+    def _events(self, flow: Flow, query: Relation, version: object) -> Relation:
+        if flow.capture is None:
+            return query
+        return events.events_of(query, flow.capture, version, self.catalog)
+
+    def _rows(self, leaf: Leaf) -> Relation:
+        call = self._calls[-1]
+        if leaf.kind == "source":
+            return source_rows(leaf, self.reads.of(call.owner, call.flow)[leaf.name], self._engine)
+        call.executed.add(leaf.name)
+        call.looked_early |= leaf.name in self.pipeline.datasets and leaf.name not in self.settled
+        return lake_rows(leaf, self._lake, self.tables, self._namespace)
+
+    @contextmanager
+    def _opened(self, dataset: Dataset) -> Iterator[None]:
+        if dataset.name in self._open:
+            circle = [*self._open[self._open.index(dataset.name) :], dataset.name]
+            path = " reads ".join(map(self._namespace.shorten, circle))
+            raise CodeError(f"The datasets form a cycle: {path}.")
+        self._open.append(dataset.name)
+        try:
+            with located(dataset.place), self.session.conf.overridden(dataset.conf):
+                yield
+        finally:
+            self._open.pop()
+
+    @contextmanager
+    def _calling_flow(self, name: str, flow: Flow) -> Iterator[_Call]:
+        with (
+            located(flow.place),
+            self.session.conf.overridden(flow.conf),
+            self._calling(name, flow.name) as call,
+        ):
+            yield call
+
+    @contextmanager
+    def _calling(self, owner: str, flow: str) -> Iterator[_Call]:
+        call = _Call(owner, flow)
+        self._calls.append(call)
+        try:
+            yield call
+        except CodeError as error:
+            if call.looked_early and not isinstance(error, NotYetError):
+                raise NotYetError(error, frozenset(call.needs)) from error
+            raise
+        finally:
+            self._calls.pop()

@@ -1,0 +1,25 @@
+"""What a user should know about a table before it is updated."""
+
+from assay.logical import tree
+from assay.pipeline.compiled import CompiledTable
+from assay.pipeline.shapes import Form
+from assay.project.names import Namespace
+
+
+def notes_on(table: CompiledTable, namespace: Namespace) -> tuple[str, ...]:
+    """For a table that is not being rebuilt."""
+    if not any(flow.shape.form is Form.ROWS and flow.edited for flow in table.flows):
+        return ()
+    return (
+        "Its code has changed, and its old rows stay as they are. To rebuild them: "
+        f"assay run --full-refresh {namespace.shorten(table.name)}",
+    )
+
+
+def corrects_windows(table: CompiledTable) -> bool:
+    """Whether Lakeflow would write each window once, where Assay writes and then corrects it."""
+    return any(
+        flow.streaming
+        and {"aggregate", "with_watermark"} <= set(map(tree.kind, tree.walk(flow.plan)))
+        for flow in table.flows
+    )

@@ -1,0 +1,222 @@
+"""Plans an update: which tables, in what order, and published with which others."""
+
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass, replace
+
+from assay.connectors.contract import Held
+from assay.connectors.files.faults import NoInputError
+from assay.errors import AssayError, UsageError, nearest
+from assay.flows.context import Surroundings, source_changes
+from assay.flows.refresh import Step, Strategy, choose
+from assay.lake.change_feed import Changes
+from assay.logical import columns
+from assay.logical.names import parse_name
+from assay.pipeline.compiled import CompiledTable
+from assay.pipeline.records import Audit
+from assay.pipeline.script_tables import is_scripts
+from assay.planner import table_groups
+from assay.planner.compiler import Compiler, NotYetError
+from assay.planner.dependencies import Needs
+from assay.planner.notes import corrects_windows, notes_on
+from assay.planner.refusals import refuse_harm
+from assay.planner.request import Selection
+from assay.repair.plan import orders_for_stopped
+
+_EFFECTS = {
+    Strategy.SKIP: Changes.NONE,
+    Strategy.APPEND: Changes.APPENDED,
+    Strategy.GROUPS: Changes.REMOVED,
+    Strategy.WHOLE: Changes.RESET,
+}
+
+
+@dataclass(frozen=True)
+class TablePlan:
+    name: str
+    kind: str
+    layer: str | None
+    needs: frozenset[str]
+    steps: tuple[Step, ...] = ()
+    """As far as they can be foreseen: a table is skipped after all if its input gains no row."""
+    notes: tuple[str, ...] = ()
+    held: tuple[Held, ...] = ()
+    corrects_windows: bool = False
+    error: AssayError | None = None
+    """Why it cannot be planned. That stops its group."""
+
+
+@dataclass(frozen=True)
+class Group:
+    """Tables that are published as one. A landing table is a group by itself."""
+
+    tables: tuple[TablePlan, ...]
+    audits: tuple[Audit, ...] = ()
+
+
+@dataclass(frozen=True)
+class Plan:
+    groups: tuple[Group, ...]
+    deferred: Mapping[str, NotYetError]
+    """Tables whose query functions need rows that the others have yet to get."""
+    waiting: Mapping[str, NoInputError]
+    """Tables whose columns are unknown until a first file can be read."""
+    undeclared: tuple[str, ...]
+    """Stored tables that the code no longer has."""
+    awaited: frozenset[str] | None = None
+    """What the deferred tables read. None if their code is new, so that it is unknown."""
+
+    @property
+    def tables(self) -> list[TablePlan]:
+        return [table for group in self.groups for table in group.tables if not table.error]
+
+    @property
+    def stopped(self) -> dict[str, AssayError]:
+        tables = (table for group in self.groups for table in group.tables)
+        return {table.name: table.error for table in tables if table.error}
+
+
+def plan_update(
+    compiler: Compiler,
+    around: Surroundings,
+    selection: Selection,
+    done: Set[str] = frozenset(),
+    may_stop: Set[str] = frozenset(),
+) -> Plan:
+    """`done` are the tables that an earlier plan of the same update has seen to.
+
+    An error in a table of `may_stop` stops only its group, unless it was to be rebuilt.
+    """
+    datasets = compiler.pipeline.datasets
+    stored = [name for name, dataset in datasets.items() if dataset.stored]
+    refreshed = _full_refreshes(compiler, around, selection, stored)
+    compiler.reads.relanded = refreshed - done
+    compiler.settled = set(done)
+    found = Needs(compiler, may_stop - refreshed)
+    found.find(stored)
+    needs, deferred, waiting = found.linked, found.deferred, found.waiting
+    unplanned = [
+        *(error.needs for error in deferred.values()),
+        *map(needs.__getitem__, found.stopped),
+    ]
+    compiler.follow_stamps(
+        (n for n in table_groups.in_order(needs) if n in found.planned), unplanned
+    )
+    if (awaited := around.mending.awaited) and not done:
+        tables = map(compiler.compile, found.planned)
+        around.mending.put_aside.update(
+            orders_for_stopped(awaited, tables, around.lake, around.engine)
+        )
+    if emptied := sorted(waiting.keys() & refreshed & compiler.tables.keys()):
+        short = around.namespace.shorten(emptied[0])
+        raise UsageError(f"`{short}` cannot be rebuilt. {waiting[emptied[0]].message}")
+    rebuilt = table_groups.with_dependents(refreshed, needs)
+    if selection.full_refresh_all:
+        rebuilt = refreshed
+    chosen = rebuilt | _named(selection.refresh, stored, around)
+    if not chosen or selection.full_refresh_all:
+        chosen = set(stored)
+    chosen |= table_groups.unbuilt_inputs(chosen, needs, compiler.tables.keys())
+    compiler.rebuilt = rebuilt - done
+    compiler.settled |= set(stored) - chosen
+    if compiler.rebuilt or compiler.settled:
+        compiler.forget(*stored)
+    order = [name for name in table_groups.in_order(needs) if name in chosen - done]
+    expected: dict[str, Changes] = {}
+    plans = {}
+    for name in order:
+        if name not in found.stopped:
+            with found.stopping(name):
+                table = compiler.compile(name)
+                refuse_harm(table, compiler, around, allow_loss=selection.allow_loss)
+                plans[name] = _plan_table(table, compiler, around, expected)
+        if error := found.stopped.get(name):
+            if name in rebuilt:
+                raise error
+            plans[name] = TablePlan(name, datasets[name].kind, None, needs[name], error=error)
+    gone = [
+        name
+        for name, state in compiler.tables.items()
+        if not state.private and not is_scripts(state)
+    ]
+    return Plan(
+        groups=_groups(plans, needs, found.audited()),
+        deferred={name: error for name, error in deferred.items() if name in chosen},
+        waiting={name: error for name, error in waiting.items() if name in chosen},
+        undeclared=tuple(name for name in gone if name not in datasets),
+        awaited=_awaited(found),
+    )
+
+
+def _awaited(found: Needs) -> frozenset[str] | None:
+    if found.deferred.keys() - (found.may_stop & found.compiler.tables.keys()):
+        return None
+    read = (error.needs | found.last_read(name) for name, error in found.deferred.items())
+    return frozenset[str]().union(*read)
+
+
+def _groups(
+    plans: Mapping[str, TablePlan],
+    needs: table_groups.Needs,
+    audited: Mapping[Audit, frozenset[str]],
+) -> tuple[Group, ...]:
+    """An audit runs with the last group that it reads, and so can hold that one back."""
+    named = table_groups.groups_of(list(plans), needs, audited.values())
+    groups = [Group(tuple(plans[name] for name in names)) for names in named]
+    for audit, read in audited.items():
+        if touching := [index for index, names in enumerate(named) if read & set(names)]:
+            group = groups[touching[-1]]
+            groups[touching[-1]] = replace(group, audits=(*group.audits, audit))
+        elif not read:
+            groups.append(Group((), (audit,)))
+    return tuple(groups)
+
+
+def _plan_table(
+    table: CompiledTable, compiler: Compiler, around: Surroundings, expected: dict[str, Changes]
+) -> TablePlan:
+    stored = compiler.tables.get(table.name)
+    steps = []
+    for flow in table.flows:
+        coming = {**expected, **source_changes(flow)}
+        refreshing = compiler.standing(table.name).refreshes(flow)
+        situation = around.situation(
+            table, flow, stored, compiler.tables, coming, refreshing=refreshing
+        )
+        steps.append(choose(flow, situation))
+    made = max((_EFFECTS[step.strategy] for step in steps), default=Changes.NONE)
+    if made and (table.capture or (table.dataset.unique and made is Changes.APPENDED)):
+        made = Changes.REMOVED
+    expected[f"table:{table.name}"] = made
+    expected[f"{columns.QUARANTINE}:{table.name}"] = made and Changes.RESET
+    return TablePlan(
+        name=table.name,
+        kind=table.kind,
+        layer=table.layer,
+        needs=table.needs,
+        steps=tuple(steps),
+        notes=() if table.name in compiler.rebuilt else notes_on(table, around.namespace),
+        held=tuple(table.held),
+        corrects_windows=corrects_windows(table),
+    )
+
+
+def _full_refreshes(
+    compiler: Compiler, around: Surroundings, selection: Selection, stored: list[str]
+) -> set[str]:
+    if not selection.full_refresh_all:
+        return _named(selection.full_refresh, stored, around)
+    if selection.refresh or selection.full_refresh:
+        raise UsageError("--full-refresh-all cannot be combined with --refresh or --full-refresh.")
+    return {name for name in stored if compiler.pipeline.datasets[name].resettable}
+
+
+def _named(names: Iterable[str], stored: list[str], around: Surroundings) -> set[str]:
+    found = set()
+    for written in names:
+        if (name := around.namespace.complete(parse_name(written))) not in stored:
+            known = map(around.namespace.shorten, stored)
+            raise UsageError(
+                f"The pipeline has no table `{written}`.", hint=nearest(written, known)
+            )
+        found.add(name)
+    return found

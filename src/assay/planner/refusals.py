@@ -1,0 +1,128 @@
+"""Refuses, before anything is written, an update that would lose or mix up stored rows."""
+
+from assay.connectors.contract import Piece
+from assay.errors import UsageError
+from assay.flows.context import Surroundings
+from assay.flows.landing.erased_records import refuse_edited, refuse_unrecognised
+from assay.lake import expiry, inputs
+from assay.lake.state import TableState
+from assay.pipeline import script_tables
+from assay.pipeline.compiled import CompiledFlow, CompiledTable
+from assay.pipeline.fingerprints.code import may_be_same
+from assay.pipeline.source_reads import OpenRead
+from assay.planner.compiler import Compiler
+
+_NAMED_FILES = 5
+
+
+def refuse_harm(
+    table: CompiledTable, compiler: Compiler, around: Surroundings, *, allow_loss: bool
+) -> None:
+    stored = compiler.tables.get(table.name)
+    name = around.namespace.shorten(table.name)
+    lake = around.lake
+    _refuse_erased(table, stored, around, relanded=table.name in compiler.reads.relanded)
+    if stored is None:
+        return
+    if script_tables.is_scripts(stored):
+        raise UsageError(
+            f"`{name}` is a script's table, and a pipeline cannot write to it.",
+            hint=f"Name the dataset otherwise, or `assay drop {name}` first.",
+            place=table.dataset.place,
+        )
+    if table.name in compiler.rebuilt and not table.dataset.resettable:
+        raise UsageError(
+            f"This would rebuild `{name}`, which has pipelines.reset.allowed = false.",
+            place=table.dataset.place,
+        )
+    if table.name in compiler.rebuilt and not allow_loss:
+        expiry.refuse_replay(lake.journal, stored, compiler.tables)
+    if table.name in compiler.reads.relanded:
+        if not allow_loss:
+            _refuse_loss(table, stored, name, around)
+            _refuse_old_snapshots(table, name, around)
+        return
+    _refuse_renamed_flow(table, stored, name)
+    unkept = any(_needs_unkept_input(flow, stored) for flow in table.flows)
+    if conflict := table.conflict or unkept * "Its query now needs input that it did not keep.":
+        raise UsageError(
+            f"`{name}` cannot keep its rows. {conflict}",
+            hint=f"Undo the change, or rebuild the table: assay run --full-refresh {name}",
+            place=table.dataset.place,
+        )
+
+
+def _refuse_erased(
+    table: CompiledTable, stored: TableState | None, around: Surroundings, *, relanded: bool
+) -> None:
+    store, snapshot = around.lake.store, around.lake.snapshot
+    for read in (read for flow in table.flows for read in flow.reads.values()):
+        if not read.unchanged:
+            refuse_unrecognised(store, snapshot, read, stored, around.mending.cleaned)
+        if stored and relanded:
+            refuse_edited(store, snapshot, read)
+
+
+def _refuse_renamed_flow(table: CompiledTable, stored: TableState, name: str) -> None:
+    """A flow is known by its name, so under another it would add all its rows again."""
+    declared = {flow.name for flow in table.dataset.flows}
+    gone = {old: state for old, state in stored.flows.items() if old not in declared}
+    for flow in (flow for flow in table.flows if flow.name not in stored.flows):
+        reads = {read.definition for read in flow.reads.values() if read.request.streaming}
+        for old, state in gone.items() if not table.capture else ():
+            same_sources = reads & {source.definition for source in state.sources.values()}
+            if same_sources or may_be_same(flow, state):
+                raise UsageError(
+                    f"The flow `{flow.name}` would add to `{name}` what `{old}` has added already.",
+                    hint=f'Keep its name, with name="{old}", or rebuild the table: '
+                    f"assay run --full-refresh {name}",
+                    place=flow.flow.place,
+                )
+
+
+def _refuse_old_snapshots(table: CompiledTable, name: str, around: Surroundings) -> None:
+    """The lake has seen a record only in the snapshots in which it changed."""
+    rereads = any(flow.version is not None and flow.reads for flow in table.flows)
+    if rereads and any(table.name in one.tables for one in around.lake.snapshot.erasures.values()):
+        raise UsageError(
+            f"Rows were erased from `{name}`, and its old snapshots would bring them back.",
+            hint="Take them out of the snapshots, and then pass --allow-loss.",
+        )
+
+
+def _needs_unkept_input(flow: CompiledFlow, stored: TableState) -> bool:
+    states = stored.flows[flow.name].sources if flow.name in stored.flows else {}
+    landed_directly = any(not state.kept and not state.listing for state in states.values())
+    return landed_directly and not (flow.direct and flow.streaming)
+
+
+def _refuse_loss(table: CompiledTable, stored: TableState, name: str, around: Surroundings) -> None:
+    reads = [read for flow in table.flows for read in flow.reads.values()]
+    present = {
+        piece.name
+        for read in reads
+        for piece in read.pieces
+        if _is_whole(piece, read, stored, around)
+    }
+    landed = {
+        file
+        for state in stored.flows.values()
+        for key, source in state.sources.items()
+        if not source.listing
+        for file in inputs.landed_names(around.lake.store, stored, key, source.since)
+    }
+    if gone := sorted(landed - present):
+        more = f" and {len(gone) - _NAMED_FILES:,} more" if len(gone) > _NAMED_FILES else ""
+        raise UsageError(
+            f"A full refresh of `{name}` would lose the rows of files that are gone: "
+            f"{', '.join(gone[:_NAMED_FILES])}{more}.",
+            hint="Refresh only the tables that read it, put the files back, or pass --allow-loss.",
+        )
+
+
+def _is_whole(piece: Piece, read: OpenRead, stored: TableState, around: Surroundings) -> bool:
+    """A broker's retention takes the start of a stretch of offsets."""
+    if piece.until is None:
+        return True
+    earlier = inputs.matching(around.lake.store, stored, read.key, "name", [piece.name])
+    return all(old.first_record >= piece.first_record for old in earlier)

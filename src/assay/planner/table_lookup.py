@@ -1,0 +1,21 @@
+"""Finds the lake and the table that a command names."""
+
+from assay.errors import UsageError, nearest
+from assay.lake.lake import Lake
+from assay.logical.names import parse_name
+from assay.project.project import Project
+
+
+def existing_lake(project: Project) -> Lake:
+    lake = Lake(project.storage)
+    if not lake.snapshot.number:
+        raise UsageError(f"Nothing is published in {lake.store.root} yet.", hint="Try: assay run")
+    return lake
+
+
+def stored_name(project: Project, lake: Lake, written: str) -> str:
+    name = project.namespace.complete(parse_name(written))
+    if name not in lake.snapshot.tables:
+        known = map(project.namespace.shorten, lake.snapshot.tables)
+        raise UsageError(f"There is no table `{written}`.", hint=nearest(written, known))
+    return name

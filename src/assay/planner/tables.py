@@ -1,0 +1,112 @@
+"""Puts a dataset's compiled flows together as one table."""
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, replace
+
+from assay.errors import UnsupportedError, located
+from assay.flows import classify
+from assay.flows.cdc import events
+from assay.lake.state import TableState
+from assay.logical import columns
+from assay.pipeline import definitions, expectations, generated_columns
+from assay.pipeline.catalog import Catalog
+from assay.pipeline.compiled import CompiledFlow, CompiledTable
+from assay.pipeline.fingerprints import code
+from assay.pipeline.records import Dataset
+from assay.pipeline.shapes import Form
+from assay.pipeline.table_schema import TypeConflictError
+from assay.planner import clock_columns
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What the lake has of a table, and what this update is to do with that."""
+
+    stored: TableState | None
+    relanded: bool
+    rebuilt: bool
+
+    def refreshes(self, flow: CompiledFlow) -> bool:
+        """A table that depends on a refreshed one is rebuilt, but reads no source again."""
+        return self.relanded or (self.rebuilt and flow.replayable)
+
+
+def assemble(
+    dataset: Dataset,
+    queries: Sequence[CompiledFlow],
+    needs: frozenset[str],
+    standing: Standing,
+    catalog: Catalog,
+) -> CompiledTable:
+    stored = standing.stored
+    kind = definitions.kind_of(dataset, streaming=any(flow.streaming for flow in queries))
+    kept = stored if _keeps_rows(queries, standing) else None
+    outputs = [events.target_columns(q.schema) if q.flow.capture else q.schema for q in queries]
+    definition, conflict = definitions.definition_of(dataset, outputs, kept)
+    if stored and stored.kind != kind and not standing.relanded:
+        conflict = f"It was a {stored.kind}, and is now a {kind}."
+    table = CompiledTable(
+        dataset=dataset,
+        kind=kind,
+        layer=definitions.layer_of(dataset),
+        definition=definition,
+        flows=tuple(queries),
+        needs=needs,
+        keeps_rows=kept is not None,
+        conflict=conflict,
+    )
+    table = replace(
+        table, generated=generated_columns.generated_columns(dataset, table.schema, catalog.schema)
+    )
+    return _with_checks(_with_capture(table, kept), catalog)
+
+
+def with_code(
+    table: CompiledTable, catalog: Catalog, conf: object, computed_with: Set[str] = frozenset()
+) -> CompiledTable:
+    """Give each flow what a change is noticed by. Other tables compute with some of its columns."""
+    ruled = []
+    for flow in table.flows:
+        needed = clock_columns.dependence(table, flow, computed_with, catalog.schema)
+        ruled.append(code.fingerprinted(replace(flow, clock=needed), table, catalog.python, conf))
+    return replace(table, flows=tuple(ruled))
+
+
+def _with_capture(table: CompiledTable, kept: TableState | None) -> CompiledTable:
+    try:
+        planned = events.plan_capture(table, kept)
+    except TypeConflictError as error:
+        planned = events.plan_capture(table, None)
+        table = replace(table, conflict=error.message)
+    if kept and table.flows and kept.flows and bool(planned) != (columns.EVENTS in kept.parts):
+        table = replace(table, conflict="It has changed between change capture and appending.")
+    if planned and (table.dataset.unique or table.generated.identities):
+        raise UnsupportedError(
+            "A change-capture target can have no identity column and no `unique`."
+        )
+    return replace(table, capture=planned)
+
+
+def _with_checks(table: CompiledTable, catalog: Catalog) -> CompiledTable:
+    unique = table.dataset.unique
+    lowered = expectations.lower_rules(
+        table.dataset, table.schema, [flow.plan for flow in table.flows], catalog.schema
+    )
+    if table.capture:
+        lowered = events.event_checks(lowered, table.capture)
+    if unique:
+        with located(unique.place):
+            for name in filter(None, (*unique.keys, unique.latest_by)):
+                expectations.spelt_as_in(table.schema, name)
+    return replace(table, checks=lowered, judged=classify.judged_columns(lowered, unique))
+
+
+def _keeps_rows(queries: Sequence[CompiledFlow], standing: Standing) -> bool:
+    if standing.relanded or standing.stored is None:
+        return False
+    if standing.rebuilt:
+        return not queries or not all(query.replayable for query in queries)
+    if len(queries) != 1 or standing.stored.flows.keys() - {queries[0].name}:
+        return True
+    only = queries[0]
+    return only.flow.once or bool(only.flow.capture) or only.shape.form is Form.ROWS

@@ -1,0 +1,55 @@
+"""Everything that a command needs to plan or run a project's pipeline."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
+from dataclasses import dataclass
+from datetime import datetime, timezone
+
+from assay.engine.engine import Engine
+from assay.engine.start import open_engine
+from assay.errors import UsageError
+from assay.flows.context import Surroundings
+from assay.lake.lake import Lake
+from assay.lake.store import Store, path_of_url
+from assay.pipeline.loader import loaded
+from assay.pipeline.records import Pipeline
+from assay.pipeline.script_tables import is_scripts
+from assay.planner.compiler import Compiler
+from assay.project.project import Project
+from assay.project.source_files import source_files
+
+
+@dataclass(frozen=True)
+class Workspace:
+    compiler: Compiler
+    around: Surroundings
+    project: Project
+
+
+def start_engine(project: Project) -> Engine:
+    engine, store = open_engine(project), Store(project.storage)
+    engine.check_file = lambda url: store.require_decodable(path_of_url(url))
+    return engine
+
+
+@contextmanager
+def open_workspace(project: Project, lake: Lake, now: datetime | None) -> Iterator[Workspace]:
+    clock = now or datetime.now(timezone.utc)
+    with closing(start_engine(project)) as engine:
+        compiler = Compiler(project, engine, lake, clock)
+        none = nullcontext(Pipeline({}, ""))
+        code = none if _has_only_scripts(project, lake) else loaded(project, compiler.session)
+        with code as compiler.pipeline:
+            late = project.settings.late_rows == "quarantine"
+            around = Surroundings(lake, engine, project.namespace, clock, quarantines_late=late)
+            yield Workspace(compiler, around, project)
+
+
+def _has_only_scripts(project: Project, lake: Lake) -> bool:
+    tables = lake.snapshot.tables.values()
+    if not tables or not all(map(is_scripts, tables)):
+        return False
+    try:
+        return not source_files(project)
+    except UsageError:
+        return True

@@ -1,1 +1,0 @@
-"""SQL text, lowered to the same plan as DataFrame code."""

@@ -1,0 +1,1 @@
+"""`assay retry`, `reload` and `set-aside`. Each is an update that changes rows which have landed."""

@@ -1,0 +1,236 @@
+"""Finds the tables, files and rows that a mend is about."""
+
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from pathlib import Path
+
+import pyarrow.compute as pc
+
+from assay.engine.engine import Engine
+from assay.errors import CodeError, UsageError, nearest
+from assay.lake import inputs
+from assay.lake.change_feed import Feed
+from assay.lake.lake import Lake
+from assay.lake.state import SetAside, TableState
+from assay.lake.store import Store
+from assay.logical import build, columns
+from assay.logical.build import call, column
+from assay.logical.clock import set_clock_in
+from assay.logical.names import parse_name
+from assay.logical.resolver import Resolver
+from assay.logical.tree import Expression
+from assay.pipeline.compiled import CompiledTable
+from assay.planner.request import BringBack, Mend, PutAside, Reload, Retry
+from assay.project.paths import UnmappedPathError
+from assay.project.project import Project
+from assay.sql.lower import lower_expression
+
+
+@dataclass(frozen=True)
+class Mending:
+    retried: str | None = None
+    reloaded: frozenset[str] | None = frozenset()
+    """The file's names, as the code spells them. None if new files land as in any run."""
+    cleaned: frozenset[str] = frozenset()
+    """The same, if the user has said that it holds no erased record."""
+    put_aside: dict[str, SetAside] = field(default_factory=dict)
+    """By table."""
+    brought_back: int | None = None
+    awaited: "Awaited | None" = None
+
+
+@dataclass(frozen=True)
+class Awaited:
+    """An order that fits no landed row. It may be meant for one that a fail rule keeps out."""
+
+    order: PutAside
+    project: Project
+    refusal: UsageError
+
+
+def plan_mend(mend: Mend, project: Project, lake: Lake, engine: Engine) -> Mending:
+    if isinstance(mend, Retry):
+        return Mending(retried=_stored(mend.table, project, lake).name)
+    if isinstance(mend, Reload):
+        landed = _landed_as(mend.file, project, lake, lake.snapshot.tables.values())
+        names = frozenset(landed.values())
+        return Mending(reloaded=names, cleaned=names if mend.cleaned else frozenset())
+    if isinstance(mend, BringBack):
+        if mend.number not in _numbers(lake):
+            raise UsageError(
+                f"Nothing is set aside as {mend.number}.", hint="`assay set-aside` lists what is."
+            )
+        return Mending(brought_back=mend.number)
+    try:
+        return Mending(put_aside=_put_aside(mend, project, lake, engine))
+    except UsageError as error:
+        return Mending(reloaded=None, awaited=Awaited(mend, project, error))
+
+
+def orders_for_stopped(
+    awaited: Awaited, tables: Iterable[CompiledTable], lake: Lake, engine: Engine
+) -> dict[str, SetAside]:
+    """For the tables with a fail rule that have input waiting which the order may be about."""
+    mend, project, orders = awaited.order, awaited.project, {}
+    named = mend.table and project.namespace.complete(parse_name(mend.table))
+    for table in tables:
+        reads = [read for flow in table.flows for read in flow.reads.values() if not read.unchanged]
+        names = [piece.name for read in reads for piece in read.pieces]
+        if mend.file:
+            names = _spelt(mend.file, project, names)
+        stops = any(check.action == "fail" for check in table.checks)
+        if not (names and stops and named in (None, table.name)):
+            continue
+        with suppress(CodeError):  # the condition is about another table's columns
+            if mend.where:
+                schema = table.schema if any(f.direct for f in table.flows) else reads[0].schema
+                engine.schema(build.where(build.empty(schema), lower_expression(mend.where)))
+            orders[table.name] = SetAside(
+                id=lake.snapshot.update + 1,
+                reason=mend.reason,
+                file=names[0] if mend.file else None,
+                where=mend.where,
+                up_to=sys.maxsize,
+            )
+    if not orders:
+        raise awaited.refusal
+    if len(orders) > 1 and not mend.file:
+        raise _several(map(project.namespace.shorten, orders))
+    return orders
+
+
+def _several(names: Iterable[str]) -> UsageError:
+    return UsageError(
+        f"The condition fits several tables: {', '.join(names)}.",
+        hint="Name one: assay set-aside TABLE --where ...",
+    )
+
+
+def landed_parts(table: TableState) -> list[str]:
+    """The parts that hold the table's records as they landed."""
+    sources = {key: source for flow in table.flows.values() for key, source in flow.sources.items()}
+    kept = [columns.kept_from(key) for key, source in sources.items() if source.kept]
+    own = columns.EVENTS if columns.EVENTS in table.parts else columns.ROWS
+    return kept + [own] * (len(kept) < len(sources))
+
+
+def _put_aside(mend: PutAside, project: Project, lake: Lake, engine: Engine) -> dict[str, SetAside]:
+    shorten = project.namespace.shorten
+    tables = [table for table in lake.snapshot.tables.values() if landed_parts(table)]
+    if mend.table:
+        named = _stored(mend.table, project, lake)
+        if named not in tables:
+            raise UsageError(
+                f"`{mend.table}` lands no rows. Set them aside where they land.",
+                hint=f"Tables that land rows: {', '.join(shorten(t.name) for t in tables)}.",
+            )
+        tables = [named]
+    files: dict[str, str] = _landed_as(mend.file, project, lake, tables) if mend.file else {}
+    tables = [table for table in tables if table.name in files or not mend.file]
+    if mend.where:
+        tables = _understanding(mend.where, tables, engine.schema)
+        if len(tables) > 1 and not mend.file:
+            raise _several(shorten(table.name) for table in tables)
+    orders = {
+        table.name: SetAside(
+            id=lake.snapshot.update + 1,
+            reason=mend.reason,
+            file=files.get(table.name),
+            where=mend.where,
+            up_to=lake.snapshot.inputs,
+        )
+        for table in tables
+    }
+    matching = {t.name: orders[t.name] for t in tables if _matches(orders[t.name], t, lake, engine)}
+    if not matching:
+        raise UsageError("No landed row matches, so there is nothing to set aside.")
+    return matching
+
+
+def aside_condition(entry: SetAside, table: TableState, store: Store) -> Expression:
+    terms = [call("<=", column(columns.INPUT), build.long(entry.up_to))]
+    if entry.file:
+        listed = inputs.read(store, table, ["name", "input"])
+        numbers = listed.filter(pc.field("name") == entry.file)["input"].drop_null().to_pylist()
+        terms.append(call("in", column(columns.INPUT), *map(build.long, {0, *numbers})))
+    if entry.where:
+        # Only landed rows are judged, and each has its own clock.
+        unused = datetime.now(timezone.utc)
+        terms.append(set_clock_in(lower_expression(entry.where), unused, landed=True))
+    return build.all_of(terms)
+
+
+def _matches(entry: SetAside, table: TableState, lake: Lake, engine: Engine) -> bool:
+    condition = aside_condition(entry, table, lake.store)
+    for part in landed_parts(table):
+        rows = build.where(Feed(lake.store, table, part).rows(), condition)
+        with suppress(CodeError):  # the columns of another of the table's sources
+            engine.schema(rows)
+            if engine.count(rows):
+                return True
+    return False
+
+
+def _understanding(where: str, tables: list[TableState], resolver: Resolver) -> list[TableState]:
+    condition = lower_expression(where)
+    fitting = []
+    mistake = CodeError("No table has landed rows yet.")
+    for table in tables:
+        for part in landed_parts(table):
+            try:
+                resolver(build.where(build.empty(table.visible_schema(part)), condition))
+            except CodeError as error:
+                mistake = error
+            else:
+                fitting.append(table)
+                break
+    if not fitting:
+        raise mistake
+    return fitting
+
+
+def _landed_as(
+    written: str, project: Project, lake: Lake, tables: Iterable[TableState]
+) -> dict[str, str]:
+    """The name that each table knows a file by. It is written as in the code, or locally."""
+    found, every = {}, set()
+    for table in tables:
+        landed = set(inputs.read(lake.store, table, ["name"])["name"].to_pylist())
+        every |= landed
+        for name in _spelt(written, project, landed):
+            found[table.name] = name
+    if not found:
+        close = sorted(every, key=lambda name: Path(name).name != Path(written).name)[:1000]
+        raise UsageError(f"No table has landed {written}.", hint=nearest(written, close))
+    return found
+
+
+def _spelt(written: str, project: Project, known: Iterable[str]) -> list[str]:
+    wanted = {Path(written).resolve(), *_local(written, project)}
+    names = {path.name for path in wanted} | {Path(written).name}
+    return [
+        name
+        for name in known
+        if name == written or (Path(name).name in names and wanted & _local(name, project))
+    ]
+
+
+def _local(name: str, project: Project) -> set[Path]:
+    with suppress(UnmappedPathError):
+        return {Path(project.path_map.locate(name)).resolve()}
+    return set()
+
+
+def _stored(written: str, project: Project, lake: Lake) -> TableState:
+    tables = lake.snapshot.tables
+    if (name := project.namespace.complete(parse_name(written))) not in tables:
+        known = map(project.namespace.shorten, tables)
+        raise UsageError(f"There is no table `{written}`.", hint=nearest(written, known))
+    return tables[name]
+
+
+def _numbers(lake: Lake) -> set[int]:
+    return {entry.id for table in lake.snapshot.tables.values() for entry in table.set_aside}

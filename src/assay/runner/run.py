@@ -1,0 +1,165 @@
+"""Plans and runs one update of a project."""
+
+from collections.abc import Iterator, Sequence, Set
+from contextlib import ExitStack
+from dataclasses import replace
+from datetime import datetime, timezone
+from time import perf_counter
+
+from assay.errors import AssayError
+from assay.flows.landing.erased_records import vouch_for
+from assay.lake.conflicts import OvertakenError
+from assay.lake.journal.journal import Stamp
+from assay.lake.lake import Lake
+from assay.lake.locks import BusyError
+from assay.monitoring.alerts import status
+from assay.monitoring.events import Listener, Outcome, quiet
+from assay.planner.planner import Group, Plan, plan_update
+from assay.planner.provenance import stamp_for
+from assay.planner.request import Selection
+from assay.planner.workspace import Workspace, open_workspace
+from assay.project.project import Project
+from assay.repair.plan import plan_mend
+from assay.runner.auto_compaction import tidy
+from assay.runner.sinks import sender
+from assay.runner.update import Update
+
+
+def run(
+    project: Project,
+    selection: Selection,
+    now: datetime | None = None,
+    listener: Listener = quiet,
+    command: str = "run",
+) -> Outcome:
+    started, clock = perf_counter(), now or datetime.now(timezone.utc)
+    lake = status.open_or_tell(project, clock)
+    try:
+        outcome = _run(project, lake, selection, now, listener, command)
+    except Exception as error:
+        # A call that is refused says nothing of the pipeline's health.
+        if selection == Selection() and not isinstance(error, BusyError | OvertakenError):
+            status.note_failure(project, lake, error, clock)
+        raise
+    outcome.notes[:0] = lake.notes
+    outcome.seconds = perf_counter() - started
+    if failure := status.tell_news(project, lake, clock, outcome.signals):
+        outcome.notes.append(failure)
+    return outcome
+
+
+def plan_for(
+    workspace: Workspace,
+    selection: Selection,
+    done: Set[str] = frozenset(),
+    may_stop: Set[str] = frozenset(),
+) -> Plan:
+    plan = plan_update(workspace.compiler, workspace.around, selection, done, may_stop)
+    for table in plan.tables:
+        sender.check(workspace.compiler.compile(table.name), workspace)
+    return plan
+
+
+def follow(
+    workspace: Workspace, stamp: Stamp, selection: Selection, listener: Listener = quiet
+) -> Outcome:
+    """Plan and publish, for a caller that holds the lake's lock. No sink is written."""
+    compiler, update = workspace.compiler, Update(workspace, stamp, listener)
+    compiler.tables = workspace.around.lake.snapshot.tables
+    compiler.forget(*compiler.pipeline.datasets)
+    _publish(update, selection, plan_for(workspace, selection))
+    return update.outcome
+
+
+def carry_out(update: Update, selection: Selection, plan: Plan) -> Outcome:
+    """Publish, write to the sinks and compact, for a caller that holds the lake's lock."""
+    lake = update.workspace.around.lake
+    before = lake.snapshot
+    _publish(update, selection, plan)
+    update.send_to_sinks()
+    if update.outcome.update:
+        try:
+            tidy(lake, update.stamp, before)
+        except (AssayError, OSError) as error:
+            update.outcome.notes.append(f"Small files were not merged this time. {error}")
+    return update.outcome
+
+
+def _run(
+    project: Project,
+    lake: Lake,
+    selection: Selection,
+    now: datetime | None,
+    listener: Listener,
+    command: str,
+) -> Outcome:
+    with ExitStack() as stack:
+        # A first run makes the lake's folder only once the code has proved sound.
+        if existed := project.storage.exists():
+            stack.enter_context(lake.writing())
+        workspace = _prepared(stack.enter_context(open_workspace(project, lake, now)), selection)
+        may_stop = set() if selection.mend else status.may_stop(workspace)
+        plan = plan_for(workspace, selection, may_stop=may_stop)
+        if not existed:
+            stack.enter_context(lake.writing())
+            if lake.snapshot.number:
+                stack.close()
+                return _run(project, lake, selection, now, listener, command)
+        compiler, clock = workspace.compiler, workspace.around.now
+        stamp = stamp_for(project, lake, command, now, clock, compiler.pipeline)
+        compiler.tables = lake.snapshot.tables
+        outcome = carry_out(Update(workspace, stamp, listener), selection, plan)
+        status.note_outcome(lake, outcome, clock, selection, compiler.reads.only)
+        if not plan.stopped:
+            status.note_sound(workspace)
+        return outcome
+
+
+def _publish(update: Update, selection: Selection, plan: Plan) -> None:
+    """A table whose query looks at rows is planned once the others have theirs.
+
+    Only then is it known what it reads, so it is published with all that it may read.
+    """
+    if not plan.deferred:
+        update.follow(plan)
+        return
+    apart = [group for group in plan.groups if not _is_awaited(group, plan)]
+    update.follow(replace(plan, groups=tuple(apart)))
+    derived = [group for group in plan.groups if group not in apart]
+    later = _deferred_groups(update.workspace, selection, plan)
+    update.follow(replace(plan, groups=(_as_one(derived),)), later)
+
+
+def _is_awaited(group: Group, plan: Plan) -> bool:
+    names = {table.name for table in group.tables}
+    is_derived = any(table.needs for table in group.tables)
+    return is_derived and (plan.awaited is None or not plan.awaited.isdisjoint(names))
+
+
+def _deferred_groups(workspace: Workspace, selection: Selection, plan: Plan) -> Iterator[Group]:
+    """Each is planned when it is asked for, and so against the tables that are staged by then."""
+    done: set[str] = set()
+    aside: set[str] = set()
+    while plan.deferred:
+        if not plan.tables:
+            raise next(iter(plan.deferred.values()))
+        done |= {table.name for table in plan.tables}
+        aside |= plan.stopped.keys()
+        plan = plan_for(workspace, selection, done | aside, aside)
+        yield _as_one(plan.groups)
+
+
+def _as_one(groups: Sequence[Group]) -> Group:
+    tables = tuple(table for group in groups for table in group.tables)
+    return Group(tables, tuple(audit for group in groups for audit in group.audits))
+
+
+def _prepared(workspace: Workspace, selection: Selection) -> Workspace:
+    around = replace(workspace.around, allow_loss=selection.allow_loss)
+    if selection.mend:
+        mending = plan_mend(selection.mend, workspace.project, around.lake, around.engine)
+        workspace.compiler.reads.only = mending.reloaded
+        if mending.cleaned:
+            vouch_for(around.lake.store, around.lake.snapshot, mending.cleaned)
+        around = replace(around, mending=mending)
+    return replace(workspace, around=around)

@@ -1,0 +1,171 @@
+"""Follows a plan: each group of tables is staged, audited and published, or left as it was."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain
+from threading import Event
+from time import perf_counter
+
+from assay.errors import AssayError, UpdateError, located
+from assay.execution.context import Work
+from assay.flows.landing.source_read import ReadAgain
+from assay.flows.table_update import TableUpdate
+from assay.lake.journal.journal import Stamp
+from assay.lake.journal.ledger import combined
+from assay.lake.transaction import Draft
+from assay.monitoring.charts.update import keep_charts
+from assay.monitoring.events import (
+    Listener,
+    Outcome,
+    Staged,
+    Started,
+    Stopped,
+    TableOutcome,
+    WaitingError,
+)
+from assay.planner.planner import Group, Plan, TablePlan
+from assay.planner.workspace import Workspace
+from assay.runner.audits import run_audit
+from assay.runner.sinks import sender
+from assay.runner.sinks.outbox import fill_outbox
+
+
+@dataclass
+class Update:
+    workspace: Workspace
+    stamp: Stamp
+    listener: Listener
+    resting: Sequence[Stopped] = ()
+    """What has failed lately, and is not tried this time."""
+    stopping: Event = field(default_factory=Event)
+    """Once it is set, the rest of a backlog is left for the next update."""
+    outcome: Outcome = field(default_factory=Outcome)
+    _failed: set[str] = field(default_factory=set)
+
+    def follow(self, plan: Plan, later: Iterable[Group] = ()) -> None:
+        """`later` are staged and published with the plan's one group."""
+        shorten = self.workspace.around.namespace.shorten
+        for group in plan.groups:
+            needs = {need for table in group.tables for need in table.needs}
+            names = tuple(shorten(table.name) for table in group.tables)
+            stopped = self._rest_of(names, sink=False)
+            try:
+                if waiting := sorted(self._failed & needs):
+                    raise WaitingError(f"The tables that read {shorten(waiting[0])} wait for it.")
+                while not stopped and self._publish(group, later) and not self.stopping.is_set():
+                    pass
+            except AssayError as error:
+                stopped = Stopped(names, error)
+            if stopped:
+                self._failed |= {table.name for table in group.tables}
+                self.outcome.stopped.append(stopped)
+                self.outcome.held += [file for table in group.tables for file in table.held]
+            for table in () if stopped else group.tables:
+                self.outcome.notes += [f"{shorten(table.name)}: {note}" for note in table.notes]
+        for name, cause in plan.waiting.items():
+            self.outcome.notes.append(f"{shorten(name)} waits for input. {cause.message}")
+            self.outcome.held += cause.held
+        self.outcome.notes = list(dict.fromkeys(self.outcome.notes))
+        self.outcome.held = list(dict.fromkeys(self.outcome.held))
+
+    def send_to_sinks(self) -> None:
+        """Also sends what an earlier update has published and not sent."""
+        for dataset in self.workspace.compiler.pipeline.datasets.values():
+            name = self.workspace.around.namespace.shorten(dataset.name)
+            if resting := self._rest_of((name,), sink=True):
+                self.outcome.stopped.append(resting)
+                continue
+            try:
+                sender.send(dataset, self.workspace, partial(self._count_sent, name))
+            except AssayError as error:
+                self.outcome.stopped.append(Stopped((name,), error, sink=True))
+
+    def _count_sent(self, sink: str, rows: int) -> None:
+        self.outcome.sent[sink] = self.outcome.sent.get(sink, 0) + rows
+
+    def _rest_of(self, names: tuple[str, ...], *, sink: bool) -> Stopped | None:
+        return next((one for one in self.resting if (one.tables, one.sink) == (names, sink)), None)
+
+    def _publish(self, group: Group, later: Iterable[Group]) -> bool:
+        """True if a landing table has more to land."""
+        compiler, around = self.workspace.compiler, self.workspace.around
+        parts: list[Group] = []
+        staged: list[tuple[list[TableUpdate], Staged]] = []
+        try:
+            with around.lake.drafting(self.stamp) as draft:
+                compiler.tables = draft.tables
+                for part in chain([group], later):
+                    parts.append(part)
+                    if errors := [table.error for table in part.tables if table.error]:
+                        raise errors[0]
+                    staged += [self._stage(table, draft) for table in part.tables]
+                for audit in dict.fromkeys(audit for part in parts for audit in part.audits):
+                    run_audit(audit, compiler, around.engine)
+                signals = self._chart(draft, [updates[-1].work for updates, _ in staged])
+                if around.lake.publish(draft):
+                    self.outcome.update = self.stamp.update
+        finally:
+            compiler.tables = around.lake.snapshot.tables
+            for table in (table for part in parts for table in part.tables):
+                compiler.reads.close(table.name)
+        for updates, result in staged:
+            self._record(updates, result)
+        self.outcome.signals += signals
+        self.outcome.notes += signals
+        return any(updates[-1].more for updates, _ in staged)
+
+    def _chart(self, draft: Draft, works: list[Work]) -> list[str]:
+        around, settings = self.workspace.around, self.workspace.project.settings.signals
+        tables = [work.compiled for work in works if not work.compiled.dataset.sink]
+        return keep_charts(draft, tables, around.engine, settings, around.namespace)
+
+    def _record(self, updates: list[TableUpdate], result: Staged) -> None:
+        compiled = updates[0].work.compiled
+        fresh = TableOutcome(result.table, compiled.layer, landing=not compiled.needs)
+        known = self.outcome.tables.setdefault(result.table, fresh)
+        known.accounts += [result.account] if result.account else []
+        known.seconds += result.seconds
+        for update in updates:
+            self.outcome.notes += update.work.notes
+            self.outcome.held += update.work.compiled.held
+
+    def _stage(self, table: TablePlan, draft: Draft) -> tuple[list[TableUpdate], Staged]:
+        compiler = self.workspace.compiler
+        name = self.workspace.around.namespace.shorten(table.name)
+        self.listener(Started(name))
+        started, first = perf_counter(), len(draft.accounts)
+        updates = [self._update(table.name, draft)]
+        while updates[-1].took_snapshot:
+            compiler.reads.close(table.name)
+            compiler.reads.relanded.discard(table.name)
+            updates.append(self._update(table.name, draft))
+        compiler.settled.add(table.name)
+        accounts = draft.accounts[first:]
+        result = Staged(name, combined(accounts) if accounts else None, perf_counter() - started)
+        self.listener(result)
+        return updates, result
+
+    def _update(self, name: str, draft: Draft) -> TableUpdate:
+        compiler, around = self.workspace.compiler, self.workspace.around
+        before = dict(draft.tables)
+        while True:
+            compiler.forget(name)
+            compiled = compiler.compile(name)
+            dataset = compiled.dataset
+            work = Work(around.engine, draft, compiled, compiler.catalog.functions)
+            update = TableUpdate(work, compiler, around)
+            try:
+                with located(dataset.place), compiler.session.conf.overridden(dataset.conf):
+                    if compiled.conflict:
+                        short = around.namespace.shorten(name)
+                        raise UpdateError(f"`{short}` cannot keep its rows. {compiled.conflict}")
+                    account = update.run()
+                    if dataset.sink:
+                        fill_outbox(work, self.workspace)
+            except ReadAgain:
+                draft.tables.clear()
+                draft.tables.update(before)
+            else:
+                draft.accounts += [account] if account else []
+                return update

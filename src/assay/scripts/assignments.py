@@ -1,0 +1,63 @@
+"""Makes new rows from the SET or VALUES of a statement, and delivers them."""
+
+from collections.abc import Mapping, Sequence
+
+from pyspark.sql.types import StructType
+
+from assay.errors import UnsupportedError
+from assay.execution.context import Work
+from assay.execution.expectations import deliver
+from assay.execution.origins import DUPLICATE
+from assay.logical import build, columns
+from assay.logical.build import call, column, literal
+from assay.logical.tree import Expression, Relation
+from assay.pipeline.expectations import spelt_as_in
+from assay.scripts import schemas
+from assay.scripts.errors import AnalysisError
+from assay.sql.commands.records import Assignments
+
+
+def by_column(values: Assignments, schema: StructType, alias: str) -> dict[str, Expression]:
+    """By the columns' own names. A name that the table lacks stays as it is written."""
+    known = {name.lower(): name for name in schema.names}
+    named: dict[str, Expression] = {}
+    for parts, value in values.items():
+        bare = parts[1:] if len(parts) > 1 and parts[0].lower() == alias.lower() else parts
+        if len(bare) > 1:
+            spelt_as_in(schema, bare[0])
+            raise UnsupportedError(
+                f"Setting the field `{'.'.join(bare)}` is not supported.",
+                hint="Set the whole struct.",
+            )
+        if (name := known.get(bare[0].lower(), bare[0])) in named:
+            raise AnalysisError(f"The column `{name}` is set twice.")
+        named[name] = value
+    return named
+
+
+def with_the_rest(values: Mapping[str, Expression], schema: StructType) -> dict[str, Expression]:
+    """An update keeps what it does not set, but generated columns are worked out again."""
+    rest = {field.name: column(field.name) for field in schema if not schemas.is_generated(field)}
+    return {**rest, **values}
+
+
+def deliver_values(
+    work: Work, rows: Relation, values: Mapping[str, Expression], origin: Sequence[Expression]
+) -> int:
+    """`origin` gives the CARRIED columns. Gives how many rows there were."""
+    wanted = work.table.visible_schema()
+    given = work.engine.schema(build.select(rows, map(build.alias, values.values(), values)))
+    cast = [
+        build.alias(schemas.assigned(value, own.dataType, wanted[spelt_as_in(wanted, name)]), name)
+        for (name, value), own in zip(values.items(), given, strict=True)
+    ]
+    hidden = [
+        *map(build.alias, origin, columns.CARRIED),
+        build.alias(call("when", literal(False), literal(True)), DUPLICATE),
+    ]
+    schema = work.engine.schema(build.select(rows, cast))
+    # Random and Python functions are to run once.
+    spooled = work.spool(build.select(rows, [*cast, *hidden]))
+    if spooled.count:
+        deliver(work, work.compiled.flows[0], spooled.rows, schema)
+    return spooled.count

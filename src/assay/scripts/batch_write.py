@@ -1,0 +1,158 @@
+"""Batch writes, in each of Spark's save modes, and the creation of tables."""
+
+from dataclasses import replace
+
+from pyspark.sql.types import StructType
+
+from assay.engine.session.user_session import caller
+from assay.errors import UnsupportedError
+from assay.execution.context import Work
+from assay.execution.removal import Selection, remove_rows
+from assay.lake.journal.journal import Mode
+from assay.lake.state import Definition, FlowState, TableState
+from assay.lake.transaction import Draft
+from assay.logical import build, columns
+from assay.logical.build import call, column
+from assay.logical.keys import HASH, exact_hash
+from assay.pipeline import script_tables
+from assay.pipeline.records import Rule
+from assay.scripts import exports, schemas, table_write, targets, write_schema
+from assay.scripts.errors import AnalysisError
+from assay.scripts.lakehouse import Lakehouse
+from assay.sql.commands.clauses import expression_at
+from assay.sql.commands.records import Target, Write
+
+
+def write(house: Lakehouse, asked: Write) -> None:
+    with house.scope.action():
+        target = targets.plain(house, asked.target)
+        if asked.format != "delta" and (asked.format != "parquet" or target.path):
+            exports.export(house, asked)
+            return
+        if asked.rows is not None:  # a mistake in the query makes no lake
+            house.catalog.schema(house.scope.batch(asked.rows))
+        house.lock()
+        stored = targets.require(house, target) if asked.existing else targets.find(house, target)
+        if stored and asked.mode == "error":
+            raise AnalysisError(
+                f"The table {asked.target} already exists.",
+                hint="Choose the mode `append`, `overwrite` or `ignore`.",
+            )
+        if stored is None and (stored := _take_name(house, target, asked)):
+            if asked.rows is None and asked.mode != "replace":
+                return
+        elif stored and asked.mode == "ignore":
+            return
+        if stored:
+            _require_same_place(house, targets.own(house, stored), target)
+        if stored and asked.mode == "append" and asked.target.name:
+            asked = replace(asked, existing=True, casting=True)  # Delta casts by name, not by path
+        if not _is_repeat(stored, asked):
+            operation = _operation(asked, target, new=stored is None)
+            house.publish(operation, lambda draft: _stage(house, draft, stored, asked))
+
+
+def _stage(house: Lakehouse, draft: Draft, stored: TableState | None, asked: Write) -> None:
+    if asked.rows is not None:
+        plan = write_schema.arranged(house, house.scope.batch(asked.rows), stored, asked)
+    elif asked.schema:
+        plan = build.empty(StructType([f for f in asked.schema if not _is_identity(f.metadata)]))
+    else:
+        raise UnsupportedError(f"The new table {asked.target} needs columns, or a query.")
+    flow = table_write.batch_flow(house, plan)
+    table = write_schema.defined(house, stored, asked, flow.schema)
+    schemas.refuse_given_identities(table.visible_schema(), flow.schema.names)
+    where = asked.replacing
+    if asked.mode == "overwrite" and (text := asked.options.get("replacewhere")):
+        where = expression_at(text, caller())
+    by_partition = stored and table.definition.partition_by and _is_dynamic(house, asked)
+    whole = asked.mode in ("overwrite", "replace") and where is None and not by_partition
+    rules = [Rule(table_write.REPLACED, where, "fail", caller())] if where is not None else []
+    mode: Mode = (
+        "full" if whole else "append" if where is None and not by_partition else "incremental"
+    )
+    with table_write.working(house, draft, table, flow, mode, rules) as work:
+        old = table_write.rows_and_rejects(work.table)
+        if asked.rows is not None:
+            table_write.run_batch(house, work)
+        if whole:
+            table_write.take_away(work, old)
+        elif rules:
+            _remove_old(work, Selection(table_write.lowered(house, work, rules[0])))
+        elif by_partition:
+            _remove_partitions(work)
+        _note_transaction(work, asked)
+    if asked.mode == "replace" or (whole and asked.target.name and not asked.existing):
+        table_write.count_as_version(draft, table.name)
+
+
+def _remove_old(work: Work, selection: Selection) -> None:
+    is_new = build.is_true(call("==", column(columns.ENTRY), build.long(work.draft.number)))
+    condition = build.all_of([selection.condition, call("not", is_new)])
+    remove_rows(work, replace(selection, condition=condition))
+
+
+def _remove_partitions(work: Work) -> None:
+    key = exact_hash([column(name) for name in work.table.definition.partition_by])
+    written = work.spool(build.aggregate(work.rows_of(work.delivered), [build.alias(key, HASH)]))
+    _remove_old(work, Selection(listed=written.rows, names=[HASH], values=[key]))
+
+
+def _take_name(house: Lakehouse, target: Target, asked: Write) -> TableState | None:
+    """A new name with the location of a table that is there already names that table."""
+    table = targets.find(house, Target(path=target.path)) if target.name and target.path else None
+    if table is None:
+        return None
+    if asked.rows is not None and asked.mode in ("error", "ignore"):
+        raise AnalysisError(f"There is a table at {target.path} already.")
+    has = table.visible_schema().simpleString().lower()
+    if asked.schema and asked.mode != "replace" and asked.schema.simpleString().lower() != has:
+        raise AnalysisError(f"The table at {target.path} has other columns: {has}.")
+    name = ".".join(target.name)
+    if name == table.name:
+        named = table.but(private=False)
+    else:
+        targets.require_free(house, name)
+        stands_for = {script_tables.STANDS_FOR: table.name}
+        named = targets.unseen(
+            name, Definition(columns=table.definition.columns, properties=stands_for)
+        )
+    house.publish("CREATE TABLE", lambda draft: draft.put(named))
+    return house.tables[table.name]
+
+
+def _require_same_place(house: Lakehouse, stored: TableState, target: Target) -> None:
+    if target.name and target.path and targets.find(house, Target(path=target.path)) != stored:
+        raise AnalysisError(f"The table {target} exists, and does not lie at {target.path}.")
+
+
+def _is_dynamic(house: Lakehouse, asked: Write) -> bool:
+    default = house.session.conf.get("spark.sql.sources.partitionOverwriteMode", None) or ""
+    chosen = asked.options.get("partitionoverwritemode", default).lower()
+    return asked.mode == "overwrite" and chosen == "dynamic" and not asked.is_on("overwriteSchema")
+
+
+def _is_repeat(stored: TableState | None, asked: Write) -> bool:
+    """By the options `txnAppId` and `txnVersion`."""
+    if len(asked.options.keys() & {"txnappid", "txnversion"}) == 1:
+        raise AnalysisError("`txnAppId` and `txnVersion` go together.")
+    state = stored.flows.get(f"txn {asked.options.get('txnappid')}") if stored else None
+    return state is not None and int(asked.options["txnversion"]) <= int(state.snapshot or -1)
+
+
+def _note_transaction(work: Work, asked: Write) -> None:
+    if app := asked.options.get("txnappid"):
+        state = FlowState(snapshot=str(int(asked.options["txnversion"])))
+        work.draft.put(work.table.but(flows={**work.table.flows, f"txn {app}": state}))
+
+
+def _operation(asked: Write, target: Target, *, new: bool) -> str:
+    tail = " AS SELECT" * (asked.rows is not None)
+    by_name = bool(asked.target.name and target.name)
+    if asked.mode == "replace" or (asked.mode == "overwrite" and by_name and not asked.existing):
+        return "WRITE" if "replacewhere" in asked.options else f"CREATE OR REPLACE TABLE{tail}"
+    return f"CREATE TABLE{tail}" if new and (by_name or not tail) else "WRITE"
+
+
+def _is_identity(notes: dict[str, object]) -> bool:
+    return "delta.identity.start" in notes

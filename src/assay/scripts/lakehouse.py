@@ -1,0 +1,85 @@
+"""The lake as one script has it. All its writes are one update, and each is published at once."""
+
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from datetime import datetime, timezone
+from time import perf_counter
+from typing import TypeVar
+
+from assay.engine.engine import Engine
+from assay.engine.session.user_session import UserSession
+from assay.flows.landing.source_read import ReadAgain
+from assay.lake.journal.journal import Stamp
+from assay.lake.lake import Lake
+from assay.lake.state import TableState
+from assay.lake.transaction import Draft
+from assay.monitoring.events import Outcome, TableOutcome
+from assay.planner.provenance import stamp_for
+from assay.project.project import Project
+from assay.scripts.scope import ScriptScope
+
+Result = TypeVar("Result")
+
+
+class Lakehouse:
+    session: UserSession
+
+    def __init__(
+        self, project: Project, engine: Engine, stack: ExitStack, command: str, now: datetime | None
+    ) -> None:
+        self.project = project
+        self.engine = engine
+        self.lake = Lake(project.storage)
+        self.scope = ScriptScope(project, engine, self.lake, self.clock)
+        self.catalog = self.scope.catalog
+        self.outcome = Outcome()
+        self._stack, self._command, self._now = stack, command, now
+        self._stamp: Stamp | None = None
+
+    @property
+    def tables(self) -> Mapping[str, TableState]:
+        return self.lake.snapshot.tables
+
+    def clock(self) -> datetime:
+        return self._now or datetime.now(timezone.utc)
+
+    def is_set(self, key: str) -> bool:
+        return (self.session.conf.get(key, None) or "").lower() == "true"
+
+    def lock(self) -> Stamp:
+        """Be the only writer, from the first write to the end of the script."""
+        if self._stamp is None:
+            self._stack.enter_context(self.lake.writing())
+            self._stamp = stamp_for(
+                self.project, self.lake, self._command, self._now, self.clock(), None
+            )
+        return self._stamp
+
+    def publish(self, operation: str, stage: Callable[[Draft], Result]) -> Result:
+        """`operation` is the name that Delta's history would give it."""
+        started, stamp = perf_counter(), self.lock()
+        settings = {**stamp.settings, "operation": operation}
+        while True:
+            with self.lake.drafting(stamp.but(clock=self.clock(), settings=settings)) as draft:
+                try:
+                    result = stage(draft)
+                except ReadAgain:
+                    continue
+                if self.lake.publish(draft):
+                    self.outcome.update = stamp.update
+            self._record(draft, perf_counter() - started)
+            return result
+
+    def _record(self, draft: Draft, seconds: float) -> None:
+        for account in draft.accounts:
+            table = draft.tables[account.table]
+            name = self.project.namespace.shorten(table.name)
+            if not table.private or account.quarantined:
+                known = self.outcome.tables.setdefault(name, TableOutcome(name, table.layer))
+                known.accounts.append(account)
+                known.seconds += seconds
+
+
+def measure(draft: Draft, **metrics: int) -> None:
+    """Keep these counts for Delta's history."""
+    draft.stamp = draft.stamp.but(settings={**draft.stamp.settings, "metrics": metrics})

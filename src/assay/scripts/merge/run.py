@@ -1,0 +1,189 @@
+"""Takes out the rows that a MERGE's clauses meet, and delivers their successors."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from assay.errors import UpdateError
+from assay.execution.context import Spool, Work
+from assay.execution.origins import DUPLICATE, rank_duplicates
+from assay.execution.query import FlowRun
+from assay.execution.removal import remove_rows
+from assay.execution.row_counts import unbalanced
+from assay.flows.landing import ingest
+from assay.lake.change_feed import Feed, scan
+from assay.logical import build, columns
+from assay.logical.build import call, column
+from assay.logical.scans import Leaf
+from assay.logical.tree import Expression, Relation
+from assay.scripts import assignments
+from assay.scripts.lakehouse import Lakehouse
+from assay.scripts.merge.names import in_source
+from assay.scripts.update_delete import Split
+from assay.sql.commands.records import When
+
+_NUMBER, _UPDATES = columns.PREFIX + "source_row", columns.PREFIX + "updates"
+
+
+@dataclass(frozen=True)
+class Step:
+    """A clause with its names resolved."""
+
+    when: When
+    action: str
+    applies: Expression
+    """It holds, and that of no earlier clause does."""
+    values: dict[str, Expression]
+
+
+def spooled_source(house: Lakehouse, work: Work) -> Spool:
+    """The source is computed once, with the origins of its rows."""
+    flow = work.compiled.flows[0]
+    for read in flow.reads.values():
+        ingest.prepare_kept(work, read)
+        ingest.keep(work, read, read.pieces)
+
+    def whole(leaf: Leaf) -> Relation:
+        if leaf.kind != "source":
+            return house.scope.rows_of(leaf)
+        return leaf.fitted(Feed(work.draft.store, work.table, columns.kept_from(leaf.name)).rows())
+
+    run = FlowRun(work, flow, whole)
+    names = [*map(in_source, range(len(flow.schema)))]
+    tracer, with_rows = run.counting_tracer(rank_duplicates), run.binder(whole)
+    rows = with_rows(tracer.trace(build.renamed(run.plan, names)))
+    origin = [build.alias(column(name), in_source(name)) for name in columns.CARRIED]
+    number = build.alias(call("monotonically_increasing_id"), _NUMBER)
+    firsts = build.where(rows, call("isnull", column(DUPLICATE)))
+    source = work.spool(build.select(firsts, [*names, *origin, number]))
+    run.count_unmatched(tracer, with_rows, source.count)
+    return source
+
+
+@dataclass
+class MergeRun:
+    work: Work
+    source: Spool
+    condition: Expression
+    steps: list[Step]
+
+    def run(self) -> Counter[str]:
+        work, source = self.work, self.source.rows
+        work.tally.rows_in += self.source.count
+        before = work.rows_of(work.table.files_of())
+        self._refuse_several_matches(before)
+        removed = work.rows_of(
+            remove_rows(work, Split(taken=self._taken, left=self._left)) if self._removes else []
+        )
+        rows_for: dict[When, Relation] = {
+            "matched": build.join(removed, source, "inner", self.condition),
+            "not matched": build.join(source, before, "left_anti", self.condition),
+            "not matched by source": self._unmatched(removed),
+        }
+        done = Counter(source=self.source.count)
+        for step in self.steps:
+            if step.action != "insert" and not work.tally.removed:
+                continue
+            rows = build.where(rows_for[step.when], step.applies)
+            if step.action == "delete":
+                done["delete"] += self._count_deleted(step, rows, removed)
+                continue
+            done[step.action] += assignments.deliver_values(work, rows, step.values, _origin(step))
+            if step.when == "not matched by source":
+                work.tally.read += work.engine.count(rows)
+        self._count_source(before, rows_for["not matched"])
+        if work.tally.removed != done["update"] + done["delete"]:
+            raise unbalanced(
+                f"{work.tally.removed:,} rows were taken out, "
+                f"but {done['update']:,} updated and {done['delete']:,} deleted"
+            )
+        return done
+
+    def _count_deleted(self, step: Step, rows: Relation, removed: Relation) -> int:
+        if step.when == "matched":  # several source rows may ask for the same deletion
+            applies = build.all_of([self.condition, step.applies])
+            rows = build.join(removed, self.source.rows, "left_semi", applies)
+        return self.work.engine.count(rows)
+
+    def _count_source(self, target: Relation, unmatched: Relation) -> None:
+        """A source row that gives the table no row is filtered. One may also give it several."""
+        work, one = self.work, build.long(1)
+        updates = [s.applies for s in self.steps if (s.when, s.action) == ("matched", "update")]
+        pairs = build.join(target, self.source.rows, "inner", self.condition)
+        counted = call("count", build.flag(build.any_of(updates)))
+        by_row = build.aggregate(pairs, [_NUMBER], [build.alias(counted, _UPDATES)])
+        made = column(_UPDATES)
+        totals = {
+            "unused": call("count", build.flag(call("<", made, one))),
+            "further": call("sum", call("when", call(">", made, one), call("-", made, one))),
+        }
+        measures = map(build.alias, totals.values(), totals)
+        (found,) = work.engine.collect(build.aggregate(by_row, [], measures)).to_pylist()
+        work.tally.read += self.source.count + (found["further"] or 0)
+        work.tally.filtered += found["unused"]
+        inserts = [step.applies for step in self.steps if step.action == "insert"]
+        if build.all_of([]) not in inserts:
+            passed_over = build.where(unmatched, call("not", build.any_of(inserts)))
+            work.tally.filtered += work.engine.count(passed_over)
+
+    @property
+    def _removes(self) -> bool:
+        return any(step.when != "not matched" for step in self.steps)
+
+    def _any(self, when: When) -> Expression | None:
+        conditions = [step.applies for step in self.steps if step.when == when]
+        return build.any_of(conditions) if conditions else None
+
+    def _matched(self, rows: Relation, how: str) -> Relation:
+        """Joins by whether a WHEN MATCHED applies."""
+        applies = self._any("matched") or build.literal(False)
+        return build.join(rows, self.source.rows, how, build.all_of([self.condition, applies]))
+
+    def _unmatched(self, rows: Relation) -> Relation:
+        return build.join(rows, self.source.rows, "left_anti", self.condition)
+
+    def _taken(self, rows: Relation) -> Relation:
+        parts = [self._matched(rows, "left_semi")] if self._any("matched") else []
+        if applies := self._any("not matched by source"):
+            parts.append(self._unmatched(build.where(rows, applies)))
+        return self._together(parts)
+
+    def _left(self, rows: Relation) -> Relation:
+        left = self._matched(rows, "left_anti") if self._any("matched") else rows
+        if (applies := self._any("not matched by source")) is None:
+            return left
+        matched = build.join(
+            build.where(left, applies), self.source.rows, "left_semi", self.condition
+        )
+        return self._together([matched, build.where(left, call("not", applies))])
+
+    def _together(self, parts: list[Relation]) -> Relation:
+        """Through files, as Sail loses the columns of a union if it finds one side to be empty."""
+        if len(parts) == 1:
+            return parts[0]
+        files = [file for part in parts for file in self.work.spool(part).files]
+        return scan(self.work.draft.store, files, self.work.engine.schema(parts[0]).toNullable())
+
+    def _refuse_several_matches(self, target: Relation) -> None:
+        """Unless every match is deleted, it would be open which of them counts."""
+        matched = [step for step in self.steps if step.when == "matched"]
+        always = build.all_of([])
+        if not matched or (matched[0].action, matched[0].applies) == ("delete", always):
+            return
+        pairs, rows = (
+            self.work.engine.count(self._matched(target, how)) for how in ("inner", "left_semi")
+        )
+        if pairs > rows:
+            raise UpdateError(
+                "Multiple source rows matched the same row of the MERGE's target.",
+                hint="Keep one source row for each key first. The table is unchanged.",
+            )
+
+
+def _origin(step: Step) -> list[Expression]:
+    """A row stems from the source's record that last set it."""
+    own = [column(name) for name in columns.CARRIED]
+    theirs = [column(in_source(name)) for name in columns.CARRIED]
+    if step.when != "matched":
+        return theirs if step.action == "insert" else own
+    known = call("isnotnull", column(in_source(columns.INPUT)))
+    return [call("when", known, *pair) for pair in zip(theirs, own, strict=True)]

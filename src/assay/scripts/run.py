@@ -1,0 +1,77 @@
+"""Runs a script from its first line to its last, and says what came of it."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, redirect_stdout
+from datetime import datetime
+from pathlib import Path
+from time import perf_counter
+
+from assay.errors import AssayError, UsageError
+from assay.monitoring.events import Outcome, Stopped
+from assay.pipeline.imports import Imports
+from assay.pipeline.user_code import as_if_started_in, running_user_code
+from assay.planner.workspace import start_engine
+from assay.project.project import Project
+from assay.project.secrets import redact, redact_error
+from assay.scripts.lakehouse import Lakehouse
+from assay.scripts.platform import platform
+from assay.scripts.session import ScriptSession
+
+
+def run_script(
+    project: Project, script: Path, arguments: Sequence[str] = (), now: datetime | None = None
+) -> tuple[Outcome, int]:
+    """Also gives the status that the script exits with. What it wrote before a failure stays."""
+    started, file, status = perf_counter(), _found(script, project), 0
+    with ExitStack() as stack:
+        engine = stack.enter_context(closing(start_engine(project)))
+        house = Lakehouse(project, engine, stack, f"exec {file.name}", now)
+        try:
+            status = _run(house, file, arguments)
+        except AssayError as error:
+            redact_error(error)
+            house.outcome.stopped.append(Stopped((), error))
+    outcome = house.outcome
+    outcome.notes = list(dict.fromkeys([*house.lake.notes, *outcome.notes]))
+    outcome.seconds = perf_counter() - started
+    return outcome, status
+
+
+def _run(house: Lakehouse, file: Path, arguments: Sequence[str]) -> int:
+    spark = house.session = ScriptSession(house)
+    widgets = dict(word.split("=", 1) for word in arguments if "=" in word and word[0] != "-")
+    with (
+        _as_a_program(house.project, file, arguments),
+        platform(house, spark) as notebooks,
+        running_user_code(None),
+    ):
+        try:
+            if said := notebooks.start(file, widgets):
+                print(redact(said))
+        except SystemExit as ended:
+            if isinstance(ended.code, int | None):
+                return ended.code or 0
+            print(redact(str(ended.code)), file=sys.stderr)
+            return 1
+        spark.streams.awaitAnyTermination()
+    return 0
+
+
+@contextmanager
+def _as_a_program(project: Project, file: Path, arguments: Sequence[str]) -> Iterator[None]:
+    imports, out, before = Imports([project.root], project.path_map), sys.stdout, sys.argv
+    sys.argv = [str(file), *arguments]
+    try:
+        with imports.allowed(), as_if_started_in(project.root), redirect_stdout(out):
+            imports.prefer(file.parent)
+            yield
+    finally:
+        sys.argv = before
+
+
+def _found(script: Path, project: Project) -> Path:
+    for file in (script, project.root / script):
+        if (file := file / "notebook-content.py" if file.is_dir() else file).is_file():
+            return file.resolve()
+    raise UsageError(f"There is no script {script}, here or in {project.root}.")

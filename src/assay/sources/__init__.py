@@ -1,1 +1,0 @@
-"""Input from outside the lake: what is new, and its rows."""

@@ -1,0 +1,1 @@
+"""One file system for folders and buckets."""

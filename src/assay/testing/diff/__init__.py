@@ -1,0 +1,1 @@
+"""What `plan --diff` shows: the published tables against those of a dry run."""

@@ -1,0 +1,128 @@
+"""Runs today's code over a project's tables, into a scratch lake. The real one is only read."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timezone
+from pathlib import Path
+
+from assay.connectors.files.faults import NoInputError
+from assay.connectors.registry import Request
+from assay.errors import AssayError
+from assay.flows.context import Surroundings
+from assay.lake import inputs
+from assay.lake.scratch import SCRATCH_SETTINGS, ScratchLake
+from assay.lake.state import TableState
+from assay.lake.store import Store
+from assay.logical import build
+from assay.logical.names import parse_name
+from assay.monitoring.events import Listener, Outcome, Stopped, quiet
+from assay.pipeline.compiled import CompiledTable
+from assay.pipeline.loader import loaded
+from assay.pipeline.source_reads import OpenRead, OpenReads
+from assay.planner import table_groups
+from assay.planner.compiler import NotYetError
+from assay.planner.provenance import stamp_for
+from assay.planner.request import Selection
+from assay.planner.workspace import Workspace, start_engine
+from assay.project.project import Project
+from assay.runner import run
+from assay.runner.audits import run_audit
+from assay.testing.subgraph import WatchingCompiler
+
+
+class _LandedReads(OpenReads):
+    """A table that is rebuilt from its files reads those that it has had, and no new one."""
+
+    def open(self, name: str, flow: str, request: Request, table: TableState | None) -> OpenRead:
+        read = super().open(name, flow, request, table)
+        state = table.flows[flow].sources.get(read.key) if table and flow in table.flows else None
+        if table and state and request.streaming and name in self.relanded:
+            landed = inputs.marks(self._store, table, read.key, state.since)
+            read.pieces = [piece for piece in read.pieces if piece.name in landed]
+        return read
+
+
+@dataclass
+class Rehearsal:
+    workspace: Workspace
+    compiler: WatchingCompiler
+    lake: ScratchLake
+    refreshed: set[str] = field(default_factory=set)
+    """Tables that were rebuilt, though a plain run would keep their old rows."""
+    kept: set[str] = field(default_factory=set)
+    """Tables whose code has changed, and that must not be rebuilt."""
+
+    def run(self, selection: Selection, listener: Listener = quiet, *, new_input: bool) -> Outcome:
+        """Audits come last and stop nothing, so that there are rows to look at if one fails."""
+        compiler, project, around = self.compiler, self.workspace.project, self.workspace.around
+        pipeline = compiler.pipeline
+        selection = self._with_rebuilds(selection)
+        compiler.pipeline = replace(pipeline, audits=())
+        compiler.start_again(around.now)
+        if not new_input:
+            compiler.reads = _LandedReads(project, around.engine, self.lake.store, around.now)
+            compiler.reads.only = frozenset()
+        stamp = stamp_for(project, self.lake, "plan", None, around.now, pipeline)
+        lossy = replace(self.workspace, around=replace(around, allow_loss=selection.allow_loss))
+        outcome = run.follow(lossy, stamp, selection, listener)
+        for audit in () if outcome.stopped else pipeline.audits:
+            try:
+                with suppress(NoInputError):
+                    run_audit(audit, compiler, around.engine)
+            except AssayError as error:
+                outcome.stopped.append(Stopped((), error))
+        return outcome
+
+    def _with_rebuilds(self, selection: Selection) -> Selection:
+        if selection.full_refresh_all:
+            return selection
+        datasets, complete = (
+            self.compiler.pipeline.datasets,
+            self.workspace.around.namespace.complete,
+        )
+        stored = [name for name, dataset in datasets.items() if dataset.stored]
+        compiled: dict[str, CompiledTable] = {}
+        for name in stored:
+            with suppress(NotYetError, NoInputError):
+                compiled[name] = self.compiler.compile(name)
+        needs = {name: table.needs for name, table in compiled.items()}
+        asked = {complete(parse_name(name)) for name in selection.refresh} or set(stored)
+        for name in asked & compiled.keys():
+            if _keeps_stale_rows(compiled[name], self.lake.base.tables):
+                reached = table_groups.with_dependents({name}, needs)
+                allowed = all(datasets[one].resettable for one in reached)
+                (self.refreshed if allowed else self.kept).add(name)
+        return replace(
+            selection,
+            refresh=selection.refresh or [*map(_quoted, stored)],
+            full_refresh=[*selection.full_refresh, *map(_quoted, self.refreshed)],
+        )
+
+
+@contextmanager
+def rehearsing(project: Project, folder: Path, now: datetime | None) -> Iterator[Rehearsal]:
+    """What it builds stays in `folder`. It waits for no writer, and holds none up."""
+    settings = project.settings.model_copy(update=SCRATCH_SETTINGS)
+    project, clock = replace(project, settings=settings), now or datetime.now(timezone.utc)
+    store, late = Store(project.storage), settings.late_rows == "quarantine"
+    with store.locks.reading(), closing(start_engine(project)) as engine:
+        lake = ScratchLake(folder, store)
+        compiler = WatchingCompiler(project, engine, lake, clock)
+        compiler.views = set()
+        with loaded(project, compiler.session) as compiler.pipeline:
+            around = Surroundings(lake, engine, project.namespace, clock, quarantines_late=late)
+            yield Rehearsal(Workspace(compiler, around, project), compiler, lake)
+
+
+def _keeps_stale_rows(table: CompiledTable, published: Mapping[str, TableState]) -> bool:
+    if (stored := published.get(table.name)) is None:
+        return False
+    # A function of snapshots that has no further one is declared, and yet has no query.
+    gone = stored.flows.keys() - {flow.name for flow in table.dataset.flows}
+    changed = any(flow.edited is not False for flow in table.flows)
+    return bool(table.conflict) or (table.keeps_rows and bool(gone or changed))
+
+
+def _quoted(name: str) -> str:
+    return build.quote_table(name)

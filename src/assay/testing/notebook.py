@@ -1,0 +1,82 @@
+"""The session for notebooks: published tables, and previews of what the code would give."""
+
+from collections.abc import Callable
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pyspark.sql import DataFrame
+
+from assay.engine.session.user_session import UserSession
+from assay.lake.quarantine import quarantine_schema
+from assay.logical import build
+from assay.logical.scans import Leaf
+from assay.logical.tree import Relation
+from assay.monitoring.session import Published
+from assay.pipeline.binder import lake_rows
+from assay.planner.request import Selection
+from assay.project.project import Project, open_project
+from assay.project.redacted_output import redacted_output
+from assay.testing.display import show_in_notebooks
+from assay.testing.dry_run import rehearsing
+from assay.testing.subgraph import subject_of, with_stored
+
+
+def session(project: str | PathLike[str] | None = None) -> "DeskSession":
+    """A read-only SparkSession. Each query sees the latest update, and only that one.
+
+    With no argument, the project is sought upward from the current folder.
+    """
+    spark = DeskSession(_Previews(open_project(None if project is None else Path(project))))
+    spark.activate()
+    show_in_notebooks()
+    return spark
+
+
+class _Previews(Published):
+    def __init__(self, project: Project) -> None:
+        super().__init__(project)
+        self._previews: dict[str, Callable[[], Relation]] = {}
+        self._folders: list[TemporaryDirectory[str]] = []
+
+    def preview(self, written: str) -> Relation:
+        project, folder = (
+            open_project(self.project.root),
+            TemporaryDirectory(prefix="assay-preview-"),
+        )
+        with redacted_output(), rehearsing(project, Path(folder.name), None) as rehearsal:
+            compiler, lake = rehearsal.compiler, rehearsal.lake
+            name, rejected = subject_of(written, compiler.pipeline, project.namespace)
+            compiler.pipeline = with_stored(compiler.pipeline, [name])
+            compiler.pipeline = compiler.narrowed([name])
+            outcome = rehearsal.run(Selection(), new_input=True)
+            if outcome.stopped:
+                raise outcome.stopped[0].error
+        schema = lake.snapshot.tables[name].visible_schema()
+        schema = quarantine_schema(schema) if rejected else schema
+        stored = Leaf("quarantine" if rejected else "table", name, schema.json())
+        self._folders.append(folder)
+        self._previews[folder.name] = partial(
+            lake_rows, stored, lake, lake.snapshot.tables, project.namespace
+        )
+        leaf = Leaf("past", folder.name, stored.columns)
+        return build.named(leaf.relation(), name.rpartition(".")[2])
+
+    def _rows_of(self, leaf: Leaf) -> Relation:
+        return (
+            self._previews[leaf.name]() if leaf.name in self._previews else super()._rows_of(leaf)
+        )
+
+
+class DeskSession(UserSession):
+    def __init__(self, previews: _Previews) -> None:
+        super().__init__(previews.engine, previews, previews.project.settings.configuration)
+        self._previews = previews
+
+    def preview(self, name: str) -> DataFrame:
+        """What the code, as it is saved now, would make of `t` or `quarantine(t)`.
+
+        New input is included, and a table whose code has changed is rebuilt. Nothing is published.
+        """
+        return self.frame_for(self._previews.preview(name))

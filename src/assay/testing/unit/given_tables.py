@@ -1,0 +1,55 @@
+"""Puts a test's rows into a table of the scratch lake, as if they had just landed."""
+
+from collections.abc import Sequence
+from uuid import uuid4
+
+from pyspark.sql.types import StructField, StructType
+
+from assay.lake import layout
+from assay.lake.journal.journal import Stamp
+from assay.lake.scratch import ScratchLake
+from assay.lake.state import Definition, TableState
+from assay.logical import columns
+from assay.pipeline.table_schema import storable
+from assay.testing.unit.values import Row, as_arrow
+
+
+def store_rows(
+    lake: ScratchLake,
+    stamp: Stamp,
+    name: str,
+    schema: StructType,
+    rows: Sequence[Row],
+    zone: str,
+    *,
+    anew: bool,
+) -> None:
+    """If `anew`, they replace the table's rows, and its followers start again."""
+    # Generated and NOT NULL columns are the business of the code that the test replaces.
+    schema = storable(StructType([StructField(one.name, one.dataType) for one in schema]))
+    definition = Definition(columns=schema.json())
+    with lake.drafting(stamp) as draft:
+        old = draft.tables.get(name)
+        table = old or TableState(
+            name=name,
+            id=str(uuid4()),
+            location=layout.table_location(name, draft.tables.values()),
+            kind="streaming table",
+            landing=True,
+            definition=definition,
+        )
+        draft.put(table.but(definition=definition))
+        if old and anew:
+            draft.remove(name, old.files_of())
+            draft.note(name, columns.ROWS, changed=draft.number, reset=draft.number)
+        stamps = {
+            columns.INPUT: draft.new_input(),
+            columns.LANDED: stamp.clock,
+            columns.ENTRY: draft.number,
+            columns.FLOW: columns.flow_tag(""),
+        }
+        landed = [{**row, **stamps, columns.RECORD: record} for record, row in enumerate(rows, 1)]
+        folder, stored = draft.scratch(), draft.tables[name].stored_schema()
+        lake.store.write_parquet(f"{folder}/given.parquet", as_arrow(landed, stored, zone, name))
+        draft.add(name, columns.ROWS, draft.files_in(folder))
+        lake.publish(draft)

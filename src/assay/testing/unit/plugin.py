@@ -1,0 +1,64 @@
+"""The pytest fixtures. pytest imports this wherever Assay is installed, so it loads nothing."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from assay.testing.unit.loaded_pipeline import Rig
+    from assay.testing.unit.pipeline_test import Trial
+
+
+@pytest.fixture(scope="module")
+def assay_configuration() -> Mapping[str, str]:
+    """Override it to add to the project's `configuration`."""
+    return {}
+
+
+@pytest.fixture(scope="module")
+def assay_project(request: pytest.FixtureRequest) -> Path:
+    """The folder of the project that the test's file lies in. Override it to name another."""
+    from assay.project.project import open_project
+
+    here = Path.cwd()
+    os.chdir(request.path.parent)
+    try:
+        return open_project().root
+    finally:
+        os.chdir(here)
+
+
+@pytest.fixture
+def assay_pipeline(_assay_rig: "Rig") -> "Trial":
+    """The project's pipeline, on an empty scratch lake: `given`, `run`, `expect` and `rows`."""
+    from assay.testing.unit.pipeline_test import Trial
+
+    return Trial(_assay_rig)
+
+
+@pytest.fixture(scope="module")
+def _assay_rig(assay_project: Path, assay_configuration: Mapping[str, str]) -> Iterator["Rig"]:
+    """`dlt` and the active session are Assay's until the module's last test has ended."""
+    from assay.project.project import Overrides, open_project
+    from assay.testing.unit.loaded_pipeline import open_rig
+
+    project = open_project(Path(assay_project), Overrides(conf=assay_configuration))
+    with _in_utc(), open_rig(project) as rig:
+        yield rig
+
+
+@contextmanager
+def _in_utc() -> Iterator[None]:
+    """As under `assay run`. PySpark takes a time without a zone to be in the machine's."""
+    try:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("TZ", "UTC")
+            time.tzset()
+            yield
+    finally:
+        time.tzset()

@@ -1,1 +1,0 @@
-"""Runs a plan's steps and emits events."""

@@ -1,1 +1,0 @@
-"""Keeps a pipeline running, and tells someone when it needs them."""
