@@ -145,7 +145,7 @@ def timed_update(project: Path) -> tuple[float, float]:
         return mentions
 
     with patch.object(update, "keep_charts", timed):
-        outcome = run.run(open_project(project), Selection())
+        outcome = run.run_update(open_project(project), Selection())
     if outcome.stopped:
         sys.exit(str(outcome.stopped[0].error))
     return outcome.seconds, sum(spent)

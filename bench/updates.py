@@ -26,7 +26,7 @@ def main(scratch):
         lines = (json.dumps({"device_id": f"dev-{n}", **values}) + "\n" for n in range(100))
         (landing / f"{update:05d}.json").write_text("".join(lines))
         started = time.perf_counter()
-        if run.run(project, Selection()).exit_code:
+        if run.run_update(project, Selection()).exit_code:
             raise SystemExit(f"Update {update + 1} failed")
         seconds.append(time.perf_counter() - started)
     early, late = (median(seconds[n - AROUND - 1 : n + AROUND]) for n in (20, UPDATES))

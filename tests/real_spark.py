@@ -5,7 +5,7 @@ ASSAY_SPARK_ENV names: `.venv-spark` in the repository, unless that is set.
 
 As a program, it runs a command with ASSAY_ENGINE naming a new standalone cluster:
 
-    python tests/real_spark.py pytest tests/update
+    python tests/real_spark.py pytest tests/flows
 """
 
 import json

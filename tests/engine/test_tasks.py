@@ -12,7 +12,7 @@ from pyspark.sql.types import StructType
 from assay.engine import mapping
 from assay.engine.engine import Engine
 from assay.engine.tasks import rows_from
-from assay.query import build
+from assay.logical import build
 
 def slowly(batches):
     for batch in batches:

@@ -41,7 +41,7 @@ def test_the_next_commit_mends_a_protocol_of_the_first_release(box, monkeypatch)
     box.pipeline(landing_table("id INT"), code)
     with monkeypatch.context() as patch:
         patch.setattr("assay.lake.delta.protocol.raised", lambda *_: released)
-        patch.setattr("assay.lake.commit._lists_features", lambda _: False)
+        patch.setattr("assay.lake.journal_entries._lists_features", lambda _: False)
         box.land("1.csv", "1")
         box.run()
     assert opened(box).protocol().writer_features == ["timestampNtz"]

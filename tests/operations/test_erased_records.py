@@ -73,7 +73,7 @@ def test_a_record_that_an_earlier_release_parsed_otherwise_stays_erased(box, mon
         patch.setattr(
             "assay.flows.landing.erased_records.fingerprint", lambda salt, row: f"{row[0]:032}"
         )
-        patch.setattr("assay.lake.erased.files.keep_others", lambda *_: None)
+        patch.setattr("assay.lake.erased.erased_files.keep_others", lambda *_: None)
         erase_bob(box, RAW)
     box.run("--full-refresh", "raw")
     moved = (box.root / "landing/1.csv").rename(box.root / "landing/moved.csv")

@@ -174,8 +174,9 @@ def test_parameters_and_dataframes_given_to_sql(database):
 def test_a_plan_with_no_sql_does_not_load_the_parser():
     code = """
 import sys
-from assay.query import build, tree
-from assay.query.sql import lower, statements
+from assay.logical import build, tree
+from assay.sql import lower
+from assay.sql.declarations import parse as statements
 cast = tree.Expression(cast={"type_str": "int"})
 lower.lower(build.select(tree.Relation(), [cast]), None)
 sys.exit("sqlglot" in sys.modules)"""

@@ -6,7 +6,7 @@ import os
 import sys
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import Annotated
@@ -14,17 +14,27 @@ from typing import Annotated
 import typer
 
 from assay.cli.commands import (
+    drop,
     erase,
     exec,
     history,
     init,
+    maintain,
     plan,
+    profile,
+    reload,
+    report,
     restore,
+    retry,
     run,
     set_aside,
+    signals,
+    sql,
     status,
+    tables,
     test,
     trace,
+    ui,
     verify,
 )
 from assay.cli.options import Invocation, PipelineKey, Target, Variables, bundle_options_first
@@ -38,27 +48,31 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-_COMMANDS: tuple[Callable[..., None], ...] = (
+for command in (
     init.init,
     run.run,
     plan.plan,
     status.status,
-    history.sql,
-    history.tables,
+    sql.sql,
+    tables.tables,
     history.history,
-    set_aside.retry,
-    set_aside.reload,
+    retry.retry,
+    reload.reload,
     set_aside.set_aside,
-    *restore.COMMANDS,
+    restore.restore,
+    maintain.maintain,
+    drop.drop,
     erase.erase,
     verify.verify,
-    *trace.COMMANDS,
-    *test.COMMANDS,
-)
-for command in _COMMANDS:
+    signals.signals,
+    trace.trace,
+    profile.profile,
+    report.report,
+    ui.ui,
+    test.test,
+):
     app.command()(command)
-for command in exec.COMMANDS:
-    app.command("exec", context_settings=exec.CONTEXT)(command)
+app.command("exec", context_settings=exec.CONTEXT)(exec.execute)
 
 
 def _show_version(wanted: bool) -> None:

@@ -15,6 +15,7 @@ from assay.errors import UsageError
 
 if TYPE_CHECKING:
     from assay.project.project import Project
+TableName = Annotated[str, typer.Argument(help="The table's name.")]
 
 
 class Format(str, Enum):

@@ -18,7 +18,7 @@ from assay.logical import build, columns, keys, sorts
 from assay.logical.build import alias, call, column, literal
 from assay.logical.event_time import micros, repeats_nearby, watermark_below
 from assay.logical.keys import HASH
-from assay.logical.scans import visible_schema
+from assay.logical.schemas import visible_schema
 from assay.logical.tree import Expression, Relation
 
 _OLD, _RANK, _ROWS, _TIED = (columns.PREFIX + name for name in ("old", "rank", "rows", "tied"))

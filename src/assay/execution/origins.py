@@ -14,7 +14,8 @@ from assay.logical.carry import carry
 from assay.logical.event_time import micros, repeats_nearby, watermark_below
 from assay.logical.refresh_keys import MARKER
 from assay.logical.resolver import Resolver
-from assay.logical.scans import leaf_of, repeats_a_name, visible_schema
+from assay.logical.scans import leaf_of
+from assay.logical.schemas import repeats_a_name, visible_schema
 from assay.logical.tree import Expression, Relation
 
 DUPLICATE = columns.PREFIX + "duplicate"

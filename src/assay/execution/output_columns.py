@@ -4,10 +4,10 @@ from pyspark.sql.types import AtomicType, LongType, StringType, StructField, Str
 
 from assay.execution.context import Work
 from assay.execution.origins import DUPLICATE
-from assay.flows.cdc.events import DELETES, TRUNCATES
 from assay.logical import build, columns
 from assay.logical.build import call, column, literal
 from assay.logical.clock import set_clock_in
+from assay.logical.columns import DELETES, TRUNCATES
 from assay.logical.conversion import converted
 from assay.logical.tree import Expression, Relation
 from assay.pipeline.compiled import Check

@@ -6,8 +6,8 @@ from assay.lake.change_feed import Bounds, Feed, bounds_of, overlapping
 from assay.logical import build, columns, keys
 from assay.logical.build import alias, call, column, literal
 from assay.logical.keys import HASH
+from assay.logical.schemas import spelt_as_in
 from assay.logical.tree import Expression, Relation
-from assay.pipeline.expectations import spelt_as_in
 from assay.pipeline.records import Unique
 
 _WAS, _TIE, _WHO, _ROWS, _NEW = (columns.PREFIX + n for n in ("was", "tie", "who", "rows", "new"))

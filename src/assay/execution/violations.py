@@ -8,13 +8,13 @@ from pyspark.sql.types import BooleanType, StringType, StructField, StructType
 
 from assay.errors import CodeError, UpdateError
 from assay.execution.context import Work
+from assay.execution.set_aside_rows import aside_condition
 from assay.lake.change_feed import scan
 from assay.lake.quarantine import SOURCE, with_source
 from assay.lake.state import DataFile
 from assay.logical import build, columns
 from assay.logical.tree import Relation
 from assay.pipeline.compiled import Check
-from assay.repair.plan import aside_condition
 
 _SHOWN_ROWS = 3
 _SHOWN_LETTERS = 80

@@ -1,1 +1,1 @@
-"""How each kind of flow is refreshed. `refresh.py` chooses, and `flow_update.py` follows the choice."""
+"""How each kind of flow is refreshed. `refresh.py` chooses, and `flow_update.py` follows it."""

@@ -105,3 +105,16 @@ def source_changes(flow: CompiledFlow) -> dict[str, Changes]:
         for key, read in flow.reads.items()
         if not read.unchanged
     }
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What the lake has of a table, and what this update is to do with that."""
+
+    stored: TableState | None
+    relanded: bool
+    rebuilt: bool
+
+    def refreshes(self, flow: CompiledFlow) -> bool:
+        """A table that depends on a refreshed one is rebuilt, but reads no source again."""
+        return self.relanded or (self.rebuilt and flow.replayable)

@@ -15,12 +15,11 @@ from assay.execution.removal import clear, of_flow, retract
 from assay.flows.append import stream
 from assay.flows.append.reset_not_allowed import shielded
 from assay.flows.cdc import snapshot_versions, snapshots
-from assay.flows.context import Surroundings, source_changes
+from assay.flows.context import Standing, Surroundings, source_changes
 from assay.flows.incremental import views
 from assay.flows.landing import ingest, source_read
 from assay.flows.refresh import Strategy, choose
-from assay.flows.watermarks import late_rows
-from assay.flows.watermarks import watermark as watermarks
+from assay.flows.watermarks import late_rows, watermarks
 from assay.lake import expiry
 from assay.lake.change_feed import Changes, Feed
 from assay.lake.journal.journal import Mode
@@ -33,7 +32,6 @@ from assay.pipeline.compiled import CompiledFlow
 from assay.pipeline.fingerprints.code import stamped, version
 from assay.pipeline.shapes import Form
 from assay.pipeline.source_reads import OpenRead
-from assay.planner.tables import Standing
 from assay.repair import retry, set_aside
 
 MODES: dict[Strategy, Mode] = {

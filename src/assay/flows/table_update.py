@@ -10,7 +10,6 @@ from assay.execution.removal import clear
 from assay.execution.type_widening import widen
 from assay.flows.cdc import apply, snapshots
 from assay.flows.cdc.erased_values import forget_erased
-from assay.flows.cdc.events import SEQUENCE
 from assay.flows.context import Surroundings
 from assay.flows.flow_update import MODES, FlowUpdate
 from assay.lake import layout
@@ -18,6 +17,7 @@ from assay.lake.journal.journal import Account
 from assay.lake.state import TableState
 from assay.logical import build, columns
 from assay.logical.build import call, column
+from assay.logical.columns import SEQUENCE
 from assay.planner.compiler import Compiler
 from assay.repair import set_aside
 from assay.repair.plan import landed_parts

@@ -8,8 +8,7 @@ from itertools import groupby
 from uuid import uuid4
 
 from assay.errors import UpdateError, UsageError
-from assay.lake import commit as settling
-from assay.lake import damage
+from assay.lake import damage, journal_entries
 from assay.lake.journal.journal import Entry, Journal
 from assay.lake.store import STAGING, Store
 from assay.storage import objects
@@ -48,7 +47,7 @@ def commit(store: Store, entry: Entry, moves: dict[str, str]) -> None:
     # Not in the draft's folder, as the list must outlive a draft whose outcome is not known.
     listing = f"{STAGING}/{entry.number}-{uuid4().hex}/{_MOVES}"
     try:
-        settling.place(store, entry.number, moves, listing)
+        journal_entries.place(store, entry.number, moves, listing)
     except OSError as error:
         _delete(store, [*moves.values(), listing])
         raise UpdateError(

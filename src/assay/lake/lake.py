@@ -6,9 +6,9 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from assay.errors import AssayError, UpdateError
-from assay.lake import commit, conflicts, hard_links, reconcile
+from assay.lake import conflicts, hard_links, journal_entries, reconcile
 from assay.lake.delta import foreign_commits, log_writer
-from assay.lake.erased import records
+from assay.lake.erased import erased_list
 from assay.lake.gitignore import keep_out_of_git
 from assay.lake.journal import files
 from assay.lake.journal.journal import CHECKPOINT_EVERY, Change, Entry, Journal, Stamp
@@ -64,7 +64,7 @@ class Lake:
         If this raises an AssayError, nothing was published.
         """
         try:
-            changes, moves = commit.changes_of(draft)
+            changes, moves = journal_entries.changes_of(draft)
         except UpdateError:
             if self.store.shared and self.journal.entry(draft.number):
                 raise conflicts.OvertakenError from None
@@ -73,7 +73,7 @@ class Lake:
             return None
         entry = Entry(
             number=draft.number,
-            stamp=records.without_hidden_rules(draft.stamp, draft.base.erasures.values()),
+            stamp=erased_list.without_hidden_rules(draft.stamp, draft.base.erasures.values()),
             written_at=datetime.now(timezone.utc),
             inputs=draft.inputs,
             changes=tuple(changes),
@@ -117,7 +117,7 @@ class Lake:
     def _alone(self) -> Iterator[None]:
         with self.store.locks.writing(_LOCK_SECONDS):
             self.refresh()
-            leftovers = list(commit.unpublished(self.store, self.snapshot.number))
+            leftovers = list(journal_entries.unpublished(self.store, self.snapshot.number))
             self._roll_forward()
             self._require_whole()
             # In a copy of a lake, a table outside it is ahead, and its files are the original's.
@@ -149,7 +149,7 @@ class Lake:
     def _commit(self, entry: Entry, moves: dict[str, str]) -> None:
         cause = "Another writer published first."
         try:
-            commit.place(self.store, entry.number, moves)
+            journal_entries.place(self.store, entry.number, moves)
             if self.journal.append(entry):
                 return
         except OSError as error:

@@ -1,9 +1,7 @@
 """What the journal knows of a table. These records are the stored format."""
 
-import json
 from collections.abc import Iterable
 from datetime import datetime
-from functools import lru_cache
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -11,6 +9,7 @@ from pyspark.sql.types import StructType
 from typing_extensions import Self
 
 from assay.logical import columns
+from assay.logical.schemas import parse_schema
 
 Bound = bool | int | float | str
 
@@ -186,8 +185,3 @@ def position_key(name: str, part: str) -> str:
 
 def rows_in(files: Iterable[DataFile]) -> int:
     return sum(file.rows for file in files)
-
-
-@lru_cache(maxsize=512)
-def parse_schema(text: str) -> StructType:
-    return StructType.fromJson(json.loads(text))

@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 from dateutil.parser import isoparse
 
 from assay.errors import UsageError, nearest
-from assay.lake.erased.records import is_given_up
+from assay.lake.erased.erased_list import is_given_up
 from assay.lake.journal.journal import Change, Entry, Snapshot
 from assay.lake.lake import Lake
 from assay.lake.state import DataFile, TableState

@@ -66,6 +66,7 @@ INPUTS = "inputs"
 """The list of what has landed."""
 EVENTS = "events"
 """A change-capture target's log of changes."""
+SEQUENCE, DELETES, TRUNCATES = "__SEQUENCE", "__DELETES", "__TRUNCATES"
 
 
 def kept_from(source: str) -> str:

@@ -5,6 +5,7 @@ import re
 from assay.errors import CodeError
 
 _PART = r"\s*(?:`((?:[^`]|``)+)`|([^.`\s](?:[^.`]*[^.`\s])?))\s*"
+_LOOSE_PART = re.compile(r"`((?:[^`]|``)*)`|([^.]+)")
 
 
 def parse_name(text: str) -> tuple[str, ...]:
@@ -15,3 +16,7 @@ def parse_name(text: str) -> tuple[str, ...]:
             hint="Write name, schema.name or catalog.schema.name, with odd parts in backticks.",
         )
     return tuple(quoted.replace("``", "`") or bare for quoted, bare in re.findall(_PART, text))
+
+
+def parts_of(identifier: str) -> list[str]:
+    return [bare or quoted.replace("``", "`") for quoted, bare in _LOOSE_PART.findall(identifier)]

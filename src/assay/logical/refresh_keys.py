@@ -16,7 +16,8 @@ from assay.logical.keys import can_name_a_group
 from assay.logical.names import parse_name
 from assay.logical.plan_ids import without_ids
 from assay.logical.resolver import Resolver
-from assay.logical.scans import leaf_of, repeats_a_name
+from assay.logical.scans import leaf_of
+from assay.logical.schemas import repeats_a_name
 from assay.logical.tree import Expression, Relation
 from assay.logical.using_keys import with_bare_keys
 

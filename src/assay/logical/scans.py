@@ -6,8 +6,8 @@ from typing import Literal, cast
 
 from pyspark.sql.types import StructType
 
-from assay.lake.state import parse_schema
-from assay.logical import build, columns, tree
+from assay.logical import build, tree
+from assay.logical.schemas import parse_schema
 from assay.logical.tree import Relation
 
 _FORMAT = "assay_leaf"
@@ -93,11 +93,3 @@ def bind(plan: Relation, rows_of: Callable[[Leaf], Relation]) -> Relation:
 def without_rows(plan: Relation) -> Relation:
     """A plan with the same columns, which the engine can analyze without opening a file."""
     return bind(plan, lambda leaf: build.empty(leaf.schema))
-
-
-def visible_schema(schema: StructType) -> StructType:
-    return StructType([field for field in schema if not field.name.startswith(columns.PREFIX)])
-
-
-def repeats_a_name(schema: StructType) -> bool:
-    return len({name.lower() for name in schema.names}) < len(schema)

@@ -1,1 +1,1 @@
-"""Shows the state of a lake: queries, history, alerts, control charts, lineage, traces and advice."""
+"""Shows a lake's state: queries, history, alerts, control charts, lineage, traces and advice."""

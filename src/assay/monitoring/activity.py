@@ -12,9 +12,8 @@ from assay.execution.violations import RuleError
 from assay.lake.state import Record
 from assay.lake.store import Store
 from assay.monitoring.charts.update import SignalError
-from assay.monitoring.events import Event, Listener, Outcome, Staged, Started
+from assay.monitoring.events import AuditError, Event, Listener, Outcome, Staged, Started
 from assay.project.secrets import redact
-from assay.runner.audits import AuditError
 
 _PROGRESS = "_assay/progress.json"
 _FAILURES = "_assay/failures.json"

@@ -77,3 +77,11 @@ class Outcome:
         if any(isinstance(held, Outage) for held in self.held):
             return 1
         return 3 if self.held else 0
+
+
+class AuditError(UpdateError):
+    """An audit returned rows."""
+
+
+class SinkError(UpdateError):
+    """Rows are published, and wait to be sent."""

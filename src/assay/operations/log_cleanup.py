@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from assay.lake.delta import log_writer
 from assay.lake.delta.log_files import Action
-from assay.lake.erased import records
+from assay.lake.erased import erased_list
 from assay.lake.parquet import footers
 from assay.lake.state import DataFile, TableState
 from assay.lake.store import TEMPORARY, Store
@@ -27,11 +27,9 @@ class Kept:
         """What stands for a file from now on. None if it need not be listed."""
         if path in self.files:
             return path if self.files[path].rows else None
-        if path.rpartition("/")[2].startswith(records.GIVEN_UP):
+        if path.rpartition("/")[2].startswith(erased_list.GIVEN_UP):
             return path
-        return (
-            f"{table.location}/{records.GIVEN_UP}{sha256(path.encode()).hexdigest()[:32]}.parquet"
-        )
+        return f"{table.location}/{erased_list.GIVEN_UP}{sha256(path.encode()).hexdigest()[:32]}.parquet"
 
 
 def clean_log(store: Store, table: TableState, kept: Kept) -> None:

@@ -8,10 +8,11 @@ from pyspark.sql.types import StructType
 
 from assay.connectors.contract import Held
 from assay.errors import Place
-from assay.lake.state import Definition, parse_schema
+from assay.lake.state import Definition
 from assay.logical import tree
 from assay.logical.clock import Dependence
 from assay.logical.scans import Leaf, leaves
+from assay.logical.schemas import parse_schema
 from assay.logical.tree import Expression, Relation
 from assay.pipeline.records import Action, Dataset, Flow
 from assay.pipeline.shapes import Shape

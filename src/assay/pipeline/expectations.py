@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pyspark.sql.types import BooleanType, NullType, StructType
 
-from assay.errors import AssayError, CodeError, UnknownColumnError, located, nearest
+from assay.errors import AssayError, CodeError, located
 from assay.logical import build, functions, tree
 from assay.logical.resolver import Resolver
 from assay.logical.tree import Expression, Relation
@@ -33,14 +33,6 @@ def lower_rules(
             for name in required
         ),
     )
-
-
-def spelt_as_in(schema: StructType, name: str) -> str:
-    """A column's name in the schema's own letter case."""
-    for known in schema.names:
-        if known.lower() == name.lower():
-            return known
-    raise UnknownColumnError(f"There is no column `{name}`.", hint=nearest(name, schema.names))
 
 
 def _last_renames(plans: Sequence[Relation], schema: StructType) -> dict[str, str]:

@@ -4,9 +4,10 @@ import re
 
 from pyspark.sql.types import StructField, StructType
 
-from assay.lake.state import Definition, TableState, parse_schema
+from assay.lake.state import Definition, TableState
 from assay.logical import build, tree
 from assay.logical.resolver import Resolver
+from assay.logical.schemas import parse_schema
 from assay.logical.tree import Relation
 from assay.pipeline.api.sinks import SINK_PROPERTY
 from assay.project.secrets import redact_name, redact_words, spellings

@@ -20,6 +20,8 @@ USED = "assay.used"
 """In a view, the `catalog.schema` that completes the names in its SQL."""
 
 Tables = Mapping[str, TableState]
+UNSEEN = "_assay/scripts"
+"""Where the tables lie that only serve scripts."""
 
 
 def is_scripts(table: TableState) -> bool:

@@ -14,9 +14,10 @@ from assay.connectors.registry import Request, open_source
 from assay.engine.engine import DEFAULTS, Engine
 from assay.errors import AssayError, UsageError
 from assay.lake import inputs
-from assay.lake.state import SourceState, TableState, parse_schema
+from assay.lake.state import SourceState, TableState
 from assay.lake.store import Store
 from assay.logical import columns
+from assay.logical.schemas import parse_schema
 from assay.project.project import Project
 
 _ZONE = "spark.sql.session.timeZone"

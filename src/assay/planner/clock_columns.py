@@ -6,9 +6,9 @@ that no rule and no table does more with than copy.
 
 from collections.abc import Iterable, Sequence, Set
 
-from assay.flows.cdc.events import SEQUENCE
 from assay.logical import build, tree
 from assay.logical.clock import Dependence, dependence_of, has_landing_time, names_in
+from assay.logical.columns import SEQUENCE
 from assay.logical.functions import function_name
 from assay.logical.resolver import Resolver
 from assay.logical.scans import Leaf

@@ -13,9 +13,11 @@ from assay.engine.session.user_session import UserSession
 from assay.errors import AssayError, CodeError, UnknownColumnError, located
 from assay.flows import classify
 from assay.flows.cdc import events, snapshot_versions
+from assay.flows.context import Standing
 from assay.lake.lake import Lake
-from assay.lake.state import FlowState, TableState, parse_schema
+from assay.lake.state import FlowState, TableState
 from assay.logical.scans import Leaf, leaves
+from assay.logical.schemas import parse_schema
 from assay.logical.tree import Relation
 from assay.pipeline import table_schema
 from assay.pipeline.binder import SessionBinder, lake_rows, past_leaf, source_rows
@@ -110,10 +112,8 @@ class Compiler:
         )
         self.forget(*(name for name in {*before, *after} if before.get(name) != after.get(name)))
 
-    def standing(self, name: str) -> tables.Standing:
-        return tables.Standing(
-            self.tables.get(name), name in self.reads.relanded, name in self.rebuilt
-        )
+    def standing(self, name: str) -> Standing:
+        return Standing(self.tables.get(name), name in self.reads.relanded, name in self.rebuilt)
 
     def check_view(self, name: str) -> None:
         with located(self.pipeline.datasets[name].place), self._calling(name, ""):

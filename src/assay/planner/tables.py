@@ -1,13 +1,15 @@
 """Puts a dataset's compiled flows together as one table."""
 
 from collections.abc import Sequence, Set
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from assay.errors import UnsupportedError, located
 from assay.flows import classify
 from assay.flows.cdc import events
+from assay.flows.context import Standing
 from assay.lake.state import TableState
 from assay.logical import columns
+from assay.logical.schemas import spelt_as_in
 from assay.pipeline import definitions, expectations, generated_columns
 from assay.pipeline.catalog import Catalog
 from assay.pipeline.compiled import CompiledFlow, CompiledTable
@@ -16,19 +18,6 @@ from assay.pipeline.records import Dataset
 from assay.pipeline.shapes import Form
 from assay.pipeline.table_schema import TypeConflictError
 from assay.planner import clock_columns
-
-
-@dataclass(frozen=True)
-class Standing:
-    """What the lake has of a table, and what this update is to do with that."""
-
-    stored: TableState | None
-    relanded: bool
-    rebuilt: bool
-
-    def refreshes(self, flow: CompiledFlow) -> bool:
-        """A table that depends on a refreshed one is rebuilt, but reads no source again."""
-        return self.relanded or (self.rebuilt and flow.replayable)
 
 
 def assemble(
@@ -97,7 +86,7 @@ def _with_checks(table: CompiledTable, catalog: Catalog) -> CompiledTable:
     if unique:
         with located(unique.place):
             for name in filter(None, (*unique.keys, unique.latest_by)):
-                expectations.spelt_as_in(table.schema, name)
+                spelt_as_in(table.schema, name)
     return replace(table, checks=lowered, judged=classify.judged_columns(lowered, unique))
 
 

@@ -1,1 +1,1 @@
-"""`assay retry`, `reload` and `set-aside`. Each is an update that changes rows which have landed."""
+"""`assay retry`, `reload` and `set-aside`: updates that change rows which have landed."""

@@ -4,28 +4,22 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime, timezone
 from pathlib import Path
-
-import pyarrow.compute as pc
 
 from assay.engine.engine import Engine
 from assay.errors import CodeError, UsageError, nearest
+from assay.execution.set_aside_rows import aside_condition
 from assay.lake import inputs
 from assay.lake.change_feed import Feed
 from assay.lake.lake import Lake
 from assay.lake.state import SetAside, TableState
-from assay.lake.store import Store
 from assay.logical import build, columns
-from assay.logical.build import call, column
-from assay.logical.clock import set_clock_in
 from assay.logical.names import parse_name
 from assay.logical.resolver import Resolver
-from assay.logical.tree import Expression
 from assay.pipeline.compiled import CompiledTable
-from assay.planner.request import BringBack, Mend, PutAside, Reload, Retry
 from assay.project.paths import UnmappedPathError
 from assay.project.project import Project
+from assay.repair.requests import BringBack, Mend, PutAside, Reload, Retry
 from assay.sql.lower import lower_expression
 
 
@@ -148,19 +142,6 @@ def _put_aside(mend: PutAside, project: Project, lake: Lake, engine: Engine) -> 
     if not matching:
         raise UsageError("No landed row matches, so there is nothing to set aside.")
     return matching
-
-
-def aside_condition(entry: SetAside, table: TableState, store: Store) -> Expression:
-    terms = [call("<=", column(columns.INPUT), build.long(entry.up_to))]
-    if entry.file:
-        listed = inputs.read(store, table, ["name", "input"])
-        numbers = listed.filter(pc.field("name") == entry.file)["input"].drop_null().to_pylist()
-        terms.append(call("in", column(columns.INPUT), *map(build.long, {0, *numbers})))
-    if entry.where:
-        # Only landed rows are judged, and each has its own clock.
-        unused = datetime.now(timezone.utc)
-        terms.append(set_clock_in(lower_expression(entry.where), unused, landed=True))
-    return build.all_of(terms)
 
 
 def _matches(entry: SetAside, table: TableState, lake: Lake, engine: Engine) -> bool:

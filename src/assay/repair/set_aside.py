@@ -8,13 +8,14 @@ from assay.errors import CodeError, UsageError
 from assay.execution.context import Work
 from assay.execution.expectations import broken, quarantine
 from assay.execution.removal import Selection, remove_rows, take_out
+from assay.execution.set_aside_rows import aside_condition
 from assay.execution.violations import stop_on
 from assay.lake.state import DataFile, SetAside, rows_in
 from assay.logical import build, columns
 from assay.logical.build import call, column, literal
 from assay.logical.tree import Expression, Relation
 from assay.pipeline.table_schema import shared_columns
-from assay.repair.plan import Mending, aside_condition, landed_parts
+from assay.repair.plan import Mending, landed_parts
 
 
 def sort_out(work: Work, part: str, mending: Mending) -> None:

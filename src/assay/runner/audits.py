@@ -1,17 +1,14 @@
 """Runs audits on the staged tables. Any row that one returns stops the group."""
 
 from assay.engine.engine import Engine
-from assay.errors import UpdateError, located
+from assay.errors import located
 from assay.execution.violations import as_text, describe
 from assay.logical import build
+from assay.monitoring.events import AuditError
 from assay.pipeline.records import Audit
 from assay.planner.compiler import Compiler
 
 _SHOWN_ROWS = 10
-
-
-class AuditError(UpdateError):
-    """An audit returned rows."""
 
 
 def run_audit(audit: Audit, compiler: Compiler, engine: Engine) -> None:

@@ -25,7 +25,7 @@ from assay.runner.sinks import sender
 from assay.runner.update import Update
 
 
-def run(
+def run_update(
     project: Project,
     selection: Selection,
     now: datetime | None = None,

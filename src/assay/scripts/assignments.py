@@ -10,8 +10,8 @@ from assay.execution.expectations import deliver
 from assay.execution.origins import DUPLICATE
 from assay.logical import build, columns
 from assay.logical.build import call, column, literal
+from assay.logical.schemas import spelt_as_in
 from assay.logical.tree import Expression, Relation
-from assay.pipeline.expectations import spelt_as_in
 from assay.scripts import schemas
 from assay.scripts.errors import AnalysisError
 from assay.sql.commands.records import Assignments

@@ -4,6 +4,7 @@ from hashlib import sha256
 
 from assay.lake.state import TableState
 from assay.lake.transaction import Draft
+from assay.pipeline.script_tables import UNSEEN
 from assay.project.paths import plain_path
 from assay.scripts import ddl, targets
 from assay.scripts.lakehouse import Lakehouse
@@ -36,7 +37,7 @@ def forget(house: Lakehouse, folder: str) -> bool:
     if not any(map(gone, house.tables.values())):
         return False
     house.lock()
-    rooms = [t for t in house.tables.values() if gone(t) and t.location.startswith(targets.UNSEEN)]
+    rooms = [t for t in house.tables.values() if gone(t) and t.location.startswith(UNSEEN)]
     ddl.remove(house, rooms)
 
     def stage(draft: Draft) -> None:

@@ -12,9 +12,9 @@ from assay.lake.transaction import Draft
 from assay.logical import build, tree
 from assay.logical.names import parse_name
 from assay.logical.scans import leaves
-from assay.operations.restore import drop as dropping
+from assay.logical.schemas import spelt_as_in
+from assay.operations.drop import publish_drop
 from assay.pipeline import script_tables, table_schema
-from assay.pipeline.expectations import spelt_as_in
 from assay.pipeline.redaction import redacted_definition
 from assay.scripts import schemas, table_write, targets
 from assay.scripts.errors import AnalysisError
@@ -117,7 +117,7 @@ def remove(house: Lakehouse, tables: Iterable[TableState]) -> None:
     stamp = house.lock()
     gone = {table.name for table in tables}
     for name in [n for n in house.tables if {n, script_tables.stored_name(house.tables, n)} & gone]:
-        dropping.drop(house.lake, stamp.but(clock=house.clock()), name)
+        publish_drop(house.lake, stamp.but(clock=house.clock()), name)
         house.outcome.update = stamp.update
 
 

@@ -7,6 +7,7 @@ from functools import partial
 from pyspark.sql import DataFrame
 
 from assay.errors import UnsupportedError
+from assay.flows.context import Standing
 from assay.flows.flow_update import FlowUpdate
 from assay.lake.change_feed import Changes, Feed
 from assay.lake.journal.journal import Mode
@@ -20,7 +21,6 @@ from assay.pipeline import table_schema
 from assay.pipeline.compiled import CompiledFlow
 from assay.pipeline.shapes import Form
 from assay.pipeline.source_reads import OpenReads
-from assay.planner import tables
 from assay.scripts import checkpoints, schemas, table_write, targets, write_schema
 from assay.scripts.errors import AnalysisError
 from assay.scripts.lakehouse import Lakehouse
@@ -115,7 +115,7 @@ def _stage(house: Lakehouse, stream: Stream, reads: OpenReads, draft: Draft) -> 
     with table_write.working(house, draft, table, flow, mode) as work:
         if stream.output_mode == "complete" and flow.name not in table.flows:
             table_write.take_away(work, table_write.rows_and_rejects(work.table))
-        standing = tables.Standing(draft.base.tables.get(table.name), False, False)
+        standing = Standing(draft.base.tables.get(table.name), False, False)
         update = FlowUpdate(
             work, work.compiled.flows[0], standing, table_write.surroundings(house, work)
         )

@@ -10,7 +10,7 @@ from assay.execution.removal import clear
 from assay.execution.type_widening import widen
 from assay.execution.violations import RuleError
 from assay.flows import classify
-from assay.flows.context import Surroundings
+from assay.flows.context import Standing, Surroundings
 from assay.flows.flow_update import FlowUpdate
 from assay.lake.change_feed import Feed
 from assay.lake.journal.journal import Mode
@@ -95,7 +95,7 @@ def working(
         partition_by=table.definition.partition_by,
     )
     needs = frozenset(leaf.name for leaf in flow.inputs if leaf.kind == "table") - {table.name}
-    bare = tables.assemble(dataset, (), needs, tables.Standing(None, False, False), house.catalog)
+    bare = tables.assemble(dataset, (), needs, Standing(None, False, False), house.catalog)
     conf = sorted(house.engine.conf.items())
     compiled = tables.with_code(replace(bare, flows=(flow,)), house.catalog, conf)
     # Erasure may clean a table by origin only if no row holds values of other rows.
@@ -128,7 +128,7 @@ def run_batch(house: Lakehouse, work: Work) -> None:
     table_schema.check_output(flow.schema)
     earlier = work.table.flows
     work.draft.put(work.table.but(flows={k: v for k, v in earlier.items() if k != BATCHES}))
-    standing = tables.Standing(None, False, False)
+    standing = Standing(None, False, False)
     _Addition(work, flow, standing, surroundings(house, work)).run()
     work.draft.put(work.table.but(flows=earlier))
     close_batch(work)

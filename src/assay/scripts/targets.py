@@ -14,14 +14,11 @@ from assay.logical.names import parse_name
 from assay.pipeline import script_tables
 from assay.pipeline.definitions import layer_of
 from assay.pipeline.records import Dataset
-from assay.pipeline.script_tables import folder_of, is_nameless, is_scripts, normal
+from assay.pipeline.script_tables import UNSEEN, folder_of, is_nameless, is_scripts, normal
 from assay.project.paths import UnmappedPathError, lakehouse_table
 from assay.scripts.errors import AnalysisError
 from assay.scripts.lakehouse import Lakehouse
 from assay.sql.commands.records import Target
-
-UNSEEN = "_assay/scripts"
-"""Where the tables lie that only serve scripts."""
 
 
 def plain(house: Lakehouse, target: Target) -> Target:

@@ -12,8 +12,8 @@ from assay.logical.build import call, column
 from assay.logical.clock import set_clock
 from assay.logical.functions import is_volatile
 from assay.logical.scans import Leaf, bind
+from assay.logical.schemas import spelt_as_in
 from assay.logical.tree import Expression, Relation
-from assay.pipeline.expectations import spelt_as_in
 from assay.scripts import assignments, schemas, table_write, targets
 from assay.scripts.lakehouse import Lakehouse, measure
 from assay.sql.commands.records import Edit

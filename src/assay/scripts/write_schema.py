@@ -5,9 +5,9 @@ from pyspark.sql.types import StructType
 from assay.lake.state import Definition, TableState
 from assay.logical import build
 from assay.logical.build import column
+from assay.logical.schemas import spelt_as_in
 from assay.logical.tree import Relation
 from assay.pipeline import table_schema
-from assay.pipeline.expectations import spelt_as_in
 from assay.pipeline.redaction import redacted_definition, with_redacted_names
 from assay.scripts import schemas, targets
 from assay.scripts.errors import AnalysisError

@@ -8,8 +8,8 @@ from flask import Blueprint, abort, request
 
 from assay.logical import columns
 from assay.monitoring import activity, row_pages
+from assay.monitoring.charts.chart_store import TOTALS
 from assay.monitoring.charts.signals import standing_signals
-from assay.monitoring.charts.store import TOTALS
 from assay.monitoring.flow_graph import flows
 from assay.monitoring.updates import updates_back
 from assay.web.layout import picture_of

@@ -11,8 +11,8 @@ from werkzeug.utils import secure_filename
 from assay.engine.python_values import records_of
 from assay.errors import AssayError
 from assay.monitoring import row_pages
+from assay.monitoring.charts.chart_store import Shelf
 from assay.monitoring.charts.plot_data import charts_of
-from assay.monitoring.charts.store import Shelf
 from assay.monitoring.profile import profiles
 from assay.monitoring.published_code import code_of, column_lineage, published_workspace
 from assay.monitoring.trace.trace import tracing

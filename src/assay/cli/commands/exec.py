@@ -1,4 +1,4 @@
-"""The command exec."""
+"""`assay exec`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -41,6 +41,3 @@ def execute(
     if called.debug and outcome.stopped:
         raise outcome.stopped[0].error
     raise typer.Exit(status or outcome.exit_code)
-
-
-COMMANDS = (execute,)

@@ -1,4 +1,4 @@
-"""The command init."""
+"""`assay init`."""
 
 import shlex
 from pathlib import Path

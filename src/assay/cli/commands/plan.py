@@ -1,4 +1,4 @@
-"""The command plan."""
+"""`assay plan`."""
 
 from collections.abc import Sequence
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""The command run."""
+"""`assay run`."""
 
 import gc
 from typing import Annotated
@@ -39,13 +39,13 @@ def run(
     style: FormatOption = Format.TABLE,
 ) -> None:
     """Land what is new, and bring the tables up to date."""
-    from assay.cli.commands.status import keep_running
+    from assay.cli.output.continuous import keep_running
     from assay.cli.output.summary import conclude, progress
     from assay.lake.store import Store
     from assay.monitoring import activity
     from assay.planner.request import Selection
     from assay.project.source_files import left_out
-    from assay.runner import run as runner
+    from assay.runner.run import run_update
 
     # Else Python goes through all that was imported as it ends, which takes half a second.
     # Users' objects must stay out of it, or their open files would never be flushed.
@@ -64,6 +64,6 @@ def run(
         return
     store = Store(project.storage)
     with progress() as shown, activity.watched(store, shown) as listener:
-        outcome = runner.run(project, selection, options.parse_time(now), listener)
+        outcome = run_update(project, selection, options.parse_time(now), listener)
     activity.note_failures(store, outcome)
     conclude(outcome, called, storage, as_json=as_json)

@@ -1,4 +1,4 @@
-"""The command test."""
+"""`assay test`."""
 
 import os
 from pathlib import Path
@@ -50,6 +50,3 @@ def test(
     if style is not Format.TABLE:
         print_records(records, style, "")
     raise typer.Exit(int(failed > 0))
-
-
-COMMANDS = (test,)

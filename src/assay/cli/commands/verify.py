@@ -32,12 +32,12 @@ def verify(
 ) -> None:
     """Compute views again and compare, and check the journal, the files and the Delta logs."""
     from assay.cli.output.summary import progress
-    from assay.operations.verify import tables as verifying
+    from assay.operations.verify.tables import verify
 
     called = invocation(context)
     project = called.project(conf, path, storage)
     with TemporaryDirectory(prefix="assay-verify-") as folder, progress() as shown:
-        verdicts = verifying.verify(project, tables or [], Path(folder), shown, streams=streams)
+        verdicts = verify(project, tables or [], Path(folder), shown, streams=streams)
     if style is Format.TABLE:
         print_records([_line(verdict) for verdict in verdicts], style, "There is no table.")
         for verdict in verdicts:

@@ -16,8 +16,8 @@ from assay.lake.parquet.calendar_flag import name_calendar, needs_calendar
 from assay.lake.parquet.partitions import bucket, by_partition
 from assay.logical import build, columns
 from assay.logical.build import call, column, literal
+from assay.logical.schemas import spelt_as_in
 from assay.logical.tree import Expression, Relation
-from assay.pipeline.expectations import spelt_as_in
 from assay.sql.commands.records import Write
 
 _BUCKET = columns.PREFIX + "bucket"

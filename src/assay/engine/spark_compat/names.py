@@ -1,6 +1,5 @@
 """The name that Spark gives to a column with no alias."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -9,18 +8,14 @@ from pyspark.sql.types import DataType, DateType, DayTimeIntervalType, MapType, 
 
 from assay.engine.spark_compat import spellings
 from assay.logical import tree
+from assay.logical.names import parts_of
 from assay.logical.tree import Expression
 
-_PART = re.compile(r"`((?:[^`]|``)*)`|([^.]+)")
 _COUNT_ROWS = ("row_number", "rank", "dense_rank", "percent_rank", "ntile")
 _VARIABLE = "namedlambdavariable()"
 _Frame = Expression.Window.WindowFrame
 
 TypeOf = Callable[[Expression], DataType | None]
-
-
-def parts_of(identifier: str) -> list[str]:
-    return [bare or quoted.replace("``", "`") for quoted, bare in _PART.findall(identifier)]
 
 
 def column_name(expr: Expression, type_of: TypeOf = lambda _: None) -> str:

@@ -10,9 +10,9 @@ from functools import cached_property
 from pyspark.sql.types import ArrayType, DataType, MapType, StructType
 
 from assay.engine.spark_compat import types as t
-from assay.engine.spark_compat.names import parts_of
 from assay.engine.spark_compat.value import Value
 from assay.logical import build
+from assay.logical.names import parts_of
 from assay.logical.resolver import Resolver
 from assay.logical.tree import Expression, Relation
 

@@ -16,7 +16,7 @@ from assay.execution.dropped_rows.conditions import labels_in, path_of
 from assay.logical import build, columns, driving_path, functions, tree
 from assay.logical.build import alias, call, column, literal
 from assay.logical.resolver import Resolver
-from assay.logical.scans import repeats_a_name
+from assay.logical.schemas import repeats_a_name
 from assay.logical.tree import Expression, Relation
 
 _STORED, _ROW = columns.PREFIX + "stored_", columns.PREFIX + "stored_row"

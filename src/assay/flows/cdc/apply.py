@@ -6,12 +6,12 @@ from hashlib import sha256
 from assay.execution.context import Spool, Work
 from assay.execution.removal import Selection, remove_rows
 from assay.flows.cdc import scd
-from assay.flows.cdc.events import TRUNCATES
 from assay.flows.cdc.scd import PLACE, TIED
 from assay.lake.change_feed import Bounds, bounds_of, overlapping
 from assay.lake.state import DataFile, rows_in
 from assay.logical import build, columns, keys
 from assay.logical.build import alias, column
+from assay.logical.columns import TRUNCATES
 from assay.logical.keys import HASH
 from assay.logical.plan_ids import without_ids
 from assay.logical.tree import Expression, Relation

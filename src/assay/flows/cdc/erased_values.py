@@ -12,11 +12,12 @@ from assay.execution.context import Work
 from assay.execution.removal import Selection, take_out
 from assay.flows.cdc import scd
 from assay.flows.cdc.apply import apply_changes
-from assay.flows.cdc.events import DELETES, SEQUENCE, stored_capture
-from assay.lake.erased import records
+from assay.flows.cdc.events import stored_capture
+from assay.lake.erased import erased_list
 from assay.lake.state import DataFile
 from assay.logical import build, columns, keys
 from assay.logical.build import alias, call, column, literal
+from assay.logical.columns import DELETES, SEQUENCE
 from assay.logical.keys import HASH
 from assay.logical.tree import Expression, Relation
 from assay.pipeline.compiled import CapturePlan
@@ -37,7 +38,7 @@ def forget_erased(work: Work) -> None:
     if not erasures or not (capture := _capture(work)):
         return
     key = _key(capture)
-    origins = records.origins(work.draft.store, erasures).select(columns.ORIGIN)
+    origins = erased_list.origins(work.draft.store, erasures).select(columns.ORIGIN)
     listed = work.spool(build.local(origins, columns.with_hidden(StructType(), columns.ORIGIN)))
     own = Selection(
         listed=listed.rows, names=columns.ORIGIN, values=[column(n) for n in columns.ORIGIN]

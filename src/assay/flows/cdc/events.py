@@ -22,14 +22,14 @@ from assay.lake.state import TableState
 from assay.logical import build, columns, tree
 from assay.logical.build import alias, call, column, literal
 from assay.logical.clock import names_in
+from assay.logical.columns import DELETES, SEQUENCE, TRUNCATES
+from assay.logical.schemas import spelt_as_in
 from assay.logical.tree import Expression, Relation
 from assay.pipeline import table_schema
 from assay.pipeline.catalog import Catalog
 from assay.pipeline.compiled import CapturePlan, Check, CompiledTable, Generated
-from assay.pipeline.expectations import spelt_as_in
 from assay.pipeline.records import Capture
 
-SEQUENCE, DELETES, TRUNCATES = "__SEQUENCE", "__DELETES", "__TRUNCATES"
 START, END = "__START_AT", "__END_AT"
 _MARKS = (SEQUENCE, DELETES, TRUNCATES)
 

@@ -5,10 +5,11 @@ from datetime import datetime
 
 from pyspark.sql.types import DataType, StructType
 
-from assay.flows.cdc.events import DELETES, END, SEQUENCE, START, TRUNCATES
+from assay.flows.cdc.events import END, START
 from assay.logical import build, columns, keys
 from assay.logical.build import call, column, literal
 from assay.logical.clock import set_clock_in
+from assay.logical.columns import DELETES, SEQUENCE, TRUNCATES
 from assay.logical.conversion import converted
 from assay.logical.keys import HASH
 from assay.logical.tree import Expression, Relation

@@ -5,12 +5,13 @@ from assay.execution.expectations import deliver
 from assay.execution.origins import DUPLICATE, rank_duplicates
 from assay.execution.query import FlowRun
 from assay.flows.cdc import scd
-from assay.flows.cdc.events import DELETES, END, SEQUENCE, START, TRUNCATES
+from assay.flows.cdc.events import END, START
 from assay.logical import build, columns, keys
 from assay.logical.build import call, column, literal
+from assay.logical.columns import DELETES, SEQUENCE, TRUNCATES
 from assay.logical.conversion import converted
 from assay.logical.keys import HASH
-from assay.logical.scans import visible_schema
+from assay.logical.schemas import visible_schema
 from assay.logical.tree import Expression, Relation
 from assay.pipeline.compiled import CapturePlan, CompiledFlow
 

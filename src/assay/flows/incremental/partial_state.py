@@ -12,10 +12,11 @@ from assay.execution.removal import Selection, clear, take_out
 from assay.flows.incremental import partial_aggregates
 from assay.flows.incremental.groups import Groups
 from assay.lake.change_feed import Feed, overlapping
-from assay.lake.state import parse_schema, rows_in
+from assay.lake.state import rows_in
 from assay.logical import build, columns, keys
 from assay.logical.build import alias, call, column
-from assay.logical.scans import Leaf, visible_schema
+from assay.logical.scans import Leaf
+from assay.logical.schemas import parse_schema, visible_schema
 from assay.logical.tree import Relation
 
 FEWEST_ROWS = 200_000

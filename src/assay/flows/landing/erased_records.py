@@ -15,11 +15,12 @@ from assay.connectors.contract import RECORD, Held, Malformed, NewColumns, Piece
 from assay.engine.python_values import records_of
 from assay.errors import UsageError
 from assay.lake import inputs
-from assay.lake.erased import files, records
-from assay.lake.erased.records import Erased, fingerprint
+from assay.lake.erased import erased_files, erased_list
+from assay.lake.erased.erased_list import Erased, fingerprint
 from assay.lake.journal.journal import Snapshot
-from assay.lake.state import TableState, parse_schema
+from assay.lake.state import TableState
 from assay.lake.store import Store
+from assay.logical.schemas import parse_schema
 from assay.pipeline.source_reads import OpenRead, version_of
 
 
@@ -33,7 +34,7 @@ class Screened(NamedTuple):
 
 
 def screen(store: Store, snapshot: Snapshot, read: OpenRead, pieces: Sequence[Piece]) -> Screened:
-    known = records.by_name(store, snapshot.erasures.values())
+    known = erased_list.by_name(store, snapshot.erasures.values())
     roaming, found = _roaming(read, known), Screened({}, [], [])
     for piece in pieces:
         here = [one for one in known.get(piece.name, ()) if _is_read_alike(one, read)]
@@ -42,7 +43,7 @@ def screen(store: Store, snapshot: Snapshot, read: OpenRead, pieces: Sequence[Pi
         elif wanted := [*here, *roaming]:
             search = _search(read, piece, wanted)
             found.numbers[piece.name] = search.numbers
-            gone = [one for one in search.missing if not files.is_cleaned(store, one)]
+            gone = [one for one in search.missing if not erased_files.is_cleaned(store, one)]
             if any(_has_new_records(store, search, one) for one in _one_per_list(gone)):
                 found.held.append(_may_be_edited(piece.name))
             else:
@@ -58,8 +59,8 @@ def refuse_edited(store: Store, snapshot: Snapshot, read: OpenRead) -> None:
 
 def vouch_for(store: Store, snapshot: Snapshot, names: Set[str]) -> None:
     """The user has said that these files hold no erased record."""
-    known = records.by_name(store, snapshot.erasures.values())
-    files.note_cleaned(store, [one for name in names for one in known.get(name, ())])
+    known = erased_list.by_name(store, snapshot.erasures.values())
+    erased_files.note_cleaned(store, [one for name in names for one in known.get(name, ())])
 
 
 def refuse_unrecognised(
@@ -67,7 +68,7 @@ def refuse_unrecognised(
 ) -> None:
     """A changed file may not land if an erased record could be neither told nor placed in it."""
     for erasure in snapshot.erasures.values():
-        known = records.by_name(store, [erasure])
+        known = erased_list.by_name(store, [erasure])
         for piece in (p for p in read.pieces if p.name in known and p.until is None):
             doubtful = [
                 one
@@ -169,7 +170,7 @@ def _search(read: OpenRead, piece: Piece, wanted: list[Erased]) -> _Search:
                 found.numbers.add(item[0])
                 met.add(item[1])
             else:
-                others.append(files.short(item[1]))
+                others.append(erased_files.short(item[1]))
     told = {(one.name, one.record) for one in wanted if one.fingerprint in met}
     _place(found, read, piece, digest, [o for o in wanted if (o.name, o.record) not in told])
     return found
@@ -197,7 +198,7 @@ def _one_per_list(records: list[Erased]) -> Iterable[Erased]:
 
 def _has_new_records(store: Store, search: _Search, record: Erased) -> bool:
     now = pa.array(search.others[record.columns, record.salt], pa.int64())
-    return not pc.all(pc.is_in(now, files.others(store, record)), min_count=0).as_py()
+    return not pc.all(pc.is_in(now, erased_files.others(store, record)), min_count=0).as_py()
 
 
 def _may_be_edited(name: str) -> Held:

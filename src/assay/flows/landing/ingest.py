@@ -17,7 +17,7 @@ from assay.execution.query import FlowRun
 from assay.execution.removal import clear, of_flow, retract, take_out
 from assay.execution.type_widening import widen
 from assay.flows.landing.source_read import Delivery
-from assay.flows.watermarks import watermark as watermarks
+from assay.flows.watermarks import watermarks
 from assay.lake import inputs
 from assay.lake.inputs import Landing
 from assay.lake.state import SourceState

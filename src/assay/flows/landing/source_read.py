@@ -14,11 +14,12 @@ from assay.execution.expectations import quarantine, stamps
 from assay.execution.removal import Selection
 from assay.flows.landing.erased_records import screen
 from assay.lake import inputs
-from assay.lake.erased import files
+from assay.lake.erased import erased_files
 from assay.lake.inputs import Landing
-from assay.lake.state import parse_schema, rows_in
+from assay.lake.state import rows_in
 from assay.logical import build, columns
 from assay.logical.build import call, column
+from assay.logical.schemas import parse_schema
 from assay.logical.tree import Expression, Relation
 from assay.pipeline.source_reads import OpenRead, version_of
 
@@ -130,7 +131,7 @@ class Delivery:
         if screened.held:
             self._hold(screened.held)
             raise ReadAgain
-        files.note_cleaned(draft.store, screened.deleted)
+        erased_files.note_cleaned(draft.store, screened.deleted)
         return screened.numbers
 
     def _hold(self, files: Sequence[Held]) -> None:

@@ -8,8 +8,9 @@ from typing import Any
 from assay.errors import UsageError
 from assay.lake import layout
 from assay.lake.delta import log_writer
-from assay.lake.state import DataFile, TableState, parse_schema
+from assay.lake.state import DataFile, TableState
 from assay.lake.store import Store
+from assay.logical.schemas import parse_schema
 
 # Tables with these features may still be written with plain `add` and `remove` actions.
 _HARMLESS_FEATURES = {

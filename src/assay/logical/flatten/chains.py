@@ -3,9 +3,9 @@
 from collections.abc import Callable, Set
 from dataclasses import dataclass, field
 
-from assay.engine.spark_compat.names import parts_of
 from assay.logical import build, functions, tree
 from assay.logical.long.segments import with_inputs
+from assay.logical.names import parts_of
 from assay.logical.tree import Expression, Relation
 
 _KINDS = ("drop", "filter", "project", "with_columns", "with_columns_renamed")

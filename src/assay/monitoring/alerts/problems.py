@@ -9,10 +9,8 @@ from assay.errors import AssayError, UsageError
 from assay.execution.violations import RuleError
 from assay.lake.state import Record
 from assay.monitoring.charts.update import SignalError
-from assay.monitoring.events import Outcome, WaitingError
+from assay.monitoring.events import AuditError, Outcome, SinkError, WaitingError
 from assay.project.secrets import redact
-from assay.runner.audits import AuditError
-from assay.runner.sinks.sender import SinkError
 
 Kind = Literal["failed", "stopped", "held", "stale", "quarantine", "signal"]
 

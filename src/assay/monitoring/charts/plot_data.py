@@ -9,10 +9,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from assay.monitoring.charts import levels, rates
+from assay.monitoring.charts.chart_store import Shelf
 from assay.monitoring.charts.detector import Detector, as_rows, level_points
 from assay.monitoring.charts.points import PERIOD, Numbers, summed
 from assay.monitoring.charts.records import ROWS, Kind, Signal, Summary
-from assay.monitoring.charts.store import Shelf
 
 _SHOWN_PERIODS = 300
 

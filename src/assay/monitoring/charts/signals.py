@@ -3,8 +3,8 @@
 from typing import Any
 
 from assay.lake.lake import Lake
+from assay.monitoring.charts.chart_store import Shelf
 from assay.monitoring.charts.records import Signal
-from assay.monitoring.charts.store import Shelf
 from assay.project.project import Project
 
 

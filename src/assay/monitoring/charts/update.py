@@ -10,8 +10,7 @@ from assay.lake.change_feed import Feed
 from assay.lake.transaction import Draft
 from assay.logical import columns
 from assay.logical.names import parse_name
-from assay.monitoring.charts import backlog
-from assay.monitoring.charts import store as shelf
+from assay.monitoring.charts import backlog, chart_store
 from assay.monitoring.charts.evaluate import judge
 from assay.monitoring.charts.measure import measure
 from assay.monitoring.charts.points import KEY
@@ -47,7 +46,7 @@ def keep_charts(
     for table in (table for table in tables if _has_changed(draft, table.name)):
         own = chosen.get(table.name, ChartSettings())
         if erasing or not (settings.enabled and own.enabled and _is_charted(table, draft)):
-            shelf.clear(draft, table.name)
+            chart_store.clear(draft, table.name)
         else:
             mentions += _keep(draft, table, engine, own, namespace.shorten(table.name))
     return mentions
@@ -62,9 +61,9 @@ def _keep(
     except AssayError as error:
         if settings.stop:
             raise
-        shelf.clear(draft, table.name)
+        chart_store.clear(draft, table.name)
         return [f"{short} has no control charts: {error.message}"]
-    before = shelf.Shelf(draft.store, published).summary() if published else None
+    before = chart_store.Shelf(draft.store, published).summary() if published else None
     known = {signal.identity for signal in before.signals} if before else set()
     new = _sentences(short, [one for one in summary.signals if one.identity not in known])
     if new and settings.stop:
@@ -92,9 +91,9 @@ def _brought_up_to_date(
     draft: Draft, table: CompiledTable, engine: Engine, subject: Subject, settings: ChartSettings
 ) -> Summary:
     name, store, state = table.name, draft.store, draft.tables[table.name]
-    summary = shelf.Shelf(store, state).summary()
+    summary = chart_store.Shelf(store, state).summary()
     if summary is None or summary.subject != subject or not backlog.continues(draft, name, summary):
-        shelf.clear(draft, name)
+        chart_store.clear(draft, name)
         files = state.files_of() or state.files_of(columns.QUARANTINE)
         width = period_width(store, files, subject, settings.period_minutes)
         summary = Summary(subject=subject, width=width, keyed=bool(subject.key))
@@ -109,7 +108,7 @@ def _brought_up_to_date(
     if summary.keyed:
         if judged := _judged_by_key(draft, name, summary.but(reached=reached), feed, points_of):
             return judged
-        shelf.clear(draft, name)
+        chart_store.clear(draft, name)
         summary = Summary(subject=subject, width=summary.width, keyed=False)
         feed = backlog.unmeasured(store, state, summary)
     if (points := points_of(feed, summary)) is None:
@@ -134,7 +133,7 @@ def _judged_by_key(
 
 
 def _too_many_keys(draft: Draft, name: str, summary: Summary, points: pa.Table) -> bool:
-    known = draft.tables[name].rows(shelf.BASELINES) // len(summary.subject.measures())
+    known = draft.tables[name].rows(chart_store.BASELINES) // len(summary.subject.measures())
     return known > MOST_KEYS or (len(points) > MOST_KEYS and len(points[KEY].unique()) > MOST_KEYS)
 
 

@@ -12,7 +12,8 @@ from assay.lake.state import FlowState, TableState, position_key
 from assay.logical import build, columns
 from assay.logical.build import alias, call, column, literal
 from assay.logical.clock import set_clock
-from assay.logical.scans import Leaf, bind, visible_schema
+from assay.logical.scans import Leaf, bind
+from assay.logical.schemas import visible_schema
 from assay.logical.tree import Expression, Relation
 from assay.monitoring.published_code import compiled_table
 from assay.monitoring.trace.bounds import within

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from assay.errors import UsageError
-from assay.lake.erased import records
+from assay.lake.erased import erased_list
 from assay.lake.lake import Lake
 from assay.lake.state import TableState
 from assay.logical import columns
@@ -76,7 +76,9 @@ def _history(lake: Lake, matches: Matches) -> tuple[dict[str, set[str]], set[str
             reads[table.name] |= table.followed()
             if table.kind == "materialized view" and not table.landing:
                 viewed.add(table.name)
-            if not matches.owners and any(records.may_hold(f, matches.listed) for f in table.files):
+            if not matches.owners and any(
+                erased_list.may_hold(f, matches.listed) for f in table.files
+            ):
                 holders.add(table.name)
     return reads, viewed, holders
 

@@ -16,7 +16,7 @@ from assay.execution import removal, unique
 from assay.execution.context import Work
 from assay.flows.cdc.erased_values import forget_up_to
 from assay.lake import expiry
-from assay.lake.erased import records
+from assay.lake.erased import erased_list
 from assay.lake.journal.journal import Erasure, Stamp
 from assay.lake.lake import Lake
 from assay.lake.state import TableState
@@ -139,7 +139,7 @@ def _begin(
         draft.erasures.append(
             Erasure(
                 entry=draft.number,
-                origins=records.keep(lake.store, listed),
+                origins=erased_list.keep(lake.store, listed),
                 tables=tuple(sorted(reach.tables)),
                 traceable=tuple(sorted(reach.traceable)),
                 since=found.since,

@@ -14,9 +14,8 @@ from assay.engine.python_values import records_of
 from assay.errors import AssayError
 from assay.flows.landing.erased_records import fingerprints, label_of
 from assay.lake import inputs
-from assay.lake.erased import files
-from assay.lake.erased import records as erased
-from assay.lake.erased.records import Erased, fingerprint
+from assay.lake.erased import erased_files, erased_list
+from assay.lake.erased.erased_list import Erased, fingerprint
 from assay.lake.inputs import Landing
 from assay.lake.state import TableState
 from assay.lake.store import Store
@@ -32,7 +31,7 @@ _HANDING_ON = {"read", "filter", "project", "with_columns", "with_watermark", "s
 def with_fingerprints(workspace: Workspace, found: Matches) -> pa.Table:
     """The list for the lake to keep."""
     compiler, lake = workspace.compiler, workspace.around.lake
-    listed, salt = erased.records(found.listed), token_hex(16)
+    listed, salt = erased_list.records(found.listed), token_hex(16)
     known: dict[tuple[int, int], Erased] = {}
     for name in sorted(
         found.owners & lake.snapshot.tables.keys() & compiler.pipeline.datasets.keys()
@@ -42,7 +41,7 @@ def with_fingerprints(workspace: Workspace, found: Matches) -> pa.Table:
                 table = lake.snapshot.tables[name]
                 for one in _of_read(lake.store, table, flow, read, listed, salt):
                     known[one.input, one.record] = one
-    return erased.listing([known.get((one.input, one.record), one) for one in listed])
+    return erased_list.listing([known.get((one.input, one.record), one) for one in listed])
 
 
 def _of_read(
@@ -65,7 +64,7 @@ def _of_read(
         if name in unchanged:
             taken, others = _from_file(read, unchanged[name], {o.record for o in records}, salt)
             like = records[0]._replace(source=label_of(read), salt=salt)
-            files.keep_others(store, like, others)
+            erased_files.keep_others(store, like, others)
         taken = taken or _from_lake(store, table, flow, read, records, salt)
         for one in records:
             yield one._replace(
@@ -106,7 +105,7 @@ def _from_file(
             if isinstance(item, tuple) and item[0] in records:
                 taken[item[0]] = item[1]
             elif isinstance(item, tuple):
-                others.append(files.short(item[1]))
+                others.append(erased_files.short(item[1]))
         return taken, others
     return {}, ()
 
@@ -123,10 +122,10 @@ def _from_lake(
     part = columns.ROWS if flow.direct else columns.kept_from(read.key)
     intact = not flow.direct or _hands_on(table, flow, read)
     files = table.files_of(part) + table.files_of(columns.aside_from(part))
-    listed = erased.listing(records)
-    spared, taken = erased.spared(listed), {}
+    listed = erased_list.listing(records)
+    spared, taken = erased_list.spared(listed), {}
     for file in (*files, *table.files_of(columns.QUARANTINE)):
-        if not erased.may_hold(file, listed):
+        if not erased_list.may_hold(file, listed):
             continue
         as_it_came = intact and (flow.direct or file in files)
         with store.open_parquet(file.path) as opened:

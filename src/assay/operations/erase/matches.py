@@ -14,7 +14,7 @@ from assay.flows.cdc.events import END
 from assay.lake import inputs, time_travel
 from assay.lake.change_feed import scan
 from assay.lake.damage import DamagedFileError
-from assay.lake.erased import records
+from assay.lake.erased import erased_list
 from assay.lake.inputs import Landing
 from assay.lake.state import DataFile, TableState
 from assay.logical import build, columns
@@ -39,7 +39,7 @@ class _Match(NamedTuple):
 
 @dataclass
 class Matches:
-    listed: pa.Table = field(default_factory=records.SCHEMA.empty_table)
+    listed: pa.Table = field(default_factory=erased_list.SCHEMA.empty_table)
     """The origins to take out everywhere, as the lake keeps them."""
     owners: set[str] = field(default_factory=set)
     """The tables that landed them."""
@@ -192,12 +192,12 @@ def _resolve(workspace: Workspace, found: Matches, matches: list[_Match]) -> Non
     """A record is erased wherever it landed. A place in a file that was replaced is another's."""
     placed = {(m.input, m.record, m.entry) for m in matches if m.input is not None}
     by_input, by_name = _landings(workspace, {number for number, _, _ in placed})
-    rows: set[records.Erased] = set()
+    rows: set[erased_list.Erased] = set()
     entries = []
     for number, record, entry in placed:
         own = [(table, one) for table, one in by_input[number] if _covers(one, record)]
         if not own:  # its table is dropped and forgotten
-            rows.add(records.Erased(None, number, record))
+            rows.add(erased_list.Erased(None, number, record))
             entries.append(0)
             continue
         owner, landing = own[-1]
@@ -215,10 +215,10 @@ def _resolve(workspace: Workspace, found: Matches, matches: list[_Match]) -> Non
             if twin and _end(table, one, by_name) != _end(owner, landing, by_name):
                 found.missed.add(table)
             elif one.input and (twin or one.input == number):
-                rows.add(records.Erased(name, one.input, record, "", last.version, last.digest))
+                rows.add(erased_list.Erased(name, one.input, record, "", last.version, last.digest))
                 found.owners.add(table)
                 entries.append(one.entry if one.source else 0)
-    found.listed = records.listing(sorted(rows, key=lambda row: row[1:]))
+    found.listed = erased_list.listing(sorted(rows, key=lambda row: row[1:]))
     found.since = min(entries, default=0)
 
 

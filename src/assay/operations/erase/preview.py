@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 from assay.lake import expiry, file_rewrite
-from assay.lake.erased import records as erased
+from assay.lake.erased import erased_list
 from assay.lake.state import TableState
 from assay.logical import build, columns
 from assay.operations.erase import matches as matching
@@ -41,10 +41,12 @@ def preview_of(
 ) -> Preview:
     lake, shorten = workspace.around.lake, workspace.around.namespace.shorten
     rows: dict[str, int] = {}
-    spared = erased.spared(found.listed)
+    spared = erased_list.spared(found.listed)
     for name, fed in lake.snapshot.tables.items():
         for part, label in ((columns.ROWS, "{}"), (columns.QUARANTINE, "quarantine({})")):
-            files = [file for file in fed.files_of(part) if erased.may_hold(file, found.listed)]
+            files = [
+                file for file in fed.files_of(part) if erased_list.may_hold(file, found.listed)
+            ]
             count = sum(file.rows - file_rewrite.count(lake.store, file, spared) for file in files)
             count += found.unplaced if (name, part) == (table.name, columns.ROWS) else 0
             rows |= {label.format(shorten(name)): count} if count else {}
@@ -70,7 +72,9 @@ def _sample(
     """Of the table and its quarantine. With `origins`, only rows that stem from those."""
     parts = []
     for part in (columns.ROWS, columns.QUARANTINE):
-        files = [f for f in table.files_of(part) if origins is None or erased.may_hold(f, origins)]
+        files = [
+            f for f in table.files_of(part) if origins is None or erased_list.may_hold(f, origins)
+        ]
         rows = matching.meeting(workspace, table, part, files, where)
         rows = rows if origins is None else matching.by_origin(rows, origins, "left_semi")
         parts.append(build.select(rows, table.visible_schema().names))
@@ -89,7 +93,7 @@ def _warnings(workspace: Workspace, found: Matches, reach: Reach) -> Iterator[st
     for name in sorted(reach.tables & tables.keys()):
         if target := tables[name].definition.properties.get("assay.sink"):
             yield f"Assay cannot clean the sink {target}, which `{shorten(name)}` sends rows to."
-        if any(order.where for order in erased.orders_left(store, tables[name], found.listed)):
+        if any(order.where for order in erased_list.orders_left(store, tables[name], found.listed)):
             yield f"Other rows of `{shorten(name)}` keep the reasons given to `set-aside`."
         if name not in found.owners and matching.takes_snapshots(workspace, tables[name]):
             yield (

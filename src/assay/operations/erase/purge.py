@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from assay.lake import conflicts, expiry, file_rewrite, hard_links
 from assay.lake.damage import DamagedFileError
-from assay.lake.erased import records
+from assay.lake.erased import erased_list
 from assay.lake.journal.files import COPIES, FOLDER
 from assay.lake.journal.journal import Change, Erasure, Stamp
 from assay.lake.lake import Lake
@@ -32,7 +32,7 @@ _CHARTS = "chart-"
 
 def clean_present(lake: Lake, stamp: Stamp, erasure: Erasure) -> bool:
     """Take out what the pipeline has left. True if that changes what some flow may have read."""
-    listed = records.origins(lake.store, [erasure])
+    listed = erased_list.origins(lake.store, [erasure])
     with lake.drafting(stamp) as draft:
         names = [name for name in draft.tables if name in erasure.tables]
         for name in names:
@@ -44,7 +44,7 @@ def clean_present(lake: Lake, stamp: Stamp, erasure: Erasure) -> bool:
 
 def clean_past(lake: Lake, stamp: Stamp, erasure: Erasure) -> None:
     """Call it once nothing of the rows is left in the present."""
-    listed = records.origins(lake.store, [erasure])
+    listed = erased_list.origins(lake.store, [erasure])
     # From these checkpoints on, no reader of the present needs the files that are rewritten.
     lake.journal.checkpoint(lake.snapshot)
     lake.store.sync([FOLDER])
@@ -69,14 +69,14 @@ def _clean_current(draft: Draft, name: str, erasure: Erasure, listed: pa.Table) 
     draft.swap(name, [f for f in draft.tables[name].files if f.part.startswith(_CHARTS)], [])
     removed = 0
     for file in draft.tables[name].files:
-        if records.may_hold(file, listed):
-            gone = file_rewrite.keep_only(draft, name, file, records.spared(listed))
+        if erased_list.may_hold(file, listed):
+            gone = file_rewrite.keep_only(draft, name, file, erased_list.spared(listed))
             removed += gone if file.part == columns.ROWS else 0
             if gone and file.part in _FOLLOWED:
                 draft.note(name, file.part, changed=draft.number, forgotten=draft.number)
     draft.account_for_removal(name, removed)
     table = draft.tables[name]
-    draft.put(table.but(set_aside=records.orders_left(draft.store, table, listed)))
+    draft.put(table.but(set_aside=erased_list.orders_left(draft.store, table, listed)))
 
 
 def _clean_old(lake: Lake, draft: Draft, erasure: Erasure, listed: pa.Table) -> dict[str, DataFile]:
@@ -103,10 +103,10 @@ def _placed(file: DataFile) -> bool:
 
 def _cleaned(draft: Draft, file: DataFile, listed: pa.Table) -> DataFile:
     """In its place, so that old versions still find it."""
-    if not records.may_hold(file, listed):
+    if not erased_list.may_hold(file, listed):
         return file
     found = footers.describe(draft.store, file.path).but(part=file.part, partition=file.partition)
-    clean = file_rewrite.filtered(draft, found, records.spared(listed))
+    clean = file_rewrite.filtered(draft, found, erased_list.spared(listed))
     if clean != found:
         draft.store.replace(clean.path, file.path)
         draft.store.sync([file.path])
@@ -121,8 +121,8 @@ def _clean_journal(lake: Lake, erasure: Erasure, kept: Kept) -> None:
             _clean_change(change, kept) if change.table.name in erasure.tables else change
             for change in entry.changes
         )
-        clean = records.without_spent_orders(entry.but(changes=changes), erasure, lake.snapshot)
-        clean = clean.but(stamp=records.without_hidden_rules(entry.stamp, [erasure]))
+        clean = erased_list.without_spent_orders(entry.but(changes=changes), erasure, lake.snapshot)
+        clean = clean.but(stamp=erased_list.without_hidden_rules(entry.stamp, [erasure]))
         if clean != entry:
             lake.journal.overwrite(clean)
     lake.store.sync([COPIES, FOLDER])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from assay.lake import conflicts, hard_links, layout
 from assay.lake.delta import foreign_commits, log_writer
-from assay.lake.erased import records
+from assay.lake.erased import erased_list
 from assay.lake.journal.files import COPIES, FOLDER
 from assay.lake.journal.journal import Entry
 from assay.lake.lake import Lake
@@ -55,7 +55,9 @@ def sweep(lake: Lake, known: History) -> tuple[int, int]:
     tables = [*snapshot.tables.values(), *snapshot.dropped.values()]
     count = size = 0
     # Where there is no lock, an erasure may be about to commit a list of origins.
-    found = stored_files(store, tables, [] if store.shared else [FOLDER, COPIES, records.FOLDER])
+    found = stored_files(
+        store, tables, [] if store.shared else [FOLDER, COPIES, erased_list.FOLDER]
+    )
     since = (change for entry in lake.journal.entries(snapshot.number) for change in entry.changes)
     needed |= {file.path for change in since for file in change.table.files}
     for folder, path in found:

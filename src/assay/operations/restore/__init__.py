@@ -1,1 +1,1 @@
-"""`assay restore` and `assay drop`."""
+"""`assay restore`."""

@@ -8,7 +8,7 @@ from assay.lake.journal.files import FOLDER
 from assay.lake.journal.journal import Entry, Journal, Snapshot
 from assay.lake.state import TableState
 from assay.lake.store import Store
-from assay.scripts.targets import UNSEEN
+from assay.pipeline.script_tables import UNSEEN
 
 
 @dataclass

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pyspark.sql.types import ArrayType, DecimalType, DoubleType, FloatType, StructField
 
 from assay.errors import CodeError
-from assay.flows.cdc.events import SEQUENCE
 from assay.logical import build, functions, tree
 from assay.logical.clock import dependence_of
+from assay.logical.columns import SEQUENCE
 from assay.logical.functions import function_name
 from assay.logical.tree import Expression, Relation
 from assay.logical.value_flow import Marks, Spread

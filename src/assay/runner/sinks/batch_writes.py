@@ -13,9 +13,9 @@ from assay.connectors.kafka import sink as kafka
 from assay.engine.engine import Engine
 from assay.errors import CodeError, UnsupportedError
 from assay.logical.scans import is_streaming
+from assay.logical.schemas import spelt_as_in
 from assay.logical.tree import Relation
 from assay.pipeline.api.sinks import mapped_folder
-from assay.pipeline.expectations import spelt_as_in
 from assay.pipeline.records import Sink
 from assay.planner.workspace import Workspace
 from assay.runner.sinks.targets import require_outside

@@ -15,6 +15,7 @@ from assay.logical.build import call, column
 from assay.logical.dataframes import frame
 from assay.logical.scans import Leaf
 from assay.logical.tree import Relation
+from assay.monitoring.events import SinkError
 from assay.pipeline.api.sinks import Handler
 from assay.pipeline.compiled import CompiledTable
 from assay.pipeline.records import Dataset, Sink
@@ -26,10 +27,6 @@ from assay.runner.sinks.targets import require_outside
 from assay.sql.commands.records import Target, Write
 
 _ORDER = (columns.CLOSES, *columns.ORIGIN)
-
-
-class SinkError(UpdateError):
-    """Rows are published, and wait to be sent."""
 
 
 def check(table: CompiledTable, workspace: Workspace) -> None:

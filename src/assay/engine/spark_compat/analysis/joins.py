@@ -18,9 +18,9 @@ from assay.engine.spark_compat.analysis.context import Context, Outer
 from assay.engine.spark_compat.analysis.frames import Attribute, Frame, stored_names
 from assay.engine.spark_compat.analysis.nodes import Node
 from assay.engine.spark_compat.analysis.step import Output, Step
-from assay.engine.spark_compat.names import parts_of
 from assay.errors import UnknownColumnError
 from assay.logical import build, tree
+from assay.logical.names import parts_of
 from assay.logical.tree import Expression, Relation
 
 _ONE_SIDED = ("left_semi", "left_anti")

@@ -10,9 +10,9 @@ from assay.engine.spark_compat.analysis.frames import Attribute, Frame
 from assay.engine.spark_compat.analysis.nodes import INPUT, Node
 from assay.engine.spark_compat.analysis.step import Output, Step
 from assay.engine.spark_compat.analysis.subqueries import without_subqueries
-from assay.engine.spark_compat.names import parts_of
 from assay.errors import CodeError
 from assay.logical import build
+from assay.logical.names import parts_of
 from assay.logical.tree import Expression, Relation
 
 _NEED_ORDER = row_order.NUMBERS_ROWS | {"window"}

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from assay.engine.spark_compat.analysis.context import Context
 from assay.engine.spark_compat.analysis.frames import Attribute, Frame
 from assay.engine.spark_compat.analysis.nodes import Node
-from assay.engine.spark_compat.names import parts_of
 from assay.errors import CodeError, UnknownColumnError, nearest
+from assay.logical.names import parts_of
 from assay.logical.tree import Expression
 
 _PATTERN = re.compile(r"(?:(.+)\.)?`(.+)`", re.DOTALL)

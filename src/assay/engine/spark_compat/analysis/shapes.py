@@ -6,10 +6,10 @@ from hashlib import blake2b
 from pyspark.sql.types import DataType, StructType
 from pyspark.util import PythonEvalType
 
-from assay.engine.spark_compat.names import parts_of
 from assay.engine.spark_compat.operands import fingerprint
 from assay.logical import build, tree
 from assay.logical.aggregates import AGGREGATES
+from assay.logical.names import parts_of
 from assay.logical.tree import Expression, Relation
 
 GROUPING = ("grouping", "grouping_id", "grouping__id")

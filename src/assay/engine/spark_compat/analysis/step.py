@@ -11,9 +11,10 @@ from assay.engine.spark_compat.analysis.context import Context
 from assay.engine.spark_compat.analysis.frames import Attribute, Frame
 from assay.engine.spark_compat.analysis.nodes import Node, carry
 from assay.engine.spark_compat.analysis.references import Found
-from assay.engine.spark_compat.names import column_name, parts_of, uncast
+from assay.engine.spark_compat.names import column_name, uncast
 from assay.errors import CodeError
 from assay.logical import build, tree
+from assay.logical.names import parts_of
 from assay.logical.tree import Expression
 
 _STARS = ("unresolved_star", "unresolved_regex")

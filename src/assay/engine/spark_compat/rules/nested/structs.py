@@ -6,12 +6,13 @@ from functools import reduce
 from pyspark.sql.types import StructType
 
 from assay.engine.spark_compat.call import Call, Family
-from assay.engine.spark_compat.names import column_name, parts_of
+from assay.engine.spark_compat.names import column_name
 from assay.engine.spark_compat.rules.constants import folded
 from assay.engine.spark_compat.rules.nested.containers import Fields, rebuilt, struct_of
 from assay.engine.spark_compat.value import Value, sail
 from assay.errors import CodeError
 from assay.logical import build
+from assay.logical.names import parts_of
 from assay.logical.tree import Expression
 
 RULES = Family()

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
-from assay.lake.erased.records import FOLDER, Erased, fingerprint
+from assay.lake.erased.erased_list import FOLDER, Erased, fingerprint
 from assay.lake.store import Store
 
 

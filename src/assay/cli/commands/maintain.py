@@ -1,0 +1,57 @@
+"""`assay maintain`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from assay.cli.options import Conf, Now, Paths, Storage, invocation, names, parse_time
+from assay.cli.output.phrases import counted
+from assay.cli.output.terminal import say
+from assay.errors import UsageError
+
+if TYPE_CHECKING:
+    from assay.lake.reconcile import Ruling
+
+
+def maintain(
+    context: typer.Context,
+    take_in: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="Keep another tool's change to these.")
+    ] = None,
+    overrule: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="Undo another tool's change to these.")
+    ] = None,
+    repair_journal: Annotated[
+        bool, typer.Option("--repair-journal", help="Only put back lost entries of the journal.")
+    ] = False,
+    now: Now = None,
+    conf: Conf = None,
+    path: Paths = None,
+    storage: Storage = None,
+) -> None:
+    """Compact small files, checkpoint the logs, and delete what is past the retention."""
+    from assay.operations.maintain import maintain as maintenance
+
+    if both := set(names(take_in)) & set(names(overrule)):
+        raise UsageError(f"A change to `{both.pop()}` cannot be both taken in and overruled.")
+    rulings: dict[str, Ruling] = dict.fromkeys(names(take_in), "take in")
+    rulings |= dict.fromkeys(names(overrule), "overrule")
+    project = invocation(context).project(conf, path, storage)
+    if repair_journal and rulings:
+        raise UsageError("--repair-journal cannot be combined with --take-in or --overrule.")
+    if repair_journal:
+        for place in maintenance.repair_journal(project):
+            say(f"Put back {place}.")
+        say("The journal is whole.", "bold")
+        return
+    done = maintenance.maintain(project, parse_time(now), rulings)
+    for note in done.notes:
+        say(note, "yellow")
+    if done.erasures:
+        say("The erasure is finished.")
+    for name, rows in done.expired.items():
+        say(f"{name}: {counted(rows, 'row')} expired.")
+    say(f"Compaction saved {counted(done.merged, 'file')}.")
+    say(f"Deleted {counted(done.deleted, 'file')}, {done.freed / 1e6:,.1f} MB.")
+    if done.update:
+        say(f"Update {done.update} published.", "bold")

@@ -1,0 +1,45 @@
+"""`assay profile`."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from assay.cli.options import Format, FormatOption, Storage, TableName, invocation
+from assay.cli.output.rows import print_records
+
+if TYPE_CHECKING:
+    from assay.monitoring.profile import Profile
+_BARS = " ▁▂▃▄▅▆▇█"
+
+
+def profile(
+    context: typer.Context,
+    table: TableName,
+    style: FormatOption = Format.TABLE,
+    storage: Storage = None,
+) -> None:
+    """Show each column's NULLs, distinct values, range, quantiles, top values and histogram."""
+    from assay.monitoring.profile import profiles
+    from assay.planner.table_lookup import existing_lake, stored_name
+
+    project = invocation(context).project(storage=storage)
+    lake = existing_lake(project)
+    stored = lake.snapshot.tables[stored_name(project, lake, table)]
+    with lake.store.locks.reading():
+        found = list(profiles(lake.store, stored))
+    shown = _brief if style is Format.TABLE else asdict
+    print_records([shown(one) for one in found], style, "It has no columns.")
+
+
+def _brief(profile: "Profile") -> dict[str, Any]:
+    tallest = max((one["rows"] for one in profile.histogram), default=1)
+    repeated = [one for one in profile.top[:3] if one["rows"] > 1]
+    return {
+        **{name: getattr(profile, name) for name in ("column", "type", "nulls", "distinct")},
+        "min": "" if profile.min is None else profile.min,
+        **{name: profile.quantiles.get(name, "") for name in ("p25", "p50", "p75")},
+        "max": "" if profile.max is None else profile.max,
+        "top": ", ".join(f"{str(one['value'])[:24]} ({one['rows']:,})" for one in repeated),
+        "histogram": "".join(_BARS[-(-8 * one["rows"] // tallest)] for one in profile.histogram),
+    }

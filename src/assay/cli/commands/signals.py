@@ -1,0 +1,20 @@
+"""`assay signals`."""
+
+import typer
+
+from assay.cli.options import Format, FormatOption, Storage, invocation
+from assay.cli.output.rows import print_records
+
+_FOR_PROGRAMS = ("baseline", "value")
+
+
+def signals(
+    context: typer.Context, style: FormatOption = Format.TABLE, storage: Storage = None
+) -> None:
+    """List what the control charts flag: since when, and by how much."""
+    from assay.monitoring.charts.signals import signal_rows
+
+    records = signal_rows(invocation(context).project(storage=storage))
+    if style is Format.TABLE:
+        records = [{k: v for k, v in r.items() if k not in _FOR_PROGRAMS} for r in records]
+    print_records(records, style, "No chart has a signal.")
