@@ -49,6 +49,10 @@ def test_the_rows_are_duckdbs(engine, tmp_path):
 
 @pytest.mark.slow
 def test_the_second_plan_gives_the_same_rows(engine, tmp_path, monkeypatch):
-    exact = engine.exact
-    monkeypatch.setattr(engine, "exact", lambda plan: in_stages(exact(plan), engine._ask_schema))
+    with_spark_semantics = engine.with_spark_semantics
+    monkeypatch.setattr(
+        engine,
+        "with_spark_semantics",
+        lambda plan: in_stages(with_spark_semantics(plan), engine._ask_schema),
+    )
     assert [it for it in islice(differences(engine, tmp_path, SEED), COUNT // 2) if it] == []

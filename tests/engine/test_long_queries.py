@@ -15,7 +15,7 @@ from assay.logical import build, tree
 from assay.logical.dataframes import expression_of, plan_of
 from assay.logical.long.limits import MOST_CALLS, MOST_STEPS, SHORT
 from assay.logical.lossy_casts import lossy_casts
-from assay.logical.scans import Leaf, leaves
+from assay.logical.scans import Scan, leaves
 from sandbox import Sandbox, landing_table
 
 
@@ -43,7 +43,7 @@ def column(frame, name):
 
 def for_sail(frame):
     spark = frame.sparkSession
-    return spark.client._engine.exact(spark.bound(plan_of(frame)))
+    return spark.client._engine.with_spark_semantics(spark.bound(plan_of(frame)))
 
 
 def depth(plan):
@@ -190,7 +190,7 @@ def test_a_long_stream(box):
 
 
 def test_the_watch_on_casts_holds_their_expression_once(spark):
-    source = Leaf("table", "t", StructType().add("n", "integer").json()).relation()
+    source = Scan("table", "t", StructType().add("n", "integer").json()).relation()
 
     def size(terms):
         total = reduce(operator.add, (F.col("n").cast(ByteType()) for _ in range(terms)))
@@ -203,7 +203,7 @@ def test_the_watch_on_casts_holds_their_expression_once(spark):
 
 
 def test_the_changes_of_many_unions_take_one_plan_for_each_world():
-    source = Leaf("table", "t", StructType().add("n", "integer").json()).relation()
+    source = Scan("table", "t", StructType().add("n", "integer").json()).relation()
     plans = changed_rows(build.union([source] * 20), lambda _: True)
     assert [[it.world for it in leaves(plan)] for plan in plans] == [
         ["removed"] * 20,

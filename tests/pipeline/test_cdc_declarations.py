@@ -29,10 +29,10 @@ def declared(box, code):
 )
 def test_both_orders_of_parameters_mean_the_same(box, call):
     flow = declared(box, call)
-    capture = flow.capture
-    assert (flow.name, capture.keys, capture.scd_type) == ("t", ("id",), 2)
-    assert capture.deletes.expression_string.expression == "gone"
-    assert (capture.columns, capture.ignore_nulls) == (Columns(("op",)), None)
+    cdc = flow.cdc
+    assert (flow.name, cdc.keys, cdc.scd_type) == ("t", ("id",), 2)
+    assert cdc.deletes.expression_string.expression == "gone"
+    assert (cdc.columns, cdc.ignore_nulls) == (Columns(("op",)), None)
 
 
 @pytest.mark.parametrize(

@@ -109,9 +109,9 @@ def test_a_full_refresh_that_is_stopped_is_not_dropped_in_silence(box):
 def test_rests_grow_longer(monkeypatch):
     clock, tries = [0.0], []
     monkeypatch.setattr(backoff, "monotonic", lambda: clock[0])
-    known = backoff.Rests()
+    known = backoff.Backoff()
     for clock[0] in range(70):
-        if not (stopped := known.resting()):
+        if not (stopped := known.backing_off()):
             tries.append(clock[0])
             stopped = [Stopped(("clean",), UpdateError("no"))]
         known.note(stopped, took=0.5)

@@ -28,18 +28,18 @@ STRIDES = {"publish": 1, "scrub": int(os.environ.get("TORTURE_STRIDE", "23"))}
 def publish(root, model):
     """Stage the files that `model` has more, and publish its tables as one. It needs no engine."""
     lake = Lake(root)
-    with lake.writing(), lake.drafting(STAMP) as draft:
+    with lake.writing(), lake.begin(STAMP) as transaction:
         for table in Lake(model).snapshot.tables.values():
             files = []
             for file in table.files:
                 if not lake.store.exists(file.path):
-                    staged = root / draft.scratch()
+                    staged = root / transaction.scratch()
                     staged.parent.mkdir(parents=True, exist_ok=True)
                     shutil.copy(model / file.path, staged)
                     file = file.but(path=staged.relative_to(root).as_posix())
                 files.append(file)
-            draft.put(table.but(files=tuple(files)))
-        lake.publish(draft)
+            transaction.put(table.but(files=tuple(files)))
+        lake.publish(transaction)
 
 
 def recover(root, model=None):

@@ -11,13 +11,13 @@ from assay.cli.options import (
 
 if TYPE_CHECKING:
     from assay.project.project import Project
-    from assay.repair.requests import Mend
+    from assay.repair.requests import Repair
 
 
 def run_repair(
     context: typer.Context,
     project: "Project",
-    mend: "Mend",
+    repair: "Repair",
     command: str,
     now: str | None,
     storage: str | None,
@@ -27,5 +27,7 @@ def run_repair(
     from assay.runner import run
 
     with progress() as listener:
-        outcome = run.run_update(project, Selection(mend=mend), parse_time(now), listener, command)
+        outcome = run.run_update(
+            project, Selection(repair=repair), parse_time(now), listener, command
+        )
     conclude(outcome, invocation(context), storage)

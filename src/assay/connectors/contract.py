@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeAlias
 import pyarrow as pa
 from pyspark.sql.types import StructType
 
-PIECE = "__assay_piece"
+SPLIT = "__assay_piece"
 """int32 column of a batch: the row's piece, as an index into the pieces being read."""
 
 RECORD = "__assay_record"
@@ -16,7 +16,7 @@ RECORD = "__assay_record"
 
 
 @dataclass(frozen=True)
-class Piece:
+class Split:
     """A stretch of input that has not landed: a whole file, or what was added to one."""
 
     name: str
@@ -49,18 +49,18 @@ class Outage(Held):
 class Discovery:
     """What a source holds now, set against what has landed."""
 
-    pieces: Sequence[Piece] = ()
+    splits: Sequence[Split] = ()
     """In the order in which they count as having arrived."""
     held: Sequence[Held] = ()
-    marks: Sequence[tuple[str, str]] = ()
-    """New marks, by name, for files that have nothing to land, such as touched ones."""
+    offsets: Sequence[tuple[str, str]] = ()
+    """New offsets, by name, for files that have nothing to land, such as touched ones."""
 
 
 @dataclass(frozen=True)
 class Malformed:
     """A record that could not be parsed."""
 
-    piece: int
+    split: int
     record: int
     raw: bytes
 
@@ -69,10 +69,10 @@ class Malformed:
 class Receipt:
     """A piece was read to its end."""
 
-    piece: int
+    split: int
     records: int
     """How many records the piece holds, malformed ones included, by the reader's own count."""
-    mark: str
+    offset: str
     """Stored with the update, and given to later discoveries: how far the file has landed."""
     digest: str = ""
     """Of the file's landed bytes, so that a copy under another name can be reported."""
@@ -92,17 +92,17 @@ class Source(Protocol):
     """One read in the user's code. It is pickled, and `read` may run on another machine."""
 
     def discover(self, landed: Mapping[str, str]) -> Discovery:
-        """What is new, given the latest mark of each name. With no marks, all that is there."""
+        """What is new, given the latest offset of each name. With no offsets, all that is there."""
 
     def schema(
-        self, pieces: Sequence[Piece], known: StructType | None, *, thorough: bool = False
+        self, splits: Sequence[Split], known: StructType | None, *, thorough: bool = False
     ) -> StructType:
         """The columns of the read: those `known` from earlier updates, then any new ones.
 
         Unless `thorough`, it looks at a sample only, and `read` reports what the sample missed.
         """
 
-    def read(self, pieces: Sequence[Piece], schema: StructType) -> Iterator[Reading]:
+    def read(self, splits: Sequence[Split], schema: StructType) -> Iterator[Reading]:
         """The rows of the pieces, in batches of bounded size, with PIECE and RECORD added.
 
         Each piece ends in a Receipt or is Held. Either of Held and NewColumns may come after

@@ -16,15 +16,15 @@ from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import DataType, LongType, StringType, StructField, StructType, TimestampType
 
 from assay.connectors.contract import (
-    PIECE,
     RECORD,
+    SPLIT,
     Held,
     Malformed,
     NewColumns,
-    Piece,
     Reading,
     Receipt,
     Source,
+    Split,
 )
 from assay.connectors.report import Report
 from assay.engine.engine import Engine
@@ -35,13 +35,13 @@ from assay.logical import build, columns
 from assay.logical.row_sizes import Size, with_size
 from assay.logical.tree import Relation
 
-FILE_FIELDS: dict[str, tuple[DataType, Callable[[Piece], Any]]] = {
-    "file_path": (StringType(), lambda piece: piece.name),
-    "file_name": (StringType(), lambda piece: piece.name.rpartition("/")[2]),
-    "file_size": (LongType(), lambda piece: piece.size),
-    "file_block_start": (LongType(), lambda piece: 0),
-    "file_block_length": (LongType(), lambda piece: piece.size),
-    "file_modification_time": (TimestampType(), lambda piece: piece.modified),
+FILE_FIELDS: dict[str, tuple[DataType, Callable[[Split], Any]]] = {
+    "file_path": (StringType(), lambda split: split.name),
+    "file_name": (StringType(), lambda split: split.name.rpartition("/")[2]),
+    "file_size": (LongType(), lambda split: split.size),
+    "file_block_start": (LongType(), lambda split: 0),
+    "file_block_length": (LongType(), lambda split: split.size),
+    "file_modification_time": (TimestampType(), lambda split: split.modified),
 }
 """The fields of `_metadata`. A read may ask for each as a hidden column."""
 
@@ -70,7 +70,7 @@ class Share:
     """The pieces that one worker reads."""
 
     source: Source
-    pieces: Sequence[Piece]
+    splits: Sequence[Split]
     arrivals: Sequence[Sequence[Arrival]]
     schema: StructType
     wanted: StructType
@@ -95,7 +95,7 @@ class Share:
             raise UpdateError(f"{report.held[0].name}: {report.held[0].cause}")
 
     def _batches(self, report: Report) -> Iterator[pa.RecordBatch]:
-        stamper = _Stamper(self.pieces, self.arrivals)
+        stamper = _Stamper(self.splits, self.arrivals)
         wanted = to_arrow_schema(self.wanted, timezone="UTC")
         malformed: list[Malformed] = []
         waiting = 0
@@ -104,7 +104,7 @@ class Share:
                 malformed.append(item)
                 waiting += len(item.raw) + 100
             elif isinstance(item, Receipt):
-                report.receipts[self.pieces[item.piece].name] = item
+                report.receipts[self.splits[item.split].name] = item
             elif isinstance(item, Held):
                 report.held.append(item)
             elif isinstance(item, NewColumns):
@@ -120,16 +120,16 @@ class Share:
     def _without_erased(self, report: Report) -> Iterator[Reading]:
         keys = [
             _key(i, r)
-            for i, piece in enumerate(self.pieces)
-            for r in self.erased.get(piece.name, ())
+            for i, split in enumerate(self.splits)
+            for r in self.erased.get(split.name, ())
         ]
-        for item in self.source.read(self.pieces, self.schema):
+        for item in self.source.read(self.splits, self.schema):
             if keys and isinstance(item, pa.RecordBatch):
                 gone = np.isin(_keys_of(item), keys)
                 report.erased += int(gone.sum())
                 yield item.filter(pa.array(~gone))
             elif isinstance(item, Malformed) and item.record in self.erased.get(
-                self.pieces[item.piece].name, ()
+                self.splits[item.split].name, ()
             ):
                 report.erased += 1
             else:
@@ -142,7 +142,7 @@ class Share:
             return
         batch = pa.record_batch(
             {
-                PIECE: pa.array([record.piece for record in records], pa.int32()),
+                SPLIT: pa.array([record.split for record in records], pa.int32()),
                 RECORD: pa.array([record.record for record in records], pa.int64()),
                 columns.RAW: pa.array([record.raw for record in records], pa.binary()),
             }
@@ -151,7 +151,7 @@ class Share:
             yield stamper.stamped(batch, wanted)
             return
         kept = columns.with_hidden(StructType(), (*columns.ORIGIN, columns.LANDED, columns.RAW))
-        path = f"{self.folder}/{records[0].piece}-{records[0].record}.parquet"
+        path = f"{self.folder}/{records[0].split}-{records[0].record}.parquet"
         rows, file = stamper.stamped(batch, to_arrow_schema(kept, timezone="UTC")), io.BytesIO()
         pq.write_table(pa.table(rows), file)
         # A task may run twice at once. Both write the same name, and each the whole file or none.
@@ -159,14 +159,14 @@ class Share:
 
 
 class _Stamper:
-    def __init__(self, pieces: Sequence[Piece], arrivals: Sequence[Sequence[Arrival]]) -> None:
+    def __init__(self, splits: Sequence[Split], arrivals: Sequence[Sequence[Arrival]]) -> None:
         flat = [(index, arrival) for index, own in enumerate(arrivals) for arrival in own]
         self._starts = np.array([_key(index, a.first_record) for index, a in flat])
         self._values: dict[str, list[Any]] = {
             columns.INPUT: [arrival.input for _, arrival in flat],
             columns.LANDED: [arrival.landed_at for _, arrival in flat],
             **{
-                file_column(name).name: [value_of(pieces[index]) for index, _ in flat]
+                file_column(name).name: [value_of(splits[index]) for index, _ in flat]
                 for name, (_, value_of) in FILE_FIELDS.items()
             },
         }
@@ -187,13 +187,13 @@ class _Stamper:
         return self._arrays[field.name].take(which)
 
 
-def _key(piece: Any, record: Any) -> Any:
+def _key(split: Any, record: Any) -> Any:
     """One number that sorts as the pair does."""
-    return piece << _RECORD_BITS | record
+    return split << _RECORD_BITS | record
 
 
 def _keys_of(batch: pa.RecordBatch) -> Any:
-    return _key(batch[PIECE].to_numpy().astype(np.int64), batch[RECORD].to_numpy())
+    return _key(batch[SPLIT].to_numpy().astype(np.int64), batch[RECORD].to_numpy())
 
 
 def share_out(whole: Share, engine: Engine) -> list[Share]:
@@ -201,16 +201,16 @@ def share_out(whole: Share, engine: Engine) -> list[Share]:
     if engine.cluster and (path := _local_sample(whole)):
         engine.cluster.workers.require_readable(path)
     workers = engine.cores
-    total = sum(piece.size for piece in whole.pieces) + 1
+    total = sum(split.size for split in whole.splits) + 1
     runs: dict[int, list[int]] = {}
     before = 0
-    for index, piece in enumerate(whole.pieces):
-        runs.setdefault((before + piece.size // 2) * workers // total, []).append(index)
-        before += piece.size
+    for index, split in enumerate(whole.splits):
+        runs.setdefault((before + split.size // 2) * workers // total, []).append(index)
+        before += split.size
     return [
         replace(
             whole,
-            pieces=whole.pieces[run[0] : run[-1] + 1],
+            splits=whole.splits[run[0] : run[-1] + 1],
             arrivals=whole.arrivals[run[0] : run[-1] + 1],
             folder=f"{whole.folder}/{number}",
         )
@@ -220,8 +220,8 @@ def share_out(whole: Share, engine: Engine) -> list[Share]:
 
 def _local_sample(share: Share) -> Path | None:
     """A file or folder of the source, if it lies on this machine's file system."""
-    if share.pieces and hasattr(share.source, "local_path"):
-        place = share.source.local_path(share.pieces[0].name)
+    if share.splits and hasattr(share.source, "local_path"):
+        place = share.source.local_path(share.splits[0].name)
     else:
         place = getattr(share.source, "folder", "")
     return Path(place) if Path(place).is_absolute() else None
@@ -231,7 +231,7 @@ def rows_of(engine: Engine, shares: Sequence[Share], wanted: StructType) -> Rela
     if not shares:
         return build.empty(wanted)
     rows = rows_from(engine, shares, wanted)
-    stored = sum(piece.size for share in shares for piece in share.pieces)
+    stored = sum(split.size for share in shares for split in share.splits)
     if not engine.embedded or stored < _NEGLIGIBLE_BYTES:
         return rows
     row = _row_bytes(shares) if stored > _LARGE_BYTES else 0
@@ -240,7 +240,7 @@ def rows_of(engine: Engine, shares: Sequence[Share], wanted: StructType) -> Rela
 
 def _row_bytes(shares: Sequence[Share]) -> int:
     """The mean size of the first rows of the largest piece."""
-    largest = max((piece for share in shares for piece in share.pieces), key=lambda one: one.size)
+    largest = max((split for share in shares for split in share.splits), key=lambda one: one.size)
     with suppress(AssayError):  # the read itself meets it again, and reports it
         for item in islice(shares[0].source.read([largest], shares[0].schema), _GLANCE_READINGS):
             if isinstance(item, pa.RecordBatch) and len(item):
@@ -254,7 +254,7 @@ def gather(store: Store, shares: Sequence[Share]) -> Report:
     for share in shares:
         data = store.read(f"{share.folder}/report")
         if data is None:
-            raise UpdateError(f"The engine did not read {share.pieces[0].name} to its end.")
+            raise UpdateError(f"The engine did not read {share.splits[0].name} to its end.")
         report = Report.model_validate_json(data)
         if report.error:
             raise UpdateError(report.error[0], hint=report.error[1])

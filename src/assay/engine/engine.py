@@ -108,7 +108,7 @@ class Engine:
             self._rewriter = Rewriter(self._analyze, self.conf)
             self._schemas.forget()
 
-    def exact(self, relation: Relation) -> Relation:
+    def with_spark_semantics(self, relation: Relation) -> Relation:
         """The plan that gives Spark's answer on this engine."""
         if self.cluster:
             return self.cluster.prepare(relation)
@@ -130,24 +130,26 @@ class Engine:
 
     def collect(self, relation: Relation) -> pa.Table:
         """A small result, such as counts or a sample. Tables are never collected."""
-        exact = self.exact(relation)
+        with_spark_semantics = self.with_spark_semantics(relation)
         with self.naming_damage(relation), while_running():
-            return self._run(exact, lambda plan: self.spark.client.to_table(_plan(plan), {})[0])
+            return self._run(
+                with_spark_semantics, lambda plan: self.spark.client.to_table(_plan(plan), {})[0]
+            )
 
     def stream(self, relation: Relation) -> Answer:
         """A result of any size, batch by batch."""
-        exact = self.exact(relation)
+        with_spark_semantics = self.with_spark_semantics(relation)
 
         def batches() -> Iterator[pa.RecordBatch]:
             with self.naming_damage(relation), while_running():
                 client = self.spark.client
                 for part in self.results(
-                    exact, lambda it: client.to_table_as_iterator(_plan(it), {})
+                    with_spark_semantics, lambda it: client.to_table_as_iterator(_plan(it), {})
                 ):
                     if isinstance(part, pa.Table):
                         yield from part.to_batches()
 
-        return Answer(self._analyze(exact).names, batches())
+        return Answer(self._analyze(with_spark_semantics).names, batches())
 
     def count(self, relation: Relation) -> int:
         counted = build.aggregate(relation, [], [build.alias(build.count(), "rows")])
@@ -157,7 +159,7 @@ class Engine:
         """Write Parquet files into a new folder, with a subfolder for each partition."""
         command = proto.Command()
         write = command.write_operation
-        write.input.CopyFrom(self.exact(relation))
+        write.input.CopyFrom(self.with_spark_semantics(relation))
         write.source = "parquet"
         write.path = folder
         write.mode = proto.WriteOperation.SAVE_MODE_APPEND
@@ -169,16 +171,18 @@ class Engine:
             write.options["max_row_group_size"] = str(self._batching.row_group_rows(write.input))
 
         def execute(plan: Relation) -> None:
-            if plan is not exact:
+            if plan is not with_spark_semantics:
                 write.input.CopyFrom(plan)
             self.spark.client.execute_command(command)
 
         with self.naming_damage(relation), while_running():
-            self._run(exact := write.input, execute)
+            self._run(with_spark_semantics := write.input, execute)
 
-    def results(self, exact: Relation, start: Callable[[Relation], Iterator[T]]) -> Iterator[T]:
+    def results(
+        self, with_spark_semantics: Relation, start: Callable[[Relation], Iterator[T]]
+    ) -> Iterator[T]:
         """Those of a query that begins when it is first asked for one."""
-        yield from self._run(exact, lambda plan: _begun(start(plan)))
+        yield from self._run(with_spark_semantics, lambda plan: _begun(start(plan)))
 
     @contextmanager
     def naming_damage(self, relation: Relation) -> Iterator[None]:
@@ -208,19 +212,19 @@ class Engine:
             self.spark.client.release_session()
         self.spark.client.close()
 
-    def _run(self, exact: Relation, start: Callable[[Relation], T]) -> T:
+    def _run(self, with_spark_semantics: Relation, start: Callable[[Relation], T]) -> T:
         if not self._batching:
-            return start(exact)
-        with self._batching.fitted_to(exact):
+            return start(with_spark_semantics)
+        with self._batching.fitted_to(with_spark_semantics):
             try:
-                return start(exact)
+                return start(with_spark_semantics)
             except PySparkException as error:
                 if not is_misplanned(error):
                     raise
-            return start(in_stages(exact, self._ask_schema))
+            return start(in_stages(with_spark_semantics, self._ask_schema))
 
     def _exact_schema(self, relation: Relation) -> StructType:
-        schema = self._analyze(self.exact(relation))
+        schema = self._analyze(self.with_spark_semantics(relation))
         if self.cluster:
             return schema
         return self._rewriter.with_units(schema, self._functions.inlined(relation))

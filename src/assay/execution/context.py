@@ -9,10 +9,10 @@ from pyspark.sql.types import StructType
 
 from assay.engine.engine import Engine
 from assay.execution.partitions import in_partitions, partition_label
-from assay.execution.row_counts import Tally
-from assay.lake.change_feed import Bounds, bounds_of, scan
+from assay.execution.row_counts import RowCounter
+from assay.lake.change_feed import Bounds, bounds_of, read_files
 from assay.lake.state import DataFile, TableState, rows_in
-from assay.lake.transaction import Draft
+from assay.lake.transaction import Transaction
 from assay.logical import build, columns
 from assay.logical.build import call, column, literal
 from assay.logical.scans import without_rows
@@ -24,7 +24,7 @@ _APART = "apart"
 
 
 @dataclass(frozen=True)
-class Spool:
+class Materialized:
     """Rows that are computed once and read several times."""
 
     files: Sequence[DataFile]
@@ -39,13 +39,13 @@ class Spool:
 
 
 @dataclass
-class Work:
+class ExecutionContext:
     engine: Engine
-    draft: Draft
+    transaction: Transaction
     compiled: CompiledTable
     functions: Set[str]
     """The names of the registered Python functions."""
-    tally: Tally = field(default_factory=Tally)
+    row_counter: RowCounter = field(default_factory=RowCounter)
     retracted: list[DataFile] = field(default_factory=list)
     """Rows taken out of the table or its quarantine, whose keys must be settled again."""
     delivered: list[DataFile] = field(default_factory=list)
@@ -60,25 +60,25 @@ class Work:
 
     @property
     def table(self) -> TableState:
-        return self.draft.tables[self.compiled.name]
+        return self.transaction.tables[self.compiled.name]
 
     @property
-    def sink(self) -> str:
+    def output_part(self) -> str:
         """The part that the flows write to."""
-        return columns.EVENTS if self.compiled.capture else columns.ROWS
+        return columns.EVENTS if self.compiled.cdc else columns.ROWS
 
     @property
     def now(self) -> datetime:
-        return self.draft.stamp.clock
+        return self.transaction.stamp.clock
 
     def savepoint(self) -> Callable[[], None]:
         """Gives a function that takes back all that is done to the table from now on."""
-        table, tally, cleared = self.table, deepcopy(self.tally), self.cleared
+        table, row_counter, cleared = self.table, deepcopy(self.row_counter), self.cleared
         lists = [(files, len(files)) for files in (self.retracted, self.delivered, self.output)]
 
         def roll_back() -> None:
-            self.draft.put(table)
-            self.tally, self.cleared = tally, cleared
+            self.transaction.put(table)
+            self.row_counter, self.cleared = row_counter, cleared
             for files, length in lists:
                 del files[length:]
 
@@ -88,17 +88,17 @@ class Work:
         return self.engine.schema(without_rows(plan))
 
     def rows_of(self, files: Sequence[DataFile], part: str = columns.ROWS) -> Relation:
-        return scan(self.draft.store, files, self.table.stored_schema(part))
+        return read_files(self.transaction.store, files, self.table.stored_schema(part))
 
     def add(self, part: str, files: Sequence[DataFile]) -> None:
-        self.draft.add(self.compiled.name, part, files)
+        self.transaction.add(self.compiled.name, part, files)
 
-    def spool(self, rows: Relation) -> Spool:
+    def materialize(self, rows: Relation) -> Materialized:
         schema = self.engine.schema(rows)
-        folder = self.draft.scratch()
-        self.engine.write(rows, self.draft.store.url(folder) + "/")
-        files = self.draft.files_in(folder)
-        return Spool(files, scan(self.draft.store, files, schema.toNullable()))
+        folder = self.transaction.scratch()
+        self.engine.write(rows, self.transaction.store.url(folder) + "/")
+        files = self.transaction.files_in(folder)
+        return Materialized(files, read_files(self.transaction.store, files, schema.toNullable()))
 
     def write(
         self,
@@ -115,7 +115,9 @@ class Work:
         apart = call("isnotnull", column(columns.REASON)) if judged else None
         kept, rejected = self.write_apart(rows, apart, cluster)
         if partitions:
-            kept = [one for file in kept for one in in_partitions(self.draft, file, partitions)]
+            kept = [
+                one for file in kept for one in in_partitions(self.transaction, file, partitions)
+            ]
         return kept, rejected
 
     def write_apart(
@@ -125,10 +127,12 @@ class Work:
         name = literal("0") if label is None else label
         if apart is not None:
             name = call("when", apart, literal(_APART), name)
-        folder = self.draft.scratch()
+        folder = self.transaction.scratch()
         self.engine.write(
-            build.with_columns(rows, {_FOLDER: name}), self.draft.store.url(folder) + "/", [_FOLDER]
+            build.with_columns(rows, {_FOLDER: name}),
+            self.transaction.store.url(folder) + "/",
+            [_FOLDER],
         )
-        files = self.draft.files_in(folder)
+        files = self.transaction.files_in(folder)
         others = [file for file in files if f"/{_FOLDER}={_APART}/" in file.path]
         return [file for file in files if file not in others], others

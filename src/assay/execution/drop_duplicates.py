@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 
 from pyspark.sql.types import StructField, StructType, TimestampType
 
-from assay.execution.context import Spool, Work
+from assay.execution.context import ExecutionContext, Materialized
 from assay.execution.origins import DUPLICATE, rank_steadily, tie_breakers
-from assay.execution.removal import Selection, clear, holding
-from assay.lake.change_feed import bounds_of, overlapping, scan
+from assay.execution.removal import RowFilter, clear, holding
+from assay.lake.change_feed import bounds_of, overlapping, read_files
 from assay.lake.state import DataFile
 from assay.logical import build, columns, keys, sorts
 from assay.logical.build import alias, call, column, literal
@@ -30,8 +30,8 @@ Keys = Mapping[str, Sequence[DataFile]]
 """Files of keys, by the suffix of their part."""
 
 
-def key_parts(work: Work, tag: int) -> list[str]:
-    return [part for part in work.table.parts if part.startswith(_part_name(tag, ""))]
+def key_parts(context: ExecutionContext, tag: int) -> list[str]:
+    return [part for part in context.table.parts if part.startswith(_part_name(tag, ""))]
 
 
 def _part_name(tag: int, number: int | str) -> str:
@@ -42,7 +42,7 @@ def _part_name(tag: int, number: int | str) -> str:
 class Deduplicator:
     """The Marker for one pass over a query."""
 
-    work: Work
+    context: ExecutionContext
     bind: Callable[[Relation], Relation]
     tag: int | None = None
     """The flow whose keys are kept. None where the query sees all its input at once."""
@@ -56,7 +56,7 @@ class Deduplicator:
 
     def __call__(self, rows: Relation, by: Mapping[str, Expression], node: Relation) -> Relation:
         if self.tag is None and sorts.picks_by_order(rows):  # so there must be one pass only
-            return rank_steadily(self.work.schema_of)(rows, by, node)
+            return rank_steadily(self.context.schema_of)(rows, by, node)
         watermark = watermark_below(node) if node.deduplicate.within_watermark else None
         exact = {**by, _TIME: micros(watermark)} if watermark else by
         hashed = {**exact, _STORED_HASH: build.hashed(list(by.values()))}
@@ -64,7 +64,7 @@ class Deduplicator:
             build.where(rows, call("isnull", column(DUPLICATE))),
             [*map(alias, hashed.values(), hashed), *columns.ORIGIN],
         )
-        types = visible_schema(self.work.schema_of(listed))
+        types = visible_schema(self.context.schema_of(listed))
         new = self._spooled(self.bind(listed), types)
         candidates = [_hashed(self._stored(new, types), old=False)]
         if self.tag is not None:
@@ -76,11 +76,11 @@ class Deduplicator:
         if watermark:
             contest = _shadowed(contest, list(by), watermark)
         # Once it is stored, the engine sees that this list is short, and shuffles no keys for it.
-        repeated = self.work.spool(_repeated(contest))
+        repeated = self.context.materialize(_repeated(contest))
         if not repeated.count:
             return rows
-        firsts = self.work.spool(_firsts(contest, repeated.rows, list(exact)))
-        return _marked(rows, exact, firsts, tie_breakers(rows, by, self.work.schema_of))
+        firsts = self.context.materialize(_firsts(contest, repeated.rows, list(exact)))
+        return _marked(rows, exact, firsts, tie_breakers(rows, by, self.context.schema_of))
 
     def keep_keys(self) -> None:
         for part, new in self._new.items():
@@ -88,36 +88,38 @@ class Deduplicator:
 
     def _keep(self, part: str, files: Keys) -> None:
         for suffix, some in files.items():
-            self.work.add(part + suffix, some)
+            self.context.add(part + suffix, some)
 
     def _spooled(self, listed: Relation, types: StructType) -> Keys:
         """A few keys from wrong clocks would stretch each file's range, so they are kept apart."""
         times = [field.name for field in types if field.dataType == TimestampType()]
-        ahead = build.any_of(call(">", column(name), literal(self.work.now)) for name in times)
-        usual, rare = self.work.write_apart(listed, ahead)
+        ahead = build.any_of(call(">", column(name), literal(self.context.now)) for name in times)
+        usual, rare = self.context.write_apart(listed, ahead)
         return {"": usual, _AHEAD: rare}
 
     def _prepare(self, part: str, listed: Relation, types: StructType) -> None:
-        work = self.work
+        context = self.context
         schema = StructType([StructField(field.name, field.dataType) for field in types]).json()
-        if work.table.part(part).columns == schema:
+        if context.table.part(part).columns == schema:
             return
         for name in (part, part + _AHEAD):
-            clear(work, name)
-            work.draft.note(work.table.name, name, columns=schema)
+            clear(context, name)
+            context.transaction.note(context.table.name, name, columns=schema)
         if self.bind_old:
             self._keep(part, self._spooled(self.bind_old(listed), types))
 
     def _stored(self, files: Keys, types: StructType) -> Relation:
         schema = columns.with_hidden(types.toNullable(), columns.ORIGIN)
-        return scan(
-            self.work.draft.store, [file for some in files.values() for file in some], schema
+        return read_files(
+            self.context.transaction.store,
+            [file for some in files.values() for file in some],
+            schema,
         )
 
     def _old_keys(self, part: str, new: Keys, types: StructType) -> list[Relation]:
         """Files are skipped by their keys' ranges, and the rest searched by the hash alone."""
-        work = self.work
-        stored = {suffix: work.table.files_of(part + suffix) for suffix in new}
+        context = self.context
+        stored = {suffix: context.table.files_of(part + suffix) for suffix in new}
         if self.freed is not None and any(stored.values()):
             freed = {suffix: self.freed.get(part + suffix, []) for suffix in new}
             moved = build.union([self._stored(files, types) for files in (new, freed)])
@@ -129,11 +131,11 @@ class Deduplicator:
             for files in stored.values()
             for file in overlapping(files, bounds_of(fresh, names))
         )
-        same = Selection(
+        same = RowFilter(
             listed=self._stored(new, types), names=[_STORED_HASH], values=[column(_STORED_HASH)]
         )
         files = [file for some in stored.values() for file in some if file.path in near]
-        hits = holding(work, part, same, files)
+        hits = holding(context, part, same, files)
         return [_hashed(same.chosen(self._stored({"": hits}, types)), old=True)] if hits else []
 
 
@@ -201,7 +203,7 @@ def _firsts(candidates: Relation, repeated: Relation, names: list[str]) -> Relat
 
 
 def _marked(
-    rows: Relation, by: Mapping[str, Expression], firsts: Spool, ties: Sequence[Expression]
+    rows: Relation, by: Mapping[str, Expression], firsts: Materialized, ties: Sequence[Expression]
 ) -> Relation:
     added = [f"{_FIRST}{index}" for index in range(len(by) + 4)]
     *first_keys, first_hash, old, first_input, first_record = map(column, added)

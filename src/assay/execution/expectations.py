@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from pyspark.sql.types import StructType
 
-from assay.execution.context import Work
+from assay.execution.context import ExecutionContext
 from assay.execution.origins import DUPLICATE
 from assay.execution.output_columns import count_identities, fit
 from assay.execution.violations import stop_if_broken
@@ -13,15 +13,15 @@ from assay.logical import build, clock, columns
 from assay.logical.build import call, column, literal
 from assay.logical.keys import flagged
 from assay.logical.tree import Expression, Relation
-from assay.pipeline.compiled import Check, CompiledFlow
-from assay.pipeline.shapes import Form
+from assay.pipeline.compiled import CompiledFlow, ResolvedExpectation
+from assay.pipeline.shapes import FlowKind
 
 _LATE = columns.PREFIX + "late"
 _BROKE = columns.PREFIX + "broke_"
 
 
 def deliver(
-    work: Work,
+    context: ExecutionContext,
     flow: CompiledFlow,
     output: Relation,
     schema: StructType,
@@ -32,17 +32,20 @@ def deliver(
 
     `once_read` is called before the rows are looked at, and may raise to have them discarded.
     """
-    fitted, misfits = fit(work, output, schema)
-    checks = [*work.compiled.checks, *misfits]
-    kept, rejected = work.write(
-        _judged(work, flow, fitted, checks), judged=True, part=work.sink, cluster=cluster
+    fitted, misfits = fit(context, output, schema)
+    expectations = [*context.compiled.expectations, *misfits]
+    kept, rejected = context.write(
+        _judged(context, flow, fitted, expectations),
+        judged=True,
+        part=context.output_part,
+        cluster=cluster,
     )
     once_read()
     files = [*kept, *rejected]
-    flags = {f"{_BROKE}{index}": check for index, check in enumerate(checks)}
+    flags = {f"{_BROKE}{index}": expectation for index, expectation in enumerate(expectations)}
     waits = has_open_windows(flow)
     stop_if_broken(
-        work,
+        context,
         files,
         {
             name: c
@@ -50,70 +53,87 @@ def deliver(
             if c.action == "fail" and (c in misfits or not waits)
         },
     )
-    tally = work.tally
-    tally.written += rows_in(kept)
-    tally.judged += rows_in(files) - sum(file.filled(DUPLICATE) for file in files)
-    for name, check in flags.items():
-        tally.broken[check.name] += sum(file.filled(name) for file in files)
-    work.add(work.sink, [_without_verdicts(file) for file in kept])
-    work.delivered += kept
-    work.output += files
-    count_identities(work, rows_in(files))
-    quarantine(work, rejected)
+    row_counter = context.row_counter
+    row_counter.written += rows_in(kept)
+    row_counter.judged += rows_in(files) - sum(file.filled(DUPLICATE) for file in files)
+    for name, expectation in flags.items():
+        row_counter.broken[expectation.name] += sum(file.filled(name) for file in files)
+    context.add(context.output_part, [_without_flags(file) for file in kept])
+    context.delivered += kept
+    context.output += files
+    count_identities(context, rows_in(files))
+    quarantine(context, rejected)
 
 
-def quarantine(work: Work, files: Sequence[DataFile]) -> None:
+def quarantine(context: ExecutionContext, files: Sequence[DataFile]) -> None:
     if not files:
         return
-    rows = work.rows_of(files, columns.QUARANTINE)
+    rows = context.rows_of(files, columns.QUARANTINE)
     counts = build.aggregate(rows, [columns.REASON], [build.alias(build.count(), "rows")])
-    for row in work.engine.collect(counts).to_pylist():
-        work.tally.reasons[row[columns.REASON]] += row["rows"]
-    work.tally.quarantined += rows_in(files)
-    work.add(columns.QUARANTINE, [_without_verdicts(file) for file in files])
+    for row in context.engine.collect(counts).to_pylist():
+        context.row_counter.reasons[row[columns.REASON]] += row["rows"]
+    context.row_counter.quarantined += rows_in(files)
+    context.add(columns.QUARANTINE, [_without_flags(file) for file in files])
 
 
-def stamps(work: Work, tag: int) -> dict[str, Expression]:
+def stamps(context: ExecutionContext, tag: int) -> dict[str, Expression]:
     return {
-        columns.ENTRY: build.long(work.draft.number),
+        columns.ENTRY: build.long(context.transaction.number),
         columns.FLOW: build.long(tag),
-        columns.UPDATE: build.long(work.draft.stamp.update),
+        columns.UPDATE: build.long(context.transaction.stamp.update),
     }
 
 
-def broken(work: Work, flow: CompiledFlow, check: Check) -> Expression:
+def broken(
+    context: ExecutionContext, flow: CompiledFlow, expectation: ResolvedExpectation
+) -> Expression:
     """A row passes only on TRUE."""
-    condition = clock.set_clock_in(check.condition, work.now, landed=flow.shape.form is Form.ROWS)
+    condition = clock.set_clock_in(
+        expectation.condition, context.now, landed=flow.shape.kind is FlowKind.APPEND
+    )
     return call("not", build.is_true(condition))
 
 
 def has_open_windows(flow: CompiledFlow) -> bool:
     """A window that may still gain rows has not broken a fail rule yet."""
-    return flow.shape.form is Form.GROUPS and flow.watermarked
+    return flow.shape.kind is FlowKind.INCREMENTAL and flow.watermarked
 
 
-def _judged(work: Work, flow: CompiledFlow, rows: Relation, checks: Sequence[Check]) -> Relation:
+def _judged(
+    context: ExecutionContext,
+    flow: CompiledFlow,
+    rows: Relation,
+    expectations: Sequence[ResolvedExpectation],
+) -> Relation:
     first = call("isnull", column(DUPLICATE))
     flags = {
-        f"{_BROKE}{index}": build.flag(build.all_of([first, broken(work, flow, check)]))
-        for index, check in enumerate(checks)
+        f"{_BROKE}{index}": build.flag(build.all_of([first, broken(context, flow, expectation)]))
+        for index, expectation in enumerate(expectations)
     }
     drops = {
-        name: check for name, check in zip(flags, checks, strict=True) if check.action == "drop"
+        name: expectation
+        for name, expectation in zip(flags, expectations, strict=True)
+        if expectation.action == "drop"
     }
     branches = [call("isnotnull", column(DUPLICATE)), literal("duplicate")]
-    if work.late is not None and flow.shape.form is Form.ROWS:
-        rows = flagged(rows, columns.ORIGIN, work.late, _LATE)
+    if context.late is not None and flow.shape.kind is FlowKind.APPEND:
+        rows = flagged(rows, columns.ORIGIN, context.late, _LATE)
         branches[:0] = [column(_LATE), literal("late")]
     if drops:
-        names = [call("when", column(name), literal(check.name)) for name, check in drops.items()]
+        names = [
+            call("when", column(name), literal(expectation.name))
+            for name, expectation in drops.items()
+        ]
         any_broken = build.any_of(call("isnotnull", column(name)) for name in drops)
         branches += [any_broken, call("concat_ws", literal(","), *names)]
-    verdict = {columns.REASON: call("when", *branches), **stamps(work, columns.flow_tag(flow.name))}
-    return build.with_columns(build.with_columns(rows, flags), verdict)
+    result = {
+        columns.REASON: call("when", *branches),
+        **stamps(context, columns.flow_tag(flow.name)),
+    }
+    return build.with_columns(build.with_columns(rows, flags), result)
 
 
-def _without_verdicts(file: DataFile) -> DataFile:
+def _without_flags(file: DataFile) -> DataFile:
     """The journal needs no statistics of the flags."""
     nulls = {name: count for name, count in file.nulls.items() if not name.startswith(_BROKE)}
     return file.but(nulls=nulls)

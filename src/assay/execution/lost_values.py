@@ -11,24 +11,24 @@ from assay.logical.build import alias, call
 from assay.logical.columns import PREFIX
 from assay.logical.functions import is_volatile
 from assay.logical.lossy_casts import LossyCast, lossy_casts
-from assay.logical.scans import Leaf
+from assay.logical.scans import Scan
 from assay.logical.tree import Expression, Relation
 
 _EXAMPLE_LETTERS = 60
 
 
 def count_lost(
-    run: FlowRun, new_rows: Callable[[Leaf], Relation], output: Sequence[DataFile]
+    run: FlowRun, new_rows: Callable[[Scan], Relation], output: Sequence[DataFile]
 ) -> None:
     """`output` are the files that the query wrote. A column with no NULL in them lost nothing."""
-    work = run.work
+    context = run.context
     for rows, casts in lossy_casts(run.plan):
         suspect = [cast for cast in casts if not _proved_whole(cast, output)]
-        if not suspect or is_volatile(_measured(rows, suspect), work.functions):
+        if not suspect or is_volatile(_measured(rows, suspect), context.functions):
             continue
         counted = _measured(run.tracer(unmarked).trace(rows), suspect)
-        found = work.engine.collect(run.binder(new_rows)(counted)).to_pylist()[0]
-        work.tally.lost += [
+        found = context.engine.collect(run.binder(new_rows)(counted)).to_pylist()[0]
+        context.row_counter.lost += [
             LostValues(
                 column=cast.column, count=count, example=found[f"min_{index}"][:_EXAMPLE_LETTERS]
             )

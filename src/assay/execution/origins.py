@@ -14,7 +14,7 @@ from assay.logical.carry import carry
 from assay.logical.event_time import micros, repeats_nearby, watermark_below
 from assay.logical.refresh_keys import MARKER
 from assay.logical.resolver import Resolver
-from assay.logical.scans import leaf_of
+from assay.logical.scans import scan_of
 from assay.logical.schemas import repeats_a_name, visible_schema
 from assay.logical.tree import Expression, Relation
 
@@ -57,10 +57,10 @@ class Tracer:
 
     def _follow(self, node: Relation, *, marking: bool) -> tuple[str, ...]:
         """Change `node` in place, and give the names of the hidden columns that it now has."""
-        leaf = leaf_of(node)
-        if leaf and leaf.kind in ("table", "source"):
-            schema = columns.with_hidden(leaf.schema, _ORIGIN)
-            tree.replace(node, replace(leaf, columns=schema.json(), driving=True).relation())
+        scan = scan_of(node)
+        if scan and scan.kind in ("table", "source"):
+            schema = columns.with_hidden(scan.schema, _ORIGIN)
+            tree.replace(node, replace(scan, columns=schema.json(), driving=True).relation())
             return _ORIGIN if self.late is None else _mark_late(node, self.late)
         if node.hint.name == MARKER and self.group:
             return self._label(node, self.group, marking=marking)
@@ -88,7 +88,7 @@ class Tracer:
         followed = driving_path.below(node)
         for child in tree.inputs(node):
             if not any(child is one for one in followed):
-                self._off_spine(child)
+                self._off_path(child)
         gained = [self._follow(child, marking=marking) for child in followed]
         hidden = tuple(dict.fromkeys(name for names in gained for name in names))
         for child, names in zip(followed, gained, strict=True):
@@ -126,7 +126,7 @@ class Tracer:
         for rows in driving_path.passed_on(node):
             self._count_joins(rows)
         for child in tree.inputs(node):
-            self._off_spine(child)
+            self._off_path(child)
         return ()
 
     def _count_joins(self, rows: Relation) -> None:
@@ -147,7 +147,7 @@ class Tracer:
         marker.CopyFrom(group(tree.copy(marker.hint.input)))
         return (*hidden, *_LABELS)
 
-    def _off_spine(self, node: Relation) -> None:
+    def _off_path(self, node: Relation) -> None:
         """Even here `dropDuplicates` keeps the first to arrive, and the clock needs the landing."""
         if driving_path.below(node) and any(map(_needs_origin, driving_path.walk(node))):
             side = Tracer(self.resolver, rank_steadily(self.resolver))
@@ -156,7 +156,7 @@ class Tracer:
             tree.replace(node, tree.rewrite(bare, _not_driving))
             return
         for child in tree.inputs(node):
-            self._off_spine(child)
+            self._off_path(child)
 
     def _deduplicate(
         self,
@@ -267,5 +267,5 @@ def _filled(rows: Relation, has: Sequence[str], wanted: Sequence[str]) -> Relati
 
 
 def _not_driving(node: Relation) -> Relation | None:
-    leaf = leaf_of(node)
-    return replace(leaf, driving=False).relation() if leaf else None
+    scan = scan_of(node)
+    return replace(scan, driving=False).relation() if scan else None

@@ -2,7 +2,7 @@
 
 from pyspark.sql.types import AtomicType, LongType, StringType, StructField, StructType
 
-from assay.execution.context import Work
+from assay.execution.context import ExecutionContext
 from assay.execution.origins import DUPLICATE
 from assay.logical import build, columns
 from assay.logical.build import call, column, literal
@@ -10,18 +10,20 @@ from assay.logical.clock import set_clock_in
 from assay.logical.columns import DELETES, TRUNCATES
 from assay.logical.conversion import converted
 from assay.logical.tree import Expression, Relation
-from assay.pipeline.compiled import Check
+from assay.pipeline.compiled import ResolvedExpectation
 from assay.pipeline.table_schema import widens
 
 
-def fit(work: Work, output: Relation, schema: StructType) -> tuple[Relation, list[Check]]:
+def fit(
+    context: ExecutionContext, output: Relation, schema: StructType
+) -> tuple[Relation, list[ResolvedExpectation]]:
     """Also gives a fail rule for each way in which a value could be lost or wrong."""
     given = {own.name.lower(): own for own in schema}
     values: dict[str, Expression] = {}
     conditions: dict[str, Expression] = {}
-    for wanted in work.table.visible_schema(work.sink):
+    for wanted in context.table.visible_schema(context.output_part):
         own = given.get(wanted.name.lower())
-        values[wanted.name] = _value(work, own, wanted)
+        values[wanted.name] = _value(context, own, wanted)
         if (
             own
             and isinstance(wanted.dataType, AtomicType)
@@ -35,44 +37,47 @@ def fit(work: Work, output: Relation, schema: StructType) -> tuple[Relation, lis
         output, [*map(build.alias, values.values(), values), *columns.CARRIED, DUPLICATE]
     )
     generated = {}
-    no_row = [column(DELETES), column(TRUNCATES)] if work.compiled.capture else []
-    for name, expression in work.compiled.generated.expressions.items():
-        timed = set_clock_in(expression, work.now, landed=False)
+    no_row = [column(DELETES), column(TRUNCATES)] if context.compiled.cdc else []
+    for name, expression in context.compiled.generated.expressions.items():
+        timed = set_clock_in(expression, context.now, landed=False)
         if name.lower() in given:
             conditions[f"{name} is as generated"] = build.any_of(
                 [*no_row, call("<=>", column(name), timed)]
             )
         else:
             generated[name] = timed
-    place = work.compiled.dataset.place
-    checks = [Check(name, test, "fail", place, own=False) for name, test in conditions.items()]
-    return build.with_columns(rows, generated), checks
+    place = context.compiled.dataset.place
+    expectations = [
+        ResolvedExpectation(name, test, "fail", place, own=False)
+        for name, test in conditions.items()
+    ]
+    return build.with_columns(rows, generated), expectations
 
 
-def count_identities(work: Work, used: int) -> None:
+def count_identities(context: ExecutionContext, used: int) -> None:
     """Rejected rows use numbers up too, so that a row which is brought back has its own."""
-    identities = work.compiled.generated.identities
-    following = {name: _next(work, name) + used * one.step for name, one in identities.items()}
-    work.draft.put(work.table.but(identities=following))
+    identities = context.compiled.generated.identities
+    following = {name: _next(context, name) + used * one.step for name, one in identities.items()}
+    context.transaction.put(context.table.but(identities=following))
 
 
-def _value(work: Work, own: StructField | None, wanted: StructField) -> Expression:
-    if own is None and wanted.name in work.compiled.generated.identities:
-        return _numbered(work, wanted.name)
+def _value(context: ExecutionContext, own: StructField | None, wanted: StructField) -> Expression:
+    if own is None and wanted.name in context.compiled.generated.identities:
+        return _numbered(context, wanted.name)
     if own is None:
         return build.null(wanted.dataType)
     value = converted(column(own.name), own.dataType, wanted.dataType)
-    if wanted.name in work.table.definition.partition_by and wanted.dataType == StringType():
+    if wanted.name in context.table.definition.partition_by and wanted.dataType == StringType():
         return call("nullif", value, literal(""))  # Delta cannot tell the two apart
     return value
 
 
-def _numbered(work: Work, name: str) -> Expression:
-    step = work.compiled.generated.identities[name].step
+def _numbered(context: ExecutionContext, name: str) -> Expression:
+    step = context.compiled.generated.identities[name].step
     arrival = [build.ordered(column(part)) for part in columns.ORIGIN]
     rank = build.cast(build.over(call("row_number"), [], arrival), LongType())
-    return call("+", build.long(_next(work, name) - step), call("*", rank, build.long(step)))
+    return call("+", build.long(_next(context, name) - step), call("*", rank, build.long(step)))
 
 
-def _next(work: Work, name: str) -> int:
-    return work.table.identities.get(name, work.compiled.generated.identities[name].start)
+def _next(context: ExecutionContext, name: str) -> int:
+    return context.table.identities.get(name, context.compiled.generated.identities[name].start)

@@ -10,7 +10,7 @@ from assay.lake.delta.log_writer import partition_value
 from assay.lake.parquet import footers
 from assay.lake.parquet.partitions import bucket, by_partition
 from assay.lake.state import DataFile
-from assay.lake.transaction import Draft
+from assay.lake.transaction import Transaction
 from assay.logical import build
 from assay.logical.keys import exact_hash
 from assay.logical.tree import Expression
@@ -22,19 +22,21 @@ def partition_label(names: Sequence[str], *, embedded: bool) -> Expression:
     return build.cast(bucket(hashed) if embedded else hashed, StringType())
 
 
-def in_partitions(draft: Draft, file: DataFile, names: Sequence[str]) -> Iterator[DataFile]:
+def in_partitions(
+    transaction: Transaction, file: DataFile, names: Sequence[str]
+) -> Iterator[DataFile]:
     """The file itself if it holds one partition, and otherwise files that take its place."""
-    with draft.store.open_parquet(file.path) as opened:
+    with transaction.store.open_parquet(file.path) as opened:
         if all(_is_constant(file, opened.schema_arrow.field(name)) for name in names):
             first = next(opened.iter_batches(batch_size=1, columns=names))
             yield file.but(partition=_partition_of(first))
             return
         for rows in by_partition(opened, names):
-            path = f"{draft.scratch()}.parquet"
-            draft.store.write_parquet(path, rows)
+            path = f"{transaction.scratch()}.parquet"
+            transaction.store.write_parquet(path, rows)
             partition = _partition_of(rows.select(names).slice(0, 1))
-            yield footers.admit(draft.store, path).but(partition=partition)
-    draft.store.delete(file.path)
+            yield footers.admit(transaction.store, path).but(partition=partition)
+    transaction.store.delete(file.path)
 
 
 def _is_constant(file: DataFile, column: pa.Field) -> bool:

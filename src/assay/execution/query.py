@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from assay.execution import file_layout
-from assay.execution.context import Work
+from assay.execution.context import ExecutionContext
 from assay.execution.dropped_rows.counter import Counter
 from assay.execution.dropped_rows.queries import (
     JOINS_PER_PROOF,
-    Counting,
+    DroppedRowQueries,
     each_came_out_once,
     stored_rows,
 )
@@ -20,17 +20,17 @@ from assay.logical import clock, columns
 from assay.logical.build import column
 from assay.logical.functions import is_volatile
 from assay.logical.keys import not_matching
-from assay.logical.scans import Leaf, bind
+from assay.logical.scans import Scan, bind
 from assay.logical.tree import Expression, Relation
 from assay.pipeline.compiled import CompiledFlow
-from assay.pipeline.shapes import Form
+from assay.pipeline.shapes import FlowKind
 
 
 @dataclass(frozen=True)
 class FlowRun:
-    work: Work
+    context: ExecutionContext
     flow: CompiledFlow
-    whole: Callable[[Leaf], Relation]
+    whole: Callable[[Scan], Relation]
     """All the stored rows of a leaf."""
     stages: Stages = field(default_factory=Stages)
     salt: str = ""
@@ -38,31 +38,31 @@ class FlowRun:
     @property
     def plan(self) -> Relation:
         # A stream that is computed whole must stamp its old rows as it did before.
-        landing = self.flow.direct or self.flow.shape.form is not Form.ROWS
+        landing = self.flow.direct or self.flow.shape.kind is not FlowKind.APPEND
         return clock.set_clock(
-            self.flow.plan, self.work.now, self.work.compiled.judged, landing=landing
+            self.flow.plan, self.context.now, self.context.compiled.judged, landing=landing
         )
 
-    def binder(self, driving: Callable[[Leaf], Relation]) -> Callable[[Relation], Relation]:
+    def binder(self, driving: Callable[[Scan], Relation]) -> Callable[[Relation], Relation]:
         """Gives a traced plan these rows where they drive it, and all rows where it looks up."""
 
-        def rows(leaf: Leaf) -> Relation:
+        def rows(scan: Scan) -> Relation:
             return (
-                leaf.fitted(self.in_time(leaf, driving(leaf))) if leaf.driving else self.whole(leaf)
+                scan.fitted(self.in_time(scan, driving(scan))) if scan.driving else self.whole(scan)
             )
 
-        return self.stages.binder(self.work, lambda plan: bind(plan, rows))
+        return self.stages.binder(self.context, lambda plan: bind(plan, rows))
 
-    def in_time(self, leaf: Leaf, stored: Relation) -> Relation:
+    def in_time(self, scan: Scan, stored: Relation) -> Relation:
         """A view never sees the rows that it has quarantined as late. A stream marks them."""
-        late = self.work.late
-        if late is None or not leaf.streaming or self.flow.shape.form is Form.ROWS:
+        late = self.context.late
+        if late is None or not scan.streaming or self.flow.shape.kind is FlowKind.APPEND:
             return stored
         return not_matching(stored, [*map(column, columns.ORIGIN)], late, columns.ORIGIN)
 
     def tracer(self, mark: Marker, group: Callable[[Relation], Relation] | None = None) -> Tracer:
-        late = self.work.late if self.flow.shape.form is Form.ROWS else None
-        return Tracer(self.work.schema_of, mark, group, late=late)
+        late = self.context.late if self.flow.shape.kind is FlowKind.APPEND else None
+        return Tracer(self.context.schema_of, mark, group, late=late)
 
     def counting_tracer(self, mark: Marker, group: Bind | None = None) -> Tracer:
         """For the pass that gives the rows. Its plans need a `binder`."""
@@ -77,32 +77,42 @@ class FlowRun:
         cluster: Expression | None = None,
     ) -> None:
         """`rows_in` says how many rows went in, once they have been read."""
-        work, output = self.work, with_rows(traced)
-        counting = Counting(work, tracer.counter or self._counter(), with_rows, self.stages)
-        from_output = tracer.reshaped or tracer.joins or not counting.is_complete
-        volatile = self.flow.volatile and is_volatile(output, work.functions)
-        spooled = work.spool(output) if from_output or volatile else None
-        if spooled:
-            output, cluster = spooled.rows, file_layout.like(spooled.files)
-        deliver(work, self.flow, output, self.flow.schema, rows_in, cluster)
+        context, output = self.context, with_rows(traced)
+        dropped = DroppedRowQueries(
+            context, tracer.counter or self._counter(), with_rows, self.stages
+        )
+        from_output = tracer.reshaped or tracer.joins or not dropped.is_complete
+        volatile = self.flow.volatile and is_volatile(output, context.functions)
+        materialized = context.materialize(output) if from_output or volatile else None
+        if materialized:
+            output, cluster = materialized.rows, file_layout.like(materialized.files)
+        deliver(context, self.flow, output, self.flow.schema, rows_in, cluster)
         none_lost = (
-            spooled is not None
+            materialized is not None
             and not tracer.reshaped
-            and sum(bool(count.join) for count in counting.counter.counts) >= JOINS_PER_PROOF
-            and each_came_out_once(work, spooled, rows_in())
+            and sum(bool(count.join) for count in dropped.counter.counts) >= JOINS_PER_PROOF
+            and each_came_out_once(context, materialized, rows_in())
         )
-        size = rows_in() + stored_rows(work, self.flow.inputs) + (spooled.count if spooled else 0)
-        counting.run(size, joins=not none_lost, exact=not from_output)
-        work.tally.rows_in += rows_in()
-        work.tally.read += (
-            spooled.count + counting.filtered if spooled and from_output else rows_in()
+        size = (
+            rows_in()
+            + stored_rows(context, self.flow.inputs)
+            + (materialized.count if materialized else 0)
         )
-        work.tally.filtered += counting.filtered
+        dropped.run(size, joins=not none_lost, exact=not from_output)
+        context.row_counter.rows_in += rows_in()
+        context.row_counter.read += (
+            materialized.count + dropped.filtered if materialized and from_output else rows_in()
+        )
+        context.row_counter.filtered += dropped.filtered
 
     def count_unmatched(self, tracer: Tracer, with_rows: Bind, rows: int = 0) -> None:
         """For a traced query that is accounted for from its output on, which has so many `rows`."""
-        counting = Counting(self.work, tracer.counter or self._counter(), with_rows, self.stages)
-        counting.run(rows + stored_rows(self.work, self.flow.inputs), filters=False, exact=False)
+        dropped = DroppedRowQueries(
+            self.context, tracer.counter or self._counter(), with_rows, self.stages
+        )
+        dropped.run(rows + stored_rows(self.context, self.flow.inputs), filters=False, exact=False)
 
     def _counter(self) -> Counter:
-        return Counter(self.work.schema_of, Volatility(self.work.functions, self.flow.volatile))
+        return Counter(
+            self.context.schema_of, Volatility(self.context.functions, self.flow.volatile)
+        )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from assay.errors import UpdateError
 from assay.execution import file_layout
-from assay.execution.context import Spool, Work
+from assay.execution.context import ExecutionContext, Materialized
 from assay.lake.change_feed import Bounds, overlapping
 from assay.lake.state import DataFile, rows_in
 from assay.logical import build, columns, keys
@@ -17,7 +17,7 @@ _FILES_PER_QUERY = 64
 
 
 @dataclass(frozen=True)
-class Selection:
+class RowFilter:
     """Rows that meet `condition` and, if there is a list, have their `values` in it."""
 
     condition: Expression = field(default_factory=lambda: build.literal(True))
@@ -29,7 +29,7 @@ class Selection:
     everywhere: bool = False
     """All the files are written again, with no search for those that hold such rows."""
 
-    def within(self, bounds: Bounds) -> "Selection":
+    def within(self, bounds: Bounds) -> "RowFilter":
         return replace(self, bounds={**self.bounds, **bounds})
 
     def chosen(self, rows: Relation) -> Relation:
@@ -46,9 +46,9 @@ class Selection:
         return keys.not_matching(rows, values, self.listed, self.names)
 
 
-def of_flow(tag: int, listed: Spool | None = None, names: Sequence[str] = ()) -> Selection:
+def of_flow(tag: int, listed: Materialized | None = None, names: Sequence[str] = ()) -> RowFilter:
     """A flow's rows: all, or those whose columns `names` are in the list."""
-    return Selection(
+    return RowFilter(
         condition=call("==", column(columns.FLOW), build.long(tag)),
         listed=listed.rows if listed else None,
         names=names,
@@ -60,64 +60,70 @@ def of_flow(tag: int, listed: Spool | None = None, names: Sequence[str] = ()) ->
     )
 
 
-def retract(work: Work, selection: Selection) -> None:
+def retract(context: ExecutionContext, row_filter: RowFilter) -> None:
     """Take rows that flows wrote out of the sink and the quarantine."""
-    rows = work.sink == columns.ROWS
-    removed = remove_rows(work, selection) if rows else take_out(work, work.sink, selection)
-    work.retracted += [*removed, *take_out(work, columns.QUARANTINE, selection)]
+    rows = context.output_part == columns.ROWS
+    removed = (
+        remove_rows(context, row_filter)
+        if rows
+        else take_out(context, context.output_part, row_filter)
+    )
+    context.retracted += [*removed, *take_out(context, columns.QUARANTINE, row_filter)]
 
 
-def remove_rows(work: Work, selection: Selection) -> list[DataFile]:
+def remove_rows(context: ExecutionContext, row_filter: RowFilter) -> list[DataFile]:
     """Take rows out of the table, and let the tables that follow it know."""
-    removed = take_out(work, columns.ROWS, selection)
-    work.tally.removed += rows_in(removed)
-    work.add(columns.removed_from(columns.ROWS), removed)
+    removed = take_out(context, columns.ROWS, row_filter)
+    context.row_counter.removed += rows_in(removed)
+    context.add(columns.removed_from(columns.ROWS), removed)
     return removed
 
 
-def clear(work: Work, part: str) -> None:
+def clear(context: ExecutionContext, part: str) -> None:
     """Empty a part. Whatever follows it starts again, so its rows need not be listed."""
-    table = work.table
-    work.cleared |= part == work.sink
+    table = context.table
+    context.cleared |= part == context.output_part
     if part == columns.ROWS:
-        work.tally.removed += table.rows()
+        context.row_counter.removed += table.rows()
     if files := table.files_of(part) + table.files_of(columns.removed_from(part)):
-        work.draft.remove(table.name, files)
-        work.draft.note(table.name, part, changed=work.draft.number, reset=work.draft.number)
+        context.transaction.remove(table.name, files)
+        context.transaction.note(
+            table.name, part, changed=context.transaction.number, reset=context.transaction.number
+        )
 
 
-def take_out(work: Work, part: str, selection: Selection) -> list[DataFile]:
+def take_out(context: ExecutionContext, part: str, row_filter: RowFilter) -> list[DataFile]:
     """Gives staged files with the rows that were taken out."""
-    files = overlapping(work.table.files_of(part), selection.bounds)
-    files = files if selection.everywhere else holding(work, part, selection, files)
+    files = overlapping(context.table.files_of(part), row_filter.bounds)
+    files = files if row_filter.everywhere else holding(context, part, row_filter, files)
     if not files:
         return []
-    rows = work.rows_of(files, part)
-    stamped = build.with_columns(selection.chosen(rows), removal_stamp(work))
-    removed = list(work.spool(stamped).files)
-    others = selection.others(rows)
-    staying = work.write(others, part=part, cluster=file_layout.like(files))[0]
+    rows = context.rows_of(files, part)
+    stamped = build.with_columns(row_filter.chosen(rows), removal_stamp(context))
+    removed = list(context.materialize(stamped).files)
+    others = row_filter.others(rows)
+    staying = context.write(others, part=part, cluster=file_layout.like(files))[0]
     if rows_in(removed) + rows_in(staying) != rows_in(files):
         raise UpdateError("Rows went missing while files were written again. Nothing is lost.")
-    work.draft.remove(work.table.name, files)
-    work.add(part, staying)
+    context.transaction.remove(context.table.name, files)
+    context.add(part, staying)
     return removed
 
 
-def removal_stamp(work: Work) -> dict[str, Expression]:
-    return {columns.REMOVED_BY: build.long(work.draft.number)}
+def removal_stamp(context: ExecutionContext) -> dict[str, Expression]:
+    return {columns.REMOVED_BY: build.long(context.transaction.number)}
 
 
 def holding(
-    work: Work, part: str, selection: Selection, files: Sequence[DataFile]
+    context: ExecutionContext, part: str, row_filter: RowFilter, files: Sequence[DataFile]
 ) -> list[DataFile]:
     """Those of the files that hold a selected row."""
     found: list[DataFile] = []
     for start in range(0, len(files), _FILES_PER_QUERY):
         numbered = [
-            build.with_columns(work.rows_of([file], part), {_INDEX: build.long(index)})
+            build.with_columns(context.rows_of([file], part), {_INDEX: build.long(index)})
             for index, file in enumerate(files[start : start + _FILES_PER_QUERY], start)
         ]
-        hits = build.aggregate(selection.chosen(build.union(numbered)), [_INDEX])
-        found += [files[index] for index in work.engine.collect(hits)[_INDEX].to_pylist()]
+        hits = build.aggregate(row_filter.chosen(build.union(numbered)), [_INDEX])
+        found += [files[index] for index in context.engine.collect(hits)[_INDEX].to_pylist()]
     return found

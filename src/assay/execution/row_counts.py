@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from assay.errors import UpdateError
-from assay.lake.journal.journal import Account, LostValues, Mode, RuleCount, UnmatchedRows
-from assay.pipeline.compiled import Check
+from assay.lake.journal.journal import ExpectationCounts, LostValues, Mode, RowCounts, UnmatchedRows
+from assay.pipeline.compiled import ResolvedExpectation
 
 
 @dataclass
-class Tally:
+class RowCounter:
     """Each term is counted on its own. None is ever taken as what the others leave."""
 
     rows_in: int = 0
@@ -28,7 +28,9 @@ class Tally:
     reasons: Counter[str] = field(default_factory=Counter)
     broken: Counter[str] = field(default_factory=Counter)
 
-    def account(self, table: str, mode: Mode, checks: Sequence[Check], gained: int) -> Account:
+    def account(
+        self, table: str, mode: Mode, expectations: Sequence[ResolvedExpectation], gained: int
+    ) -> RowCounts:
         """`gained` is how many more rows the table's files hold than before."""
         if self.read != self.written + self.quarantined + self.filtered:
             raise unbalanced(
@@ -40,14 +42,18 @@ class Tally:
                 f"{self.written:,} rows were written and {self.removed:,} removed, "
                 f"but the table gained {gained:,}"
             )
-        counts = {name: value for name, value in vars(self).items() if name in Account.model_fields}
+        counts = {
+            name: value for name, value in vars(self).items() if name in RowCounts.model_fields
+        }
         rules = [
-            RuleCount(rule=c.name, action=c.action, passed=self.judged - broken, failed=broken)
-            for c in checks
+            ExpectationCounts(
+                rule=c.name, action=c.action, passed=self.judged - broken, failed=broken
+            )
+            for c in expectations
             if c.own
             for broken in [self.broken[c.name]]
         ]
-        return Account(
+        return RowCounts(
             **{**counts, "reasons": dict(+self.reasons)}, table=table, mode=mode, rules=tuple(rules)
         )
 

@@ -7,17 +7,17 @@ the tables that follow, nothing was added or removed.
 from pyspark.sql.types import ArrayType, DataType, MapType, StructType
 
 from assay.errors import UpdateError
-from assay.execution.context import Work
-from assay.lake.change_feed import scan
+from assay.execution.context import ExecutionContext
+from assay.lake.change_feed import read_files
 from assay.lake.state import TableState, rows_in
 from assay.logical import build, columns
 from assay.logical.conversion import converted
 
 
-def widen(work: Work, before: TableState, *parts: str) -> None:
+def widen(context: ExecutionContext, before: TableState, *parts: str) -> None:
     """`before` is the table with the types that these parts' files have."""
     for part in parts:
-        old, new = before.stored_schema(part), work.table.stored_schema(part)
+        old, new = before.stored_schema(part), context.table.stored_schema(part)
         changed = {
             field.name: converted(
                 build.column(field.name), field.dataType, new[field.name].dataType
@@ -25,17 +25,19 @@ def widen(work: Work, before: TableState, *parts: str) -> None:
             for field in old
             if field.name in new.names and _differs(field.dataType, new[field.name].dataType)
         }
-        files = work.table.files_of(part)
+        files = context.table.files_of(part)
         if not changed or not files:
             continue
         stamped = columns.with_hidden(old, (columns.REMOVED_BY,))
         padding = {f.name: build.null(f.dataType) for f in new if f.name not in old.names}
-        rows = build.with_columns(scan(work.draft.store, files, stamped), {**changed, **padding})
-        written, _ = work.write(rows, part=part)
+        rows = build.with_columns(
+            read_files(context.transaction.store, files, stamped), {**changed, **padding}
+        )
+        written, _ = context.write(rows, part=part)
         if rows_in(written) != rows_in(files):
             raise UpdateError("Rows went missing while files were written again. Nothing is lost.")
-        work.draft.remove(work.table.name, files)
-        work.add(part, written)
+        context.transaction.remove(context.table.name, files)
+        context.add(part, written)
 
 
 def _differs(old: DataType, new: DataType) -> bool:

@@ -1,8 +1,8 @@
 """`assay.unique`: once all new rows are staged, each key that was touched gets one winner."""
 
-from assay.execution.context import Spool, Work
-from assay.execution.removal import Selection, removal_stamp, take_out
-from assay.lake.change_feed import Bounds, Feed, bounds_of, overlapping
+from assay.execution.context import ExecutionContext, Materialized
+from assay.execution.removal import RowFilter, removal_stamp, take_out
+from assay.lake.change_feed import Bounds, ChangeFeed, bounds_of, overlapping
 from assay.logical import build, columns, keys
 from assay.logical.build import alias, call, column, literal
 from assay.logical.keys import HASH
@@ -14,40 +14,42 @@ _WAS, _TIE, _WHO, _ROWS, _NEW = (columns.PREFIX + n for n in ("was", "tie", "who
 _REASON = column(columns.REASON)
 
 
-def settle(work: Work, unique: Unique) -> None:
-    schema = work.compiled.schema
+def settle(context: ExecutionContext, unique: Unique) -> None:
+    schema = context.compiled.schema
     names = [spelt_as_in(schema, name) for name in unique.keys]
     values = keys.comparables(schema, names)
     signature = repr((names, unique.latest_by))
     # Under a new `unique`, rows that are already stored compete too.
-    position = work.draft.base.number if work.table.unique == signature else 0
-    work.draft.put(work.table.but(unique=signature))
-    feed = Feed(work.draft.store, work.table, columns.ROWS, position)
+    position = context.transaction.base.number if context.table.unique == signature else 0
+    context.transaction.put(context.table.but(unique=signature))
+    feed = ChangeFeed(context.transaction.store, context.table, columns.ROWS, position)
     new_files = feed.new_files()
-    if not new_files and not work.retracted:
+    if not new_files and not context.retracted:
         return
-    bounds = bounds_of([*new_files, *work.retracted], names)
-    candidates = build.with_columns(_candidates(work, bounds), {HASH: build.hashed(values)})
-    touched = [feed.new_rows(new_files), work.rows_of(work.retracted)]
+    bounds = bounds_of([*new_files, *context.retracted], names)
+    candidates = build.with_columns(_candidates(context, bounds), {HASH: build.hashed(values)})
+    touched = [feed.new_rows(new_files), context.rows_of(context.retracted)]
     hashes = build.union(
         [build.select(rows, [alias(build.hashed(values), HASH)]) for rows in touched]
     )
-    contested = work.spool(_contested(candidates, hashes if position else None))
+    contested = context.materialize(_contested(candidates, hashes if position else None))
     if not contested.count:
         return
     latest = unique.latest_by and spelt_as_in(schema, unique.latest_by)
     rivals = keys.matching(candidates, [column(HASH)], contested.rows, [HASH])
-    ranked = work.spool(_ranked(rivals, values, latest))
+    ranked = context.materialize(_ranked(rivals, values, latest))
     changed = build.where(ranked.rows, call("not", call("<=>", _REASON, column(_WAS))))
-    moving = work.spool(keys.matching(ranked.rows, [column(_WHO)], changed, [_WHO]))
+    moving = context.materialize(keys.matching(ranked.rows, [column(_WHO)], changed, [_WHO]))
     if moving.count:
-        _move(work, moving, _identity(build.hashed(values)), moving.bounds(*names, columns.ENTRY))
+        _move(
+            context, moving, _identity(build.hashed(values)), moving.bounds(*names, columns.ENTRY)
+        )
 
 
-def _candidates(work: Work, bounds: Bounds) -> Relation:
+def _candidates(context: ExecutionContext, bounds: Bounds) -> Relation:
     """The table's rows and those that they outranked, with the verdict so far as WAS."""
-    table, wanted = work.table, work.table.stored_schema(columns.QUARANTINE).names
-    standing = work.rows_of(overlapping(table.files_of(), bounds))
+    table, wanted = context.table, context.table.stored_schema(columns.QUARANTINE).names
+    standing = context.rows_of(overlapping(table.files_of(), bounds))
     blank = {
         name: build.null(columns.TYPES[name]) for name in columns.REJECTED[len(columns.STORED) :]
     }
@@ -56,7 +58,7 @@ def _candidates(work: Work, bounds: Bounds) -> Relation:
         for f in overlapping(table.files_of(columns.QUARANTINE), bounds)
         if f.filled(columns.OUTRANKED)
     ]
-    outranked = build.where(work.rows_of(losing, columns.QUARANTINE), column(columns.OUTRANKED))
+    outranked = build.where(context.rows_of(losing, columns.QUARANTINE), column(columns.OUTRANKED))
     both = [build.select(build.with_columns(standing, blank), wanted), outranked]
     return build.with_columns(build.union(both), {_WAS: _REASON})
 
@@ -81,13 +83,13 @@ def _ranked(rivals: Relation, values: list[Expression], latest: str | None) -> R
         build.ordered(column(_TIE)),
     ]
     rank = build.over(call("row_number"), values, order)
-    verdict = call(
+    result = call(
         "when",
         *(call(">", column(_TIE), literal(1)), literal("duplicate")),
         *(call(">", rank, literal(1)), literal("superseded")),
     )
     tied = build.with_columns(rivals, {_TIE: tie})
-    return build.with_columns(tied, {columns.REASON: verdict, _WHO: _identity(column(HASH))})
+    return build.with_columns(tied, {columns.REASON: result, _WHO: _identity(column(HASH))})
 
 
 def _identity(key_hash: Expression) -> Expression:
@@ -95,49 +97,54 @@ def _identity(key_hash: Expression) -> Expression:
     return build.hashed([key_hash, *map(column, (columns.ENTRY, *columns.ORIGIN))])
 
 
-def _move(work: Work, moving: Spool, identity: Expression, bounds: Bounds) -> None:
+def _move(
+    context: ExecutionContext, moving: Materialized, identity: Expression, bounds: Bounds
+) -> None:
     won, had_won = call("isnull", _REASON), call("isnull", column(_WAS))
     for part, was_there, condition in (
         (columns.ROWS, had_won, literal(True)),
         (columns.QUARANTINE, call("not", had_won), column(columns.OUTRANKED)),
     ):
         listed = build.where(moving.rows, was_there)
-        take_out(work, part, Selection(condition, listed, [_WHO], [identity], bounds))
-    number, update = build.long(work.draft.number), build.long(work.draft.stamp.update)
+        take_out(context, part, RowFilter(condition, listed, [_WHO], [identity], bounds))
+    number, update = (
+        build.long(context.transaction.number),
+        build.long(context.transaction.stamp.update),
+    )
     revived = build.all_of([won, call("not", had_won)])
     stamps = {
         columns.ENTRY: call("when", revived, number, column(columns.ENTRY)),
         columns.UPDATE: call("coalesce", column(columns.UPDATE), update),
         columns.OUTRANKED: build.flag(call("not", won)),
     }
-    stored = work.table.stored_schema(columns.QUARANTINE).names
-    winners, losers = work.write(
+    stored = context.table.stored_schema(columns.QUARANTINE).names
+    winners, losers = context.write(
         build.select(build.with_columns(moving.rows, stamps), stored), judged=True
     )
-    work.add(columns.ROWS, winners)
-    work.add(columns.QUARANTINE, losers)
+    context.add(columns.ROWS, winners)
+    context.add(columns.QUARANTINE, losers)
     is_new = call("==", column(columns.ENTRY), number)
     dethroned = build.where(
         moving.rows, build.all_of([had_won, call("not", won), call("not", is_new)])
     )
     listed = build.with_columns(
-        build.select(dethroned, work.table.stored_schema().names), removal_stamp(work)
+        build.select(dethroned, context.table.stored_schema().names), removal_stamp(context)
     )
-    work.add(columns.removed_from(columns.ROWS), work.spool(listed).files)
-    _count(work, build.with_columns(moving.rows, {_NEW: is_new}))
+    context.add(columns.removed_from(columns.ROWS), context.materialize(listed).files)
+    _count(context, build.with_columns(moving.rows, {_NEW: is_new}))
 
 
-def _count(work: Work, moved: Relation) -> None:
+def _count(context: ExecutionContext, moved: Relation) -> None:
     counts = build.aggregate(moved, [_WAS, columns.REASON, _NEW], [alias(build.count(), _ROWS)])
-    tally = work.tally
-    for row in work.engine.collect(counts).to_pylist():
+    row_counter = context.row_counter
+    for row in context.engine.collect(counts).to_pylist():
         was, reason, rows = row[_WAS], row[columns.REASON], row[_ROWS]
         if was and not reason:
-            tally.read += rows
-            tally.written += rows
+            row_counter.read += rows
+            row_counter.written += rows
         elif reason and not was and row[_NEW]:
-            tally.written -= rows
-            tally.quarantined += rows
-            tally.reasons[reason] += rows
+            row_counter.written -= rows
+            row_counter.quarantined += rows
+            row_counter.reasons[reason] += rows
         elif reason and not was:
-            tally.removed += rows
+            row_counter.removed += rows

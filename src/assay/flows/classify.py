@@ -7,13 +7,13 @@ from assay.execution.origins import Tracer, rank_duplicates
 from assay.lake.state import FlowState
 from assay.logical import clock, functions, tree
 from assay.logical.event_time import check_watermarks, watermark_below
-from assay.logical.scans import is_streaming, leaves
+from assay.logical.scans import is_streaming, scans_in
 from assay.logical.tree import Relation
 from assay.pipeline import shapes
 from assay.pipeline.catalog import Catalog
-from assay.pipeline.compiled import Check, CompiledFlow
+from assay.pipeline.compiled import CompiledFlow, ResolvedExpectation
 from assay.pipeline.records import Flow, Unique
-from assay.pipeline.shapes import Form, Shape
+from assay.pipeline.shapes import FlowKind, Shape
 from assay.pipeline.source_reads import OpenRead
 
 
@@ -31,7 +31,7 @@ def classify(
     # Whatever cannot carry origins must fail now, before anything is written.
     catalog.schema(Tracer(catalog.schema, rank_duplicates).trace(plan))
     volatile = functions.is_volatile(plan, catalog.functions)
-    used = {leaf.name: reads[leaf.name] for leaf in leaves(plan) if leaf.kind == "source"}
+    used = {scan.name: reads[scan.name] for scan in scans_in(plan) if scan.kind == "source"}
     kept = state and any(source.kept for source in state.sources.values())
     streaming = is_streaming(plan)
     return CompiledFlow(
@@ -40,7 +40,7 @@ def classify(
         schema=schema,
         shape=_shape(flow, plan, catalog, volatile=volatile),
         reads=used,
-        direct=shapes.lands_directly(plan) and not kept and not flow.capture,
+        direct=shapes.lands_directly(plan) and not kept and not flow.cdc,
         streaming=streaming,
         volatile=volatile,
         code="",
@@ -48,18 +48,22 @@ def classify(
     )
 
 
-def judged_columns(checks: Sequence[Check], unique: Unique | None) -> frozenset[str]:
-    by_rules = [name for check in checks for name in clock.names_in(check.condition)]
+def judged_columns(
+    expectations: Sequence[ResolvedExpectation], unique: Unique | None
+) -> frozenset[str]:
+    by_expectations = [
+        name for expectation in expectations for name in clock.names_in(expectation.condition)
+    ]
     by_unique = [*unique.keys, unique.latest_by or ""] if unique else []
-    return frozenset(name.lower() for name in (*by_rules, *by_unique))
+    return frozenset(name.lower() for name in (*by_expectations, *by_unique))
 
 
 def _shape(flow: Flow, plan: Relation, catalog: Catalog, *, volatile: bool) -> Shape:
-    if flow.capture and flow.capture.sequence_by is None:
-        return shapes.whole(plan, "it is a snapshot")
+    if flow.cdc and flow.cdc.sequence_by is None:
+        return shapes.full(plan, "it is a snapshot")
     shape = shapes.shape_of(plan, catalog.schema, volatile=volatile)
-    if shape.form is Form.GROUPS and shapes.lands_directly(plan):
-        return shapes.whole(plan, "it reads files as a batch")
+    if shape.kind is FlowKind.INCREMENTAL and shapes.lands_directly(plan):
+        return shapes.full(plan, "it reads files as a batch")
     return shape
 
 

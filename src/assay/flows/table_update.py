@@ -5,15 +5,15 @@ from uuid import uuid4
 
 from assay.errors import located
 from assay.execution import unique
-from assay.execution.context import Work
+from assay.execution.context import ExecutionContext
 from assay.execution.removal import clear
 from assay.execution.type_widening import widen
 from assay.flows.cdc import apply, snapshots
 from assay.flows.cdc.erased_values import forget_erased
-from assay.flows.context import Surroundings
+from assay.flows.context import PlanningContext
 from assay.flows.flow_update import MODES, FlowUpdate
 from assay.lake import layout
-from assay.lake.journal.journal import Account
+from assay.lake.journal.journal import RowCounts
 from assay.lake.state import TableState
 from assay.logical import build, columns
 from assay.logical.build import call, column
@@ -25,43 +25,45 @@ from assay.repair.plan import landed_parts
 
 @dataclass
 class TableUpdate:
-    work: Work
+    context: ExecutionContext
     compiler: Compiler
-    around: Surroundings
+    planning: PlanningContext
     flows: list[FlowUpdate] = field(default_factory=list)
 
-    def run(self) -> Account | None:
+    def run(self) -> RowCounts | None:
         """None if there was nothing to do."""
-        work, compiled = self.work, self.work.compiled
-        standing = self.compiler.standing(compiled.name)
-        self._define(standing.stored)
-        if standing.relanded:
+        context, compiled = self.context, self.context.compiled
+        table_status = self.compiler.table_status(compiled.name)
+        self._define(table_status.stored)
+        if table_status.relanded:
             self._clear_all()
-        if compiled.capture:
-            work.draft.note(compiled.name, columns.EVENTS, columns=compiled.capture.events.json())
-        if standing.stored and compiled.keeps_rows:
+        if compiled.cdc:
+            context.transaction.note(
+                compiled.name, columns.EVENTS, columns=compiled.cdc.events.json()
+            )
+        if table_status.stored and compiled.keeps_rows:
             parts = (
                 columns.ROWS,
                 columns.removed_from(columns.ROWS),
                 columns.QUARANTINE,
                 columns.EVENTS,
             )
-            widen(work, standing.stored, *parts)
+            widen(context, table_status.stored, *parts)
         for flow in compiled.flows:
-            self.flows.append(FlowUpdate(work, flow, standing, self.around))
+            self.flows.append(FlowUpdate(context, flow, table_status, self.planning))
             with located(flow.flow.place), self.compiler.session.conf.overridden(flow.flow.conf):
                 self.flows[-1].run()
-        if work.sink in landed_parts(work.table):
-            set_aside.sort_out(work, work.sink, self.around.mending)
-        set_aside.close_orders(work)
+        if context.output_part in landed_parts(context.table):
+            set_aside.sort_out(context, context.output_part, self.planning.repair_plan)
+        set_aside.close_orders(context)
         self._settle()
-        forget_erased(work)
+        forget_erased(context)
         modes = [mode for mode in MODES.values() if any(flow.mode == mode for flow in self.flows)]
-        if not modes and not work.tally.read and not work.tally.removed:
+        if not modes and not context.row_counter.read and not context.row_counter.removed:
             return None
-        gained = work.table.rows() - (standing.stored.rows() if standing.stored else 0)
-        return work.tally.account(
-            compiled.name, modes[-1] if modes else "incremental", compiled.checks, gained
+        gained = context.table.rows() - (table_status.stored.rows() if table_status.stored else 0)
+        return context.row_counter.account(
+            compiled.name, modes[-1] if modes else "incremental", compiled.expectations, gained
         )
 
     @property
@@ -74,13 +76,19 @@ class TableUpdate:
         return any(flow.flow.version is not None for flow in self.flows)
 
     def _usual_location(self) -> str:
-        draft, compiled = self.work.draft, self.work.compiled
+        transaction, compiled = self.context.transaction, self.context.compiled
         if compiled.dataset.private:
-            return layout.private_location(compiled.name, draft.tables.values())
-        return layout.table_location(compiled.name, draft.tables.values(), draft.store.schemas)
+            return layout.private_location(compiled.name, transaction.tables.values())
+        return layout.table_location(
+            compiled.name, transaction.tables.values(), transaction.store.schemas
+        )
 
     def _define(self, stored: TableState | None) -> None:
-        draft, compiled, mending = self.work.draft, self.work.compiled, self.around.mending
+        transaction, compiled, repair_plan = (
+            self.context.transaction,
+            self.context.compiled,
+            self.planning.repair_plan,
+        )
         table = stored or TableState(
             name=compiled.name,
             id=str(uuid4()),
@@ -88,11 +96,11 @@ class TableUpdate:
             kind=compiled.kind,
             definition=compiled.definition,
         )
-        reads_lake = any(leaf.kind == "table" for flow in compiled.flows for leaf in flow.inputs)
-        aside = [entry for entry in table.set_aside if entry.id != mending.brought_back]
-        if added := mending.put_aside.get(compiled.name):
+        reads_lake = any(scan.kind == "table" for flow in compiled.flows for scan in flow.inputs)
+        aside = [entry for entry in table.set_aside if entry.id != repair_plan.brought_back]
+        if added := repair_plan.put_aside.get(compiled.name):
             aside = [*(entry for entry in aside if entry.id != added.id), added]
-        draft.put(
+        transaction.put(
             table.but(
                 kind=compiled.kind,
                 layer=compiled.layer,
@@ -105,22 +113,22 @@ class TableUpdate:
 
     def _clear_all(self) -> None:
         """The list of inputs stays, so that files which land again keep their landing times."""
-        work = self.work
-        for part in work.table.parts.keys() - {columns.INPUTS}:
-            clear(work, part)
-        parts = {name: part for name, part in work.table.parts.items() if name != columns.EVENTS}
-        work.draft.put(work.table.but(flows={}, identities={}, parts=parts))
+        context = self.context
+        for part in context.table.parts.keys() - {columns.INPUTS}:
+            clear(context, part)
+        parts = {name: part for name, part in context.table.parts.items() if name != columns.EVENTS}
+        context.transaction.put(context.table.but(flows={}, identities={}, parts=parts))
 
     def _settle(self) -> None:
-        work, compiled = self.work, self.work.compiled
-        if compiled.capture:
-            is_new = [call("==", column(columns.ENTRY), build.long(work.draft.number))]
+        context, compiled = self.context, self.context.compiled
+        if compiled.cdc:
+            is_new = [call("==", column(columns.ENTRY), build.long(context.transaction.number))]
             taken = [update.flow for update in self.flows if update.flow.version is not None]
             is_new += [
-                call("==", column(SEQUENCE), snapshots.version_of(work, flow)) for flow in taken
+                call("==", column(SEQUENCE), snapshots.version_of(context, flow)) for flow in taken
             ]
-            apply.apply_changes(work, compiled.capture, build.all_of(is_new))
+            apply.apply_changes(context, compiled.cdc, build.all_of(is_new))
         elif compiled.dataset.unique:
-            unique.settle(work, compiled.dataset.unique)
+            unique.settle(context, compiled.dataset.unique)
         elif compiled.flows:
-            work.draft.put(work.table.but(unique=""))
+            context.transaction.put(context.table.but(unique=""))

@@ -27,7 +27,7 @@ class Changes(IntEnum):
     RESET = 3
 
 
-def scan(store: Store, files: Sequence[DataFile], schema: StructType) -> Relation:
+def read_files(store: Store, files: Sequence[DataFile], schema: StructType) -> Relation:
     """Sail cannot read files as one if the inner fields of their maps differ, even in name."""
     alike: dict[str, list[DataFile]] = {}
     for file in files:
@@ -84,7 +84,7 @@ def by_arrival(files: Iterable[DataFile], most_rows: int) -> Iterator[list[DataF
 
 
 @dataclass(frozen=True)
-class Feed:
+class ChangeFeed:
     """One part of a table, as seen by a flow that has read it up to a journal entry."""
 
     store: Store
@@ -107,7 +107,7 @@ class Feed:
     def rows(self, files: Sequence[DataFile] | None = None) -> Relation:
         """With their hidden columns."""
         chosen = self.files() if files is None else files
-        return scan(self.store, chosen, self.table.stored_schema(self.part))
+        return read_files(self.store, chosen, self.table.stored_schema(self.part))
 
     def new_files(self) -> list[DataFile]:
         return [file for file in self.files() if file.span(columns.ENTRY)[1] > self.position]
@@ -152,7 +152,7 @@ class Feed:
         return int(pc.sum(pc.greater(entries, self.position)).as_py())
 
 
-def came_in_order(feeds: Sequence[Feed]) -> bool:
+def came_in_order(feeds: Sequence[ChangeFeed]) -> bool:
     """Whether the files prove that each new row arrived after all the old ones."""
     files = [(file, feed.position) for feed in feeds for file in feed.files()]
     if any(file.filled(columns.INPUT) < file.rows for file, _ in files):

@@ -18,7 +18,7 @@ _MOVES = "moves.json"
 _ABANDONED = timedelta(hours=1)
 
 
-class OvertakenError(UpdateError):
+class CommitConflictError(UpdateError):
     def __init__(self) -> None:
         super().__init__(
             "Another writer published first.",
@@ -64,7 +64,7 @@ def commit(store: Store, entry: Entry, moves: dict[str, str]) -> None:
         ) from error
     _delete(store, [listing] if won else [*moves.values(), listing])
     if not won:
-        raise OvertakenError
+        raise CommitConflictError
 
 
 def clear_abandoned(store: Store, last: int) -> None:

@@ -11,41 +11,41 @@ from assay.lake import file_rewrite
 from assay.lake.journal.journal import Journal
 from assay.lake.parquet import footers
 from assay.lake.state import DataFile, TableState, position_key, rows_in
-from assay.lake.transaction import Draft
+from assay.lake.transaction import Transaction
 from assay.logical import columns
 
 Tables = Mapping[str, TableState]
 
 
-def expire_rows(draft: Draft, name: str, part: str, before: datetime) -> int:
+def expire_rows(transaction: Transaction, name: str, part: str, before: datetime) -> int:
     """Rows that landed before this time, and that every follower has read. Gives their number."""
-    read = min(_positions(draft.tables, name, part), default=draft.number)
+    read = min(_positions(transaction.tables, name, part), default=transaction.number)
     bound = str(footers.as_bound(before))
 
     def staying(batch: pa.Table) -> pa.ChunkedArray:
         old = pc.less(batch[columns.LANDED], pa.scalar(before, batch[columns.LANDED].type))
         return pc.invert(pc.and_(old, pc.less_equal(batch[columns.ENTRY], read)).fill_null(False))
 
-    table = draft.tables[name]
+    table = transaction.tables[name]
     rows, last = 0, table.part(part).expired
     for file in table.files_of(part):
         has_old = str(file.low.get(columns.LANDED, bound)) < bound
-        if has_old and (gone := file_rewrite.keep_only(draft, name, file, staying)):
-            last = max(last, _last_expired(draft, file, staying))
+        if has_old and (gone := file_rewrite.keep_only(transaction, name, file, staying)):
+            last = max(last, _last_expired(transaction, file, staying))
             rows += gone
     if rows:
-        draft.note(name, part, expired=last)
+        transaction.note(name, part, expired=last)
     if part == columns.ROWS:
-        draft.account_for_removal(name, rows)
+        transaction.account_for_removal(name, rows)
     return rows
 
 
-def expire_lists(draft: Draft, name: str, up_to: int) -> list[DataFile]:
+def expire_lists(transaction: Transaction, name: str, up_to: int) -> list[DataFile]:
     """Lists of the rows that were removed up to an entry, unless a follower has yet to see them."""
     expired = []
-    for part in list(draft.tables[name].parts):
-        if old := seen_lists(draft.tables, name, part, up_to):
-            draft.put(without_lists(draft.tables[name], part, old))
+    for part in list(transaction.tables[name].parts):
+        if old := seen_lists(transaction.tables, name, part, up_to):
+            transaction.put(without_lists(transaction.tables[name], part, old))
             expired += old
     return expired
 
@@ -124,7 +124,7 @@ def _positions(tables: Tables, name: str, part: str) -> list[int]:
     return [flow.positions[key] for flow in flows if key in flow.positions]
 
 
-def _last_expired(draft: Draft, file: DataFile, staying: file_rewrite.Mask) -> int:
-    with draft.store.open_parquet(file.path) as opened:
+def _last_expired(transaction: Transaction, file: DataFile, staying: file_rewrite.Mask) -> int:
+    with transaction.store.open_parquet(file.path) as opened:
         rows = opened.read(columns=[columns.LANDED, columns.ENTRY])
     return int(pc.max(rows.filter(pc.invert(staying(rows)))[columns.ENTRY]).as_py())

@@ -11,7 +11,7 @@ from assay.lake.parquet.reader import ParquetReader
 from assay.lake.parquet.sizes import bounded_batches
 from assay.lake.state import DataFile
 from assay.lake.store import Store
-from assay.lake.transaction import Draft
+from assay.lake.transaction import Transaction
 from assay.logical import columns
 from assay.project.storage import is_url
 from assay.storage import objects
@@ -44,31 +44,31 @@ def united(first: pa.Schema, second: pa.Schema) -> pa.Schema | None:
     return pa.schema(types.values())
 
 
-def merged(draft: Draft, files: Sequence[DataFile], schema: pa.Schema) -> DataFile:
-    batches = (batch for file in files for batch in _batches(draft.store, file))
-    return _written(draft, files[0], schema, batches)
+def merged(transaction: Transaction, files: Sequence[DataFile], schema: pa.Schema) -> DataFile:
+    batches = (batch for file in files for batch in _batches(transaction.store, file))
+    return _written(transaction, files[0], schema, batches)
 
 
-def filtered(draft: Draft, file: DataFile, wanted: Mask) -> DataFile:
+def filtered(transaction: Transaction, file: DataFile, wanted: Mask) -> DataFile:
     """The file itself, if all its rows are wanted. The result may have no rows."""
-    if count(draft.store, file, wanted) == file.rows:
+    if count(transaction.store, file, wanted) == file.rows:
         return file
-    batches = (batch.filter(wanted(batch)) for batch in _batches(draft.store, file))
-    return _written(draft, file, schema_of(draft.store, file), batches)
+    batches = (batch.filter(wanted(batch)) for batch in _batches(transaction.store, file))
+    return _written(transaction, file, schema_of(transaction.store, file), batches)
 
 
-def keep_only(draft: Draft, name: str, file: DataFile, staying: Mask) -> int:
+def keep_only(transaction: Transaction, name: str, file: DataFile, staying: Mask) -> int:
     """Take the other rows out of a table's file. Gives their number."""
-    going = count(draft.store, file, lambda batch: pc.invert(staying(batch).fill_null(False)))
+    going = count(transaction.store, file, lambda batch: pc.invert(staying(batch).fill_null(False)))
     if going:
-        kept = filtered(draft, file, staying)
+        kept = filtered(transaction, file, staying)
         if kept.rows + going != file.rows:
             raise UpdateError("Rows went missing while files were written again. Nothing is lost.")
-        draft.swap(name, [file], [kept] if kept.rows else [])
+        transaction.swap(name, [file], [kept] if kept.rows else [])
     return going
 
 
-def stamped(draft: Draft, file: DataFile, values: Mapping[str, pa.Scalar]) -> DataFile:
+def stamped(transaction: Transaction, file: DataFile, values: Mapping[str, pa.Scalar]) -> DataFile:
     """A copy of another tool's file, in which these columns have the same value in every row."""
 
     def with_values(batch: pa.Table) -> pa.Table:
@@ -77,13 +77,13 @@ def stamped(draft: Draft, file: DataFile, values: Mapping[str, pa.Scalar]) -> Da
             batch = batch.append_column(name, pa.repeat(value, batch.num_rows))
         return batch
 
-    draft.store.require(file.path)
-    place = draft.store.locate(file.path)
+    transaction.store.require(file.path)
+    place = transaction.store.locate(file.path)
     with objects.open_object(place) if is_url(place) else pa.OSFile(place) as opened:
         reader = ParquetReader(opened)
         schema = with_values(_without_flags(reader.schema).empty_table()).schema
         batches = (pa.Table.from_batches([batch]) for batch in reader.batches(_BATCH_ROWS))
-        return _written(draft, file, schema, map(with_values, batches))
+        return _written(transaction, file, schema, map(with_values, batches))
 
 
 def count(store: Store, file: DataFile, wanted: Mask) -> int:
@@ -108,12 +108,12 @@ def _batches(store: Store, file: DataFile, only: set[str] | None = None) -> Iter
 
 
 def _written(
-    draft: Draft, like: DataFile, schema: pa.Schema, batches: Iterable[pa.Table]
+    transaction: Transaction, like: DataFile, schema: pa.Schema, batches: Iterable[pa.Table]
 ) -> DataFile:
-    path = f"{draft.scratch()}.parquet"
+    path = f"{transaction.scratch()}.parquet"
     waiting: list[pa.Table] = []
     size = 0
-    with draft.store.parquet_writer(path, schema) as writer:
+    with transaction.store.parquet_writer(path, schema) as writer:
         for batch in batches:
             values = [hidden(batch, field.name, field.type) for field in schema]
             waiting.append(pa.Table.from_arrays(values, schema=schema))
@@ -122,4 +122,4 @@ def _written(
                 waiting, size = [], 0
         if any(batch.num_rows for batch in waiting):
             writer.write_table(pa.concat_tables(waiting))
-    return footers.admit(draft.store, path).but(part=like.part, partition=like.partition)
+    return footers.admit(transaction.store, path).but(part=like.part, partition=like.partition)

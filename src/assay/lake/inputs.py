@@ -11,7 +11,7 @@ from assay.errors import UpdateError
 from assay.lake.parquet import footers
 from assay.lake.state import TableState
 from assay.lake.store import Store
-from assay.lake.transaction import Draft
+from assay.lake.transaction import Transaction
 from assay.logical import columns
 
 _MOST_FILES = 16
@@ -22,9 +22,10 @@ class Landing(NamedTuple):
     """The key of the read in the table's code."""
     name: str
     mark: str
+    """The source's offset in it. The stored column has this name."""
     entry: int
     input: int | None = None
-    """None where only the mark changed."""
+    """None where only the offset changed."""
     first_record: int = 1
     records: int = 0
     landed_at: datetime | None = None
@@ -58,8 +59,8 @@ def read(store: Store, table: TableState | None, fields: Sequence[str] = SCHEMA.
     return pa.concat_tables(parts)
 
 
-def marks(store: Store, table: TableState | None, source: str, since: int) -> dict[str, str]:
-    """The latest mark of each file that this source has landed."""
+def offsets(store: Store, table: TableState | None, source: str, since: int) -> dict[str, str]:
+    """The latest offset of each file that this source has landed."""
     rows = _since(read(store, table, ["source", "entry", "name", "mark"]), source, since)
     return dict(zip(rows["name"].to_numpy(), rows["mark"].to_numpy(), strict=True))
 
@@ -84,19 +85,19 @@ def matching(
     return [Landing(**row) for row in rows.to_pylist() if row["input"] is not None]
 
 
-def append(draft: Draft, name: str, landings: Sequence[Landing]) -> None:
+def append(transaction: Transaction, name: str, landings: Sequence[Landing]) -> None:
     if not landings:
         return
     rows = pa.Table.from_pylist([landing._asdict() for landing in landings], SCHEMA)
-    table = draft.tables[name]
-    _refuse_repeats(draft.store, table, landings)
+    table = transaction.tables[name]
+    _refuse_repeats(transaction.store, table, landings)
     if len(files := table.files_of(columns.INPUTS)) >= _MOST_FILES:
-        rows = pa.concat_tables([read(draft.store, table), rows])
-        draft.remove(name, files)
-    path = f"{draft.scratch()}.parquet"
-    draft.store.write_parquet(path, rows)
-    described = footers.describe(draft.store, path)
-    draft.add(name, columns.INPUTS, [described.but(low={}, high={}, nulls={})])
+        rows = pa.concat_tables([read(transaction.store, table), rows])
+        transaction.remove(name, files)
+    path = f"{transaction.scratch()}.parquet"
+    transaction.store.write_parquet(path, rows)
+    described = footers.describe(transaction.store, path)
+    transaction.add(name, columns.INPUTS, [described.but(low={}, high={}, nulls={})])
 
 
 def _refuse_repeats(store: Store, table: TableState, landings: Sequence[Landing]) -> None:

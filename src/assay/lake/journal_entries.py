@@ -11,31 +11,31 @@ from assay.lake.journal.journal import Change
 from assay.lake.redaction import refuse_secrets, without_secret_bounds
 from assay.lake.state import DataFile, TableState
 from assay.lake.store import STAGING, Store
-from assay.lake.transaction import Draft, Logged
+from assay.lake.transaction import Logged, Transaction
 from assay.logical import columns
 
 _MOVES = f"{STAGING}/moves.json"
 _AT_ONCE = 8
 
 
-def changes_of(draft: Draft) -> tuple[list[Change], dict[str, str]]:
+def changes_of(transaction: Transaction) -> tuple[list[Change], dict[str, str]]:
     """Also gives where each staged file is to go. Nothing is written yet."""
     moves: dict[str, str] = {}
     changes = []
-    for table in draft.tables.values():
-        old = draft.base.tables.get(table.name)
-        if table.name in draft.dropped:
+    for table in transaction.tables.values():
+        old = transaction.base.tables.get(table.name)
+        if table.name in transaction.dropped:
             table = table.but(files=(), flows={}, parts={})
-        elif table == old and table.name not in draft.logged:
+        elif table == old and table.name not in transaction.logged:
             continue
-        refuse_secrets(table, draft.base)
+        refuse_secrets(table, transaction.base)
         staged = [file for file in table.files if file.path.startswith(STAGING)]
         moves |= {file.path: layout.file_path(table, file) for file in staged}
         files = tuple(
-            _placed(draft.store, file, moves[file.path]) if file.path in moves else file
+            _placed(transaction.store, file, moves[file.path]) if file.path in moves else file
             for file in table.files
         )
-        changes.append(_change(draft, table.but(files=files), old))
+        changes.append(_change(transaction, table.but(files=files), old))
     return changes, moves
 
 
@@ -62,15 +62,15 @@ def unpublished(store: Store, last: int) -> Iterator[str]:
     yield from listed["paths"] if listed.get("entry", 0) > last else ()
 
 
-def _change(draft: Draft, table: TableState, old: TableState | None) -> Change:
+def _change(transaction: Transaction, table: TableState, old: TableState | None) -> Change:
     before = {file.path for file in old.files} if old else set()
     if old is None:
-        table, logged = _founded(draft, table)
-    elif draft.store.exists(log_writer.log_folder(old.location)):
+        table, logged = _founded(transaction, table)
+    elif transaction.store.exists(log_writer.log_folder(old.location)):
         logged = Logged(old.version, frozenset(file.path for file in old.files_of()))
     else:
         logged = Logged(-1, frozenset(), redefine=True)
-    logged = draft.logged.get(table.name, logged)
+    logged = transaction.logged.get(table.name, logged)
     rows = {file.path for file in table.files_of()}
     # A file that the journal has and the Delta log lacks is listed as removed and as added.
     standing = before & {file.path for file in table.files} - (rows - logged.paths)
@@ -81,9 +81,9 @@ def _change(draft: Draft, table: TableState, old: TableState | None) -> Change:
         redefined = redefined or not (old and old.protocol_whole)
         table = table.but(protocol_whole=True)
     version = logged.version + commits
-    if commits and draft.store.exists(log_writer.log_path(table.location, version)):
+    if commits and transaction.store.exists(log_writer.log_path(table.location, version)):
         raise UpdateError(
-            f"Another tool has just written to {draft.store.locate(table.location)}.",
+            f"Another tool has just written to {transaction.store.locate(table.location)}.",
             hint="Its change is not overwritten. Run this command again.",
         )
     added = tuple(file for file in table.files if file.path not in standing)
@@ -93,8 +93,8 @@ def _change(draft: Draft, table: TableState, old: TableState | None) -> Change:
         removed_rows=removed_rows,
         commits=commits,
         redefined=redefined,
-        rearranged=table.name in draft.rearranged,
-        dropped=table.name in draft.dropped,
+        rearranged=table.name in transaction.rearranged,
+        dropped=table.name in transaction.dropped,
     )
 
 
@@ -102,18 +102,20 @@ def _lists_features(table: TableState) -> bool:
     return '"timestamp_ntz"' in table.definition.columns
 
 
-def _founded(draft: Draft, table: TableState) -> tuple[TableState, Logged]:
+def _founded(transaction: Transaction, table: TableState) -> tuple[TableState, Logged]:
     """A new table starts a Delta log, or continues that of a dropped table in its place."""
-    store, where = draft.store, draft.store.locate(table.location)
-    others = (other for other in draft.tables.values() if other.name != table.name)
+    store, where = transaction.store, transaction.store.locate(table.location)
+    others = (other for other in transaction.tables.values() if other.name != table.name)
     if taken := next((t for t in others if store.locate(t.location) == where), None):
         raise UpdateError(f"`{table.name}` and `{taken.name}` cannot both lie in {where}.")
-    namesake = draft.base.dropped.get(table.name)
+    namesake = transaction.base.dropped.get(table.name)
     if namesake and namesake.id != table.id:
         # A restore may bring back positions in the table that had this name before.
-        rows = table.part(columns.ROWS).but(changed=draft.number, forgotten=draft.number)
+        rows = table.part(columns.ROWS).but(
+            changed=transaction.number, forgotten=transaction.number
+        )
         table = table.but(parts={**table.parts, columns.ROWS: rows})
-    earlier = [one for one in draft.base.dropped.values() if one.location == table.location]
+    earlier = [one for one in transaction.base.dropped.values() if one.location == table.location]
     last = max(earlier, key=lambda one: one.version, default=None)
     has_log = bool(store.files_under(log_writer.log_folder(table.location)))
     if has_log and last and not foreign_commits.is_ahead(store, last):

@@ -14,7 +14,7 @@ from assay.lake.journal import files
 from assay.lake.journal.journal import CHECKPOINT_EVERY, Change, Entry, Journal, Stamp
 from assay.lake.state import TableState
 from assay.lake.store import STAGING, Store
-from assay.lake.transaction import Draft
+from assay.lake.transaction import Transaction
 from assay.project.storage import Storage
 
 _LOCK_SECONDS = 0.5
@@ -45,41 +45,43 @@ class Lake:
     @contextmanager
     def writing(self, rulings: reconcile.Rulings | None = None) -> Iterator[None]:
         """Write to a lake that is whole. In a folder, be the only one who does."""
-        with self._among_rivals() if self.store.shared else self._alone():
+        with self._with_other_writers() if self.store.shared else self._alone():
             keep_out_of_git(self.store, self.snapshot.tables.values())
             self._take_in(rulings)
             yield
             self._require_whole()
 
     @contextmanager
-    def drafting(self, stamp: Stamp) -> Iterator[Draft]:
+    def begin(self, stamp: Stamp) -> Iterator[Transaction]:
         self._require_whole()
         self._take_in()
-        with self._draft(stamp) as draft:
-            yield draft
+        with self._transaction(stamp) as transaction:
+            yield transaction
 
-    def publish(self, draft: Draft) -> Entry | None:
+    def publish(self, transaction: Transaction) -> Entry | None:
         """Make the draft true, all at once. None if it changes nothing.
 
         If this raises an AssayError, nothing was published.
         """
         try:
-            changes, moves = journal_entries.changes_of(draft)
+            changes, moves = journal_entries.changes_of(transaction)
         except UpdateError:
-            if self.store.shared and self.journal.entry(draft.number):
-                raise conflicts.OvertakenError from None
+            if self.store.shared and self.journal.entry(transaction.number):
+                raise conflicts.CommitConflictError from None
             raise
-        if not changes and not draft.erasures and draft.swept == draft.base.swept:
+        if not changes and not transaction.erasures and transaction.swept == transaction.base.swept:
             return None
         entry = Entry(
-            number=draft.number,
-            stamp=erased_list.without_hidden_rules(draft.stamp, draft.base.erasures.values()),
+            number=transaction.number,
+            stamp=erased_list.without_hidden_expectations(
+                transaction.stamp, transaction.base.erasures.values()
+            ),
             written_at=datetime.now(timezone.utc),
-            inputs=draft.inputs,
+            inputs=transaction.inputs,
             changes=tuple(changes),
-            accounts=tuple(draft.accounts),
-            erasures=tuple(draft.erasures),
-            swept=draft.swept,
+            accounts=tuple(transaction.row_counts),
+            erasures=tuple(transaction.erasures),
+            swept=transaction.swept,
         )
         if self.store.shared:
             conflicts.commit(self.store, entry, moves)
@@ -128,7 +130,7 @@ class Lake:
             self.store.delete_folder(STAGING)
 
     @contextmanager
-    def _among_rivals(self) -> Iterator[None]:
+    def _with_other_writers(self) -> Iterator[None]:
         if not self._probed:
             conflicts.require_put_if_absent(self.store)
             self._probed = True
@@ -139,12 +141,12 @@ class Lake:
         yield
 
     @contextmanager
-    def _draft(self, stamp: Stamp) -> Iterator[Draft]:
-        draft = Draft(self.store, self.snapshot, stamp)
+    def _transaction(self, stamp: Stamp) -> Iterator[Transaction]:
+        transaction = Transaction(self.store, self.snapshot, stamp)
         try:
-            yield draft
+            yield transaction
         finally:
-            draft.discard()
+            transaction.discard()
 
     def _commit(self, entry: Entry, moves: dict[str, str]) -> None:
         cause = "Another writer published first."
@@ -212,15 +214,17 @@ class Lake:
         stamp, ruled = self._last.stamp, rulings.tables if rulings else {}
         if rulings and ruled.keys() & found.keys():
             stamp = rulings.stamp.but(update=stamp.update + 1)
-        with self._draft(stamp) as draft:
+        with self._transaction(stamp) as transaction:
             notes = {}
             for name, theirs in found.items():
                 displaced = self._displaced.get(name)
                 unlogged = displaced.table.files_of() if displaced else None
-                notes[name] = reconcile.take_in(draft, name, theirs, unlogged, ruled.get(name))
+                notes[name] = reconcile.take_in(
+                    transaction, name, theirs, unlogged, ruled.get(name)
+                )
                 if ruled.get(name) == "take in":
-                    draft.account_for_files(name)
-            self.publish(draft)
+                    transaction.account_for_files(name)
+            self.publish(transaction)
         self.notes += [f"{name}: {note}" for name, note in notes.items() if note]
         self._require_whole()
 

@@ -11,7 +11,7 @@ from pyspark.sql.types import (
     TimestampType,
 )
 
-from assay.lake.change_feed import scan
+from assay.lake.change_feed import read_files
 from assay.lake.state import TableState
 from assay.lake.store import Store
 from assay.logical import build, columns
@@ -35,7 +35,7 @@ def quarantine_schema(table_schema: StructType) -> StructType:
 
 
 def quarantine_rows(store: Store, table: TableState, tables: Iterable[TableState]) -> Relation:
-    stored = scan(
+    stored = read_files(
         store, table.files_of(columns.QUARANTINE), table.stored_schema(columns.QUARANTINE)
     )
     origin = call(
@@ -59,7 +59,9 @@ def quarantine_rows(store: Store, table: TableState, tables: Iterable[TableState
 def with_source(store: Store, rows: Relation, tables: Iterable[TableState]) -> Relation:
     """Add SOURCE, the name of the file that each row landed from."""
     lists = [file for table in tables for file in table.files_of(columns.INPUTS)]
-    listed = scan(store, lists, StructType().add("input", LongType()).add("name", StringType()))
+    listed = read_files(
+        store, lists, StructType().add("input", LongType()).add("name", StringType())
+    )
     number = columns.PREFIX + "listed"
     names = build.aggregate(listed, [alias(column("input"), number), alias(column("name"), SOURCE)])
     return build.join(rows, names, "left_outer", call("==", column(columns.INPUT), column(number)))

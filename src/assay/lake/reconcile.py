@@ -17,7 +17,7 @@ from assay.lake.compaction import bin_packing
 from assay.lake.delta.foreign_commits import Foreign
 from assay.lake.journal.journal import Stamp
 from assay.lake.state import DataFile, TableState, rows_in
-from assay.lake.transaction import Draft, Logged
+from assay.lake.transaction import Logged, Transaction
 from assay.logical import columns
 
 Ruling = Literal["take in", "overrule", "drop"]
@@ -30,15 +30,15 @@ class Rulings(NamedTuple):
 
 
 def take_in(
-    draft: Draft,
+    transaction: Transaction,
     name: str,
     found: Foreign,
     unlogged: Sequence[DataFile] | None,
     ruling: Ruling | None,
 ) -> str:
     """Gives a note for the user. `unlogged` are the files of a commit whose version was taken."""
-    table = draft.tables[name]
-    draft.logged[name] = Logged(
+    table = transaction.tables[name]
+    transaction.logged[name] = Logged(
         found.version,
         frozenset(found.files),
         redefine=unlogged is not None or not found.plain,
@@ -48,22 +48,24 @@ def take_in(
     ]
     ours = {file.path for file in table.files_of()}
     theirs = [file for file in found.files.values() if file.path not in ours]
-    hard_links.bring_back(draft.store, table, replaced)
-    intact = all(draft.store.exists(file.path) for file in replaced)
+    hard_links.bring_back(transaction.store, table, replaced)
+    intact = all(transaction.store.exists(file.path) for file in replaced)
     if ruling == "drop":
         return ""
     if ruling == "take in" and (found.harm or not intact):
         if not found.plain:
             raise _refusal(table, found, "That cannot be taken in.", ["overrule"])
-        _adopt(draft, table, replaced, theirs, draft.number)
-        draft.note(name, columns.ROWS, changed=draft.number, forgotten=draft.number)
+        _adopt(transaction, table, replaced, theirs, transaction.number)
+        transaction.note(
+            name, columns.ROWS, changed=transaction.number, forgotten=transaction.number
+        )
         return "Another tool's change is taken in. The tables that read it will start again."
     if found.harm and ruling is None:
         raise _refusal(table, found, "", ["overrule"] * intact + ["take in"] * found.plain)
     if not found.harm and unlogged is None:
-        draft.rearranged.add(name)
+        transaction.rearranged.add(name)
     if intact:
-        bin_packing.merge(draft, name, replaced)
+        bin_packing.merge(transaction, name, replaced)
         if found.harm:
             return "Another tool's change is undone, in a new version."
         return "Another tool's compaction was done again, to keep origins." * bool(replaced)
@@ -72,15 +74,19 @@ def take_in(
         cause = "The files that it replaced are deleted."
         raise _refusal(table, found, cause, ["take in"] * found.plain)
     entries = [entry for file in replaced for entry in file.span(columns.ENTRY)]
-    _adopt(draft, table, replaced, theirs, max(entries))
+    _adopt(transaction, table, replaced, theirs, max(entries))
     if min(entries) < max(entries):
         forgotten = max(table.part(columns.ROWS).forgotten, *entries)
-        draft.note(name, columns.ROWS, forgotten=forgotten)
+        transaction.note(name, columns.ROWS, forgotten=forgotten)
     return "Another tool has compacted and vacuumed it, so some rows have lost their origins."
 
 
 def _adopt(
-    draft: Draft, table: TableState, replaced: list[DataFile], theirs: list[DataFile], entry: int
+    transaction: Transaction,
+    table: TableState,
+    replaced: list[DataFile],
+    theirs: list[DataFile],
+    entry: int,
 ) -> None:
     """Take its files. What a flow can make again is made again, so that it regains its origins."""
     tags = {tag for file in replaced or table.files_of() for tag in file.span(columns.FLOW)}
@@ -90,17 +96,19 @@ def _adopt(
         columns.INPUT: pa.scalar(None, pa.int64()),
         columns.ENTRY: pa.scalar(entry, pa.int64()),
         columns.FLOW: pa.scalar(tags.pop() if len(tags) == 1 else None, pa.int64()),
-        columns.LANDED: pa.scalar(first or draft.stamp.clock, pa.timestamp("us", "UTC")),
+        columns.LANDED: pa.scalar(first or transaction.stamp.clock, pa.timestamp("us", "UTC")),
     }
     copies = [
-        file_rewrite.stamped(draft, file, {**values, **_partition_values(table, file)})
+        file_rewrite.stamped(transaction, file, {**values, **_partition_values(table, file)})
         for file in theirs
     ]
-    draft.swap(table.name, replaced, [file for file in copies if file.rows])
-    draft.note(table.name, columns.ROWS, unplaced=max(entry, table.part(columns.ROWS).unplaced))
-    if len(table.flows) == 1 and not _only_lands(table) and entry < draft.number:
+    transaction.swap(table.name, replaced, [file for file in copies if file.rows])
+    transaction.note(
+        table.name, columns.ROWS, unplaced=max(entry, table.part(columns.ROWS).unplaced)
+    )
+    if len(table.flows) == 1 and not _only_lands(table) and entry < transaction.number:
         flows = {name: flow.replayed() for name, flow in table.flows.items()}
-        draft.put(draft.tables[table.name].but(flows=flows))
+        transaction.put(transaction.tables[table.name].but(flows=flows))
 
 
 def _partition_values(table: TableState, file: DataFile) -> Mapping[str, pa.Scalar]:

@@ -12,7 +12,7 @@ from assay.lake.journal.journal import Change, Entry, Journal, Snapshot, Stamp
 from assay.lake.lake import Lake
 from assay.lake.state import TableState
 from assay.lake.store import Store
-from assay.lake.transaction import STAGING, Draft
+from assay.lake.transaction import STAGING, Transaction
 from assay.project.signal_settings import SignalSettings
 
 SCRATCH_SETTINGS = {"engine": "embedded", "signals": SignalSettings(enabled=False)}
@@ -90,21 +90,23 @@ class ScratchLake(Lake):
         self.journal = _ScratchJournal(self.store, self.base.number)
 
     @contextmanager
-    def drafting(self, stamp: Stamp) -> Iterator[Draft]:
-        yield Draft(self.store, self.snapshot, stamp)
+    def begin(self, stamp: Stamp) -> Iterator[Transaction]:
+        yield Transaction(self.store, self.snapshot, stamp)
 
-    def publish(self, draft: Draft) -> Entry | None:
-        before = draft.base.tables
-        changed = [table for table in draft.tables.values() if table != before.get(table.name)]
+    def publish(self, transaction: Transaction) -> Entry | None:
+        before = transaction.base.tables
+        changed = [
+            table for table in transaction.tables.values() if table != before.get(table.name)
+        ]
         if not changed:
             return None
         entry = Entry(
-            number=draft.number,
-            stamp=draft.stamp,
+            number=transaction.number,
+            stamp=transaction.stamp,
             written_at=datetime.now(timezone.utc),
-            inputs=draft.inputs,
+            inputs=transaction.inputs,
             changes=tuple(_change(table, before.get(table.name)) for table in changed),
-            accounts=tuple(draft.accounts),
+            accounts=tuple(transaction.row_counts),
         )
         self.journal.append(entry)
         self.snapshot = self.snapshot.after(entry)

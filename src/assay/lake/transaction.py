@@ -5,7 +5,7 @@ from typing import NamedTuple
 from uuid import uuid4
 
 from assay.errors import UpdateError
-from assay.lake.journal.journal import Account, Erasure, Snapshot, Stamp
+from assay.lake.journal.journal import Erasure, RowCounts, Snapshot, Stamp
 from assay.lake.parquet import footers
 from assay.lake.state import DataFile, TableState, rows_in
 from assay.lake.store import STAGING as STAGING
@@ -18,7 +18,7 @@ class Logged(NamedTuple):
     redefine: bool = False
 
 
-class Draft:
+class Transaction:
     """Later steps read `tables`, which is what is published, less removals, plus staged files."""
 
     def __init__(self, store: Store, base: Snapshot, stamp: Stamp) -> None:
@@ -28,7 +28,7 @@ class Draft:
         self.number = base.number + 1
         self.tables = dict(base.tables)
         self.inputs = base.inputs
-        self.accounts: list[Account] = []
+        self.row_counts: list[RowCounts] = []
         self.erasures: list[Erasure] = []
         self.swept = base.swept
         self.dropped: set[str] = set()
@@ -88,11 +88,11 @@ class Draft:
             )
         if written or removed:
             counts = {"rows_in": read, "read": read, "written": written, "removed": removed}
-            self.accounts.append(Account(table=name, mode="full").but(**counts))
+            self.row_counts.append(RowCounts(table=name, mode="full").but(**counts))
 
     def account_for_removal(self, name: str, rows: int) -> None:
         if rows:
-            self.accounts.append(Account(table=name, mode="incremental", removed=rows))
+            self.row_counts.append(RowCounts(table=name, mode="incremental", removed=rows))
 
     def new_input(self) -> int:
         """Numbers rise across the lake, and so give the order of arrival."""

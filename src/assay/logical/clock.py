@@ -17,7 +17,7 @@ from assay.logical import build, columns, driving_path, tree
 from assay.logical.functions import function_name
 from assay.logical.names import parse_name
 from assay.logical.resolver import Resolver
-from assay.logical.scans import leaf_of
+from assay.logical.scans import scan_of
 from assay.logical.tree import Expression, Relation
 
 _CLOCKS = {
@@ -154,8 +154,8 @@ def _needed_by_renaming(node: Relation, needed: Set[str]) -> set[str]:
 def has_landing_time(node: Relation) -> bool:
     """Whether the rows that come into this node are those of a stream."""
     sources = driving_path.below(node)
-    ends = [leaf_of(end) for source in sources for end in driving_path.ends(source)]
-    return bool(ends) and all(leaf and leaf.streaming for leaf in ends)
+    ends = [scan_of(end) for source in sources for end in driving_path.ends(source)]
+    return bool(ends) and all(scan and scan.streaming for scan in ends)
 
 
 def _is_clock(part: Expression) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from assay.logical import functions, tree
-from assay.logical.scans import Leaf, is_streaming, leaf_of
+from assay.logical.scans import Scan, is_streaming, scan_of
 from assay.logical.tree import Relation
 
 # The allow-list: operators whose output rows each stem from one input row.
@@ -54,8 +54,8 @@ def ends(plan: Relation) -> list[Relation]:
     return [node for node in walk(plan) if not below(node)]
 
 
-def driving_leaves(plan: Relation) -> list[Leaf]:
-    return [leaf for node in ends(plan) if (leaf := leaf_of(node))]
+def driving_scans(plan: Relation) -> list[Scan]:
+    return [scan for node in ends(plan) if (scan := scan_of(node))]
 
 
 def other_side(join: Relation) -> Relation:

@@ -9,7 +9,7 @@ from pyspark.sql.types import TimestampNTZType, TimestampType
 from assay.errors import CodeError
 from assay.logical import build, driving_path, tree
 from assay.logical.resolver import Resolver
-from assay.logical.scans import leaf_of
+from assay.logical.scans import scan_of
 from assay.logical.tree import Expression, Relation
 
 _SECOND = 1_000_000
@@ -64,7 +64,7 @@ def first_watermarks(plan: Relation) -> list[Relation]:
         node
         for node in tree.walk(plan)
         if tree.kind(node) == "with_watermark"
-        and all((leaf := leaf_of(end)) and leaf.streaming for end in driving_path.ends(node))
+        and all((scan := scan_of(end)) and scan.streaming for end in driving_path.ends(node))
     ]
 
 

@@ -9,7 +9,7 @@ from pyspark.sql.types import StringType
 from assay.logical import build, columns, driving_path, functions, tree
 from assay.logical.build import call, literal
 from assay.logical.names import parse_name
-from assay.logical.scans import leaf_of
+from assay.logical.scans import scan_of
 from assay.logical.tree import Expression, Relation
 
 _PARSERS = frozenset(
@@ -66,7 +66,7 @@ def _below(
         for part, guards in _casts_in(item, ())
         if _first_column(part) and all(map(_is_row_wise, (part, *guards)))
     ]
-    if casts and all(leaf_of(end) for end in driving_path.ends(tree.body(node).input)):
+    if casts and all(scan_of(end) for end in driving_path.ends(tree.body(node).input)):
         yield tree.body(node).input, casts
     made = {name.lower() for name, item in items if not item.HasField("unresolved_attribute")}
     keeps = (

@@ -16,7 +16,7 @@ from assay.logical.keys import can_name_a_group
 from assay.logical.names import parse_name
 from assay.logical.plan_ids import without_ids
 from assay.logical.resolver import Resolver
-from assay.logical.scans import leaf_of
+from assay.logical.scans import scan_of
 from assay.logical.schemas import repeats_a_name
 from assay.logical.tree import Expression, Relation
 from assay.logical.using_keys import with_bare_keys
@@ -29,7 +29,7 @@ _NOT_IN_KEYS = {"subquery_expression", "unresolved_regex", "unresolved_star", "w
 
 
 @dataclass(frozen=True)
-class Pivot:
+class RefreshKey:
     kind: Literal["aggregate", "partition", "origin"]
     """A group is one of an aggregate, a partition of windows, or what stems from one input row."""
     index: int = 0
@@ -56,22 +56,22 @@ class Pivot:
         else:
             places = [self.node(result) if self.kind == "aggregate" else self.source(result)]
         for place in places:
-            if self.kind == "origin" and (leaf := leaf_of(place)):
-                wider = columns.with_hidden(leaf.schema, (columns.GROUP,))
-                tree.replace(place, replace(leaf, columns=wider.json()).relation())
+            if self.kind == "origin" and (scan := scan_of(place)):
+                wider = columns.with_hidden(scan.schema, (columns.GROUP,))
+                tree.replace(place, replace(scan, columns=wider.json()).relation())
             marker = build.above("hint", place)
             marker.hint.name = MARKER
             place.CopyFrom(marker)
         return result
 
 
-def pivot_of(plan: Relation, resolver: Resolver) -> Pivot | str:
+def refresh_key_of(plan: Relation, resolver: Resolver) -> RefreshKey | str:
     """Or what keeps the plan from having one."""
     plan = with_bare_keys(plan, resolver)
     nodes = list(driving_path.walk(plan))
     if grouping_of(plan) is not None:
         dropping = list(filter(_drops_duplicates, driving_path.walk(nodes[-1].aggregate.input)))
-        pivot = Pivot("aggregate", len(nodes) - 1, deduplicates=bool(dropping))
+        refresh_key = RefreshKey("aggregate", len(nodes) - 1, deduplicates=bool(dropping))
         above = nodes[:-1]
         if why := _obstacle_to_groups(nodes[-1], dropping, resolver):
             return why
@@ -79,12 +79,12 @@ def pivot_of(plan: Relation, resolver: Resolver) -> Pivot | str:
         keys = _shared_keys(nodes[ranking[0] : ranking[-1] + 1], resolver)
         if not keys or any(len(driving_path.below(node)) > 1 for node in nodes[: ranking[-1]]):
             return "its windows or deduplications share no key by which their rows can be found"
-        pivot, above = Pivot("partition", ranking[-1], keys), nodes[: ranking[0]]
+        refresh_key, above = RefreshKey("partition", ranking[-1], keys), nodes[: ranking[0]]
     else:
-        pivot, above = Pivot("origin"), []
-    source = driving_path.walk(pivot.source(plan))
-    rest = (node for node in source if not (pivot.deduplicates and _drops_duplicates(node)))
-    return next(filter(None, map(obstacle_at, (*above, *rest))), pivot)
+        refresh_key, above = RefreshKey("origin"), []
+    source = driving_path.walk(refresh_key.source(plan))
+    rest = (node for node in source if not (refresh_key.deduplicates and _drops_duplicates(node)))
+    return next(filter(None, map(obstacle_at, (*above, *rest))), refresh_key)
 
 
 def grouping_of(plan: Relation) -> Relation | None:
@@ -105,8 +105,8 @@ def obstacle_in(plan: Relation) -> str:
 
 def obstacle_at(node: Relation) -> str:
     kind = tree.kind(node)
-    if leaf := leaf_of(node):
-        return "" if leaf.kind in ("table", "source") else f"it reads the {leaf.kind}"
+    if scan := scan_of(node):
+        return "" if scan.kind in ("table", "source") else f"it reads the {scan.kind}"
     if kind == "aggregate" or functions.aggregates(node):
         return "it aggregates in a way that is not kept by group"
     if functions.sees_other_rows(node):

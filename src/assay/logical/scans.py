@@ -12,13 +12,13 @@ from assay.logical.tree import Relation
 
 _FORMAT = "assay_leaf"
 
-LeafKind = Literal["table", "quarantine", "source", "journal", "past"]
+ScanKind = Literal["table", "quarantine", "source", "journal", "past"]
 World = Literal["new", "old", "added", "removed", "none"]
 
 
 @dataclass(frozen=True)
-class Leaf:
-    kind: LeafKind
+class Scan:
+    kind: ScanKind
     name: str
     """A table's full name, a source's key, a journal view's name, or `table@version`."""
     columns: str
@@ -53,13 +53,13 @@ class Leaf:
         return build.select(rows, self.schema.names)
 
 
-def leaf_of(node: Relation) -> Leaf | None:
+def scan_of(node: Relation) -> Scan | None:
     source = node.read.data_source
     if source.format != _FORMAT:
         return None
-    kind = cast(LeafKind, source.options["kind"])
+    kind = cast(ScanKind, source.options["kind"])
     driving = bool(source.options["driving"])
-    return Leaf(
+    return Scan(
         kind,
         source.options["name"],
         source.schema,
@@ -69,15 +69,15 @@ def leaf_of(node: Relation) -> Leaf | None:
     )
 
 
-def leaves(plan: Relation) -> list[Leaf]:
-    return [leaf for node in tree.walk(plan) if (leaf := leaf_of(node))]
+def scans_in(plan: Relation) -> list[Scan]:
+    return [scan for node in tree.walk(plan) if (scan := scan_of(node))]
 
 
 def is_streaming(plan: Relation) -> bool:
     return any(node.read.is_streaming for node in tree.walk(plan))
 
 
-def bind(plan: Relation, rows_of: Callable[[Leaf], Relation]) -> Relation:
+def bind(plan: Relation, rows_of: Callable[[Scan], Relation]) -> Relation:
     """A batch plan with real rows at each leaf."""
 
     def bound(node: Relation) -> Relation | None:
@@ -85,11 +85,11 @@ def bind(plan: Relation, rows_of: Callable[[Leaf], Relation]) -> Relation:
             return build.where(node.with_watermark.input, build.literal(True))
         if node.deduplicate.within_watermark:  # only its columns matter here
             node.deduplicate.ClearField("within_watermark")
-        return rows_of(leaf) if (leaf := leaf_of(node)) else None
+        return rows_of(scan) if (scan := scan_of(node)) else None
 
     return tree.rewrite(plan, bound)
 
 
 def without_rows(plan: Relation) -> Relation:
     """A plan with the same columns, which the engine can analyze without opening a file."""
-    return bind(plan, lambda leaf: build.empty(leaf.schema))
+    return bind(plan, lambda scan: build.empty(scan.schema))

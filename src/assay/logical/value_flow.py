@@ -13,7 +13,7 @@ from assay.logical.clock import names_in
 from assay.logical.functions import function_name, generates, has_subquery
 from assay.logical.names import parse_name
 from assay.logical.resolver import Resolver
-from assay.logical.scans import Leaf, leaf_of
+from assay.logical.scans import Scan, scan_of
 from assay.logical.tree import Expression, Relation
 
 Mark = TypeVar("Mark", bound=Hashable)
@@ -36,7 +36,7 @@ class Spread(Generic[Mark]):
     """The marks of one call in a step."""
     hands_on: Callable[[Expression, Marks[Mark]], bool]
     """Whether an expression's value bears the marks in it. If not, they have decided it."""
-    read_from: Callable[[Leaf], Marks[Mark]] = lambda _: {}
+    read_from: Callable[[Scan], Marks[Mark]] = lambda _: {}
     deciding: set[Mark] = field(default_factory=set)
     """Those that have done more than fill a column."""
     _outer: set[str] = field(default_factory=set)
@@ -62,8 +62,8 @@ class Spread(Generic[Mark]):
 
     def _step(self, node: Relation, below: Sequence[Marks[Mark]]) -> Marks[Mark]:
         """A dropped column keeps its marks, as a later filter or sort can still name it."""
-        if leaf := leaf_of(node):
-            return self.read_from(leaf)
+        if scan := scan_of(node):
+            return self.read_from(scan)
         kind, marks = tree.kind(node), _merged(below)
         if kind == "lateral_join" or (marks and self._outer and has_subquery(node)):
             self._decide(marks, self._outer)

@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 from pydantic import TypeAdapter
 
 from assay.errors import AssayError, UsageError
-from assay.execution.violations import RuleError
+from assay.execution.violations import ExpectationError
 from assay.lake.state import Record
 from assay.lake.store import Store
 from assay.monitoring.charts.update import SignalError
@@ -44,8 +44,8 @@ def watched(store: Store, listener: Listener) -> Iterator[Listener]:
     staged: dict[str, int] = {}
 
     def tell(event: Event) -> None:
-        if isinstance(event, Staged) and event.account:
-            staged[event.table] = staged.get(event.table, 0) + event.account.written
+        if isinstance(event, Staged) and event.counts:
+            staged[event.table] = staged.get(event.table, 0) + event.counts.written
         elif isinstance(event, Started):
             staged.setdefault(event.table, 0)
             now = Progress(process=os.getpid(), table=event.table, staged=staged)
@@ -105,6 +105,6 @@ def _without_data(error: AssayError) -> str:
         return "A control chart has a new signal."
     if isinstance(error, UsageError):
         return "The code or the settings are wrong."
-    if isinstance(error, RuleError | AuditError):
+    if isinstance(error, ExpectationError | AuditError):
         return redact(error.message.partition("\n")[0].rstrip(":"))
     return "It failed on its data, met a fault, or waits for a table that did."

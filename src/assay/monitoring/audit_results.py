@@ -11,6 +11,6 @@ from assay.project.project import Project
 def audit_results(project: Project, lake: Lake, tables: Mapping[str, TableState]) -> dict[str, int]:
     """How many rows each audit finds."""
     with published_workspace(project, lake) as workspace:
-        compiler, engine = workspace.compiler, workspace.around.engine
+        compiler, engine = workspace.compiler, workspace.planning.engine
         compiler.tables = tables
         return {a.name: engine.count(compiler.audit(a)[0]) for a in compiler.pipeline.audits}

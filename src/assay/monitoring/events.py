@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from assay.connectors.contract import Held, Outage
 from assay.errors import AssayError, UpdateError
-from assay.lake.journal.journal import Account
+from assay.lake.journal.journal import RowCounts
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Staged:
     """A table's work is done. It is published with its group."""
 
     table: str
-    account: Account | None
+    counts: RowCounts | None
     """None if there was nothing to do."""
     seconds: float
 
@@ -50,7 +50,7 @@ class TableOutcome:
     table: str
     layer: str | None
     landing: bool = False
-    accounts: list[Account] = field(default_factory=list)
+    row_counts: list[RowCounts] = field(default_factory=list)
     seconds: float = 0.0
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from assay.lake.journal.journal import Account
+from assay.lake.journal.journal import RowCounts
 from assay.lake.state import TableState
 from assay.logical import columns
 
@@ -17,14 +17,14 @@ class Flow:
     """The target reads the source's quarantine."""
 
 
-def flows(tables: Mapping[str, TableState], accounts: Mapping[str, Account]) -> list[Flow]:
+def flows(tables: Mapping[str, TableState], row_counts: Mapping[str, RowCounts]) -> list[Flow]:
     found = []
     for table in tables.values():
         keys = sorted({key for flow in table.flows.values() for key in flow.positions})
         for kind, _, name in (key.partition(":") for key in keys):
             if kind in ("table", columns.QUARANTINE) and name in tables:
-                rejected, account = kind == columns.QUARANTINE, accounts.get(name)
-                account = account if table.name in accounts else None
-                rows = (account.quarantined if rejected else account.written) if account else 0
+                rejected, counts = kind == columns.QUARANTINE, row_counts.get(name)
+                counts = counts if table.name in row_counts else None
+                rows = (counts.quarantined if rejected else counts.written) if counts else 0
                 found.append(Flow(name, table.name, rows, rejected))
     return found

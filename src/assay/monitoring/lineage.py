@@ -10,7 +10,7 @@ from assay.logical import driving_path, functions, tree
 from assay.logical.event_time import delay_of
 from assay.logical.names import parse_name
 from assay.logical.resolver import Resolver
-from assay.logical.scans import leaf_of
+from assay.logical.scans import scan_of
 from assay.logical.tree import Expression, Relation
 
 Input = tuple[str, str]
@@ -49,8 +49,8 @@ class Lineage:
 
 def lineage_of(plan: Relation, resolver: Resolver) -> list[Lineage]:
     """One for each of the plan's columns, in their order."""
-    if leaf := leaf_of(plan):
-        inputs = [(leaf.key, name) for name in leaf.schema.names]
+    if scan := scan_of(plan):
+        inputs = [(scan.key, name) for name in scan.schema.names]
         made = [Lineage(one[1], frozenset([one]), {one: timedelta()}) for one in inputs]
     else:
         below = [lineage_of(child, resolver) for child in tree.inputs(plan)]

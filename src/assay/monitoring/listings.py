@@ -75,13 +75,13 @@ def _update(entries: list[Entry], project: Project) -> Row:
 
 def _counts(entries: list[Entry], table: str | None = None) -> Row:
     stamp = entries[0].stamp
-    accounts = [one for entry in entries for one in entry.accounts if table in (None, one.table)]
+    row_counts = [one for entry in entries for one in entry.accounts if table in (None, one.table)]
     return {
         "update_id": stamp.update,
         "time": stamp.clock,
         "command": stamp.command,
         **{
-            f"rows_{name}": sum(getattr(account, name) for account in accounts)
+            f"rows_{name}": sum(getattr(counts, name) for counts in row_counts)
             for name in ("read", "written", "quarantined", "removed")
         },
     }

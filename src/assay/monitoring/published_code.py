@@ -27,7 +27,9 @@ def published_workspace(project: Project, lake: Lake) -> Iterator[Workspace]:
 
 def compiled_table(workspace: Workspace, name: str) -> CompiledTable:
     if name not in workspace.compiler.pipeline.datasets:
-        raise UsageError(f"`{workspace.around.namespace.shorten(name)}` is no longer in the code.")
+        raise UsageError(
+            f"`{workspace.planning.namespace.shorten(name)}` is no longer in the code."
+        )
     return workspace.compiler.compile(name)
 
 
@@ -39,7 +41,7 @@ def column_lineage(workspace: Workspace, name: str) -> list[dict[str, Any]]:
         for one in lineage_of(flow.plan, workspace.compiler.catalog.schema):
             for key, source in sorted(one.inputs) or [("", "")]:
                 kind, _, read = key.partition(":")
-                short = workspace.around.namespace.shorten(read)
+                short = workspace.planning.namespace.shorten(read)
                 label = {"table": short, "quarantine": f"quarantine({short})"}.get(kind, read)
                 label = str(flow.reads[read].request) if kind == "source" else label
                 made = {"how": one.how, "from_table": label or None, "from_column": source or None}

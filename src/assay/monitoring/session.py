@@ -8,9 +8,9 @@ from pyspark.sql.types import StructType
 from assay.connectors.registry import Request
 from assay.lake.lake import Lake
 from assay.lake.state import TableState
-from assay.logical.scans import Leaf
+from assay.logical.scans import Scan
 from assay.logical.tree import Relation
-from assay.pipeline.binder import SessionBinder, lake_rows, past_leaf, source_rows
+from assay.pipeline.binder import SessionBinder, lake_rows, past_scan, source_rows
 from assay.pipeline.catalog import Catalog
 from assay.pipeline.source_reads import OpenReads
 from assay.planner.workspace import start_engine
@@ -52,16 +52,16 @@ class Published(SessionBinder):
     def view(self, name: str) -> Relation | None:
         return None
 
-    def source(self, request: Request) -> Leaf:
+    def source(self, request: Request) -> Scan:
         read = self._reads.open("", "", request, None)
         if read.sampled:
             read.widen(read.schema)
-        return Leaf("source", read.key, read.schema.json())
+        return Scan("source", read.key, read.schema.json())
 
-    def past(self, name: str, version: str | None, timestamp: str | None) -> Leaf:
-        return past_leaf(self.lake, name, version, timestamp)
+    def past(self, name: str, version: str | None, timestamp: str | None) -> Scan:
+        return past_scan(self.lake, name, version, timestamp)
 
-    def _rows_of(self, leaf: Leaf) -> Relation:
-        if leaf.kind == "source":
-            return source_rows(leaf, self._reads.of("", "")[leaf.name], self.engine)
-        return lake_rows(leaf, self.lake, self.lake.snapshot.tables, self.project.namespace)
+    def _rows_of(self, scan: Scan) -> Relation:
+        if scan.kind == "source":
+            return source_rows(scan, self._reads.of("", "")[scan.name], self.engine)
+        return lake_rows(scan, self.lake, self.lake.snapshot.tables, self.project.namespace)

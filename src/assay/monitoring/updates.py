@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
-from assay.lake.journal.journal import Account, Entry, Stamp
+from assay.lake.journal.journal import Entry, RowCounts, Stamp
 from assay.lake.journal.ledger import by_update
 from assay.lake.lake import Lake
 
@@ -19,8 +19,8 @@ class Update:
         return self.entries[0].stamp
 
     @property
-    def accounts(self) -> dict[str, Account]:
-        return {account.table: account for _, account in by_update(self.entries)}
+    def accounts(self) -> dict[str, RowCounts]:
+        return {counts.table: counts for _, counts in by_update(self.entries)}
 
     def version_of(self, name: str) -> int | None:
         """The Delta version that it left the table at, if it made one."""

@@ -12,7 +12,7 @@ from assay.lake.journal.journal import Stamp
 from assay.lake.lake import Lake
 from assay.lake.reconcile import Rulings
 from assay.lake.state import TableState
-from assay.lake.transaction import Draft
+from assay.lake.transaction import Transaction
 from assay.logical import columns
 from assay.planner.compiler import Compiler
 from assay.planner.provenance import stamp_for
@@ -22,23 +22,23 @@ from assay.project.project import Project
 
 
 def publish_drop(lake: Lake, stamp: Stamp, name: str) -> None:
-    with lake.drafting(stamp) as draft:
-        listed = inputs.read(draft.store, draft.tables[name])
-        for heir in list(draft.tables.values()):
+    with lake.begin(stamp) as transaction:
+        listed = inputs.read(transaction.store, transaction.tables[name])
+        for heir in list(transaction.tables.values()):
             if heir.name != name:
-                _bequeath(draft, listed, heir)
-        draft.dropped.add(name)
-        lake.publish(draft)
+                _bequeath(transaction, listed, heir)
+        transaction.dropped.add(name)
+        lake.publish(transaction)
 
 
-def _bequeath(draft: Draft, listed: pa.Table, heir: TableState) -> None:
+def _bequeath(transaction: Transaction, listed: pa.Table, heir: TableState) -> None:
     """Rows that stem from the dropped table must still be able to name their source files."""
     spans = [file.span(columns.INPUT) for file in heir.files if columns.INPUT in file.low]
     if spans:
         low, high = min(low for low, _ in spans), max(high for _, high in spans)
         needed = listed.filter((pc.field("input") >= low) & (pc.field("input") <= high))
         landings = [Landing(**{**row, "source": ""}) for row in needed.to_pylist()]
-        inputs.append(draft, heir.name, landings)
+        inputs.append(transaction, heir.name, landings)
 
 
 def drop_table(project: Project, written: str, now: datetime | None) -> int:
@@ -46,7 +46,7 @@ def drop_table(project: Project, written: str, now: datetime | None) -> int:
     lake = existing_lake(project)
     name = stored_name(project, lake, written)
     with open_workspace(project, lake, now) as workspace:
-        compiler, clock = workspace.compiler, workspace.around.now
+        compiler, clock = workspace.compiler, workspace.planning.now
         _refuse_if_used(project, compiler, name)
         command = f"drop {project.namespace.shorten(name)}"
         stamp = stamp_for(project, lake, command, now, clock, compiler.pipeline)
@@ -66,7 +66,7 @@ def _refuse_if_used(project: Project, compiler: Compiler, name: str) -> None:
         )
     for other, dataset in datasets.items():
         flows = compiler.compile(other).flows if dataset.stored else ()
-        if any(leaf.name.partition("@")[0] == name for flow in flows for leaf in flow.inputs):
+        if any(scan.name.partition("@")[0] == name for flow in flows for scan in flow.inputs):
             raise UsageError(
                 f"`{shorten(other)}` still reads `{shorten(name)}`.",
                 hint="Change its query first.",

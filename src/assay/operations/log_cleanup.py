@@ -29,7 +29,8 @@ class Kept:
             return path if self.files[path].rows else None
         if path.rpartition("/")[2].startswith(erased_list.GIVEN_UP):
             return path
-        return f"{table.location}/{erased_list.GIVEN_UP}{sha256(path.encode()).hexdigest()[:32]}.parquet"
+        name = sha256(path.encode()).hexdigest()[:32]
+        return f"{table.location}/{erased_list.GIVEN_UP}{name}.parquet"
 
 
 def clean_log(store: Store, table: TableState, kept: Kept) -> None:

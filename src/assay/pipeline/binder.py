@@ -6,7 +6,7 @@ from typing import Any
 
 from assay.connectors.worker_read import Arrival, Share, rows_of, share_out
 from assay.engine.engine import Engine
-from assay.lake.change_feed import scan
+from assay.lake.change_feed import read_files
 from assay.lake.journal.ledger import VIEWS
 from assay.lake.lake import Lake
 from assay.lake.quarantine import quarantine_rows
@@ -14,7 +14,7 @@ from assay.lake.state import TableState
 from assay.lake.time_travel import table_as_of
 from assay.logical import build
 from assay.logical.clock import set_clock
-from assay.logical.scans import Leaf, bind, without_rows
+from assay.logical.scans import Scan, bind, without_rows
 from assay.logical.tree import Relation
 from assay.pipeline.catalog import Catalog
 from assay.pipeline.source_reads import OpenRead
@@ -22,32 +22,34 @@ from assay.project.names import Namespace
 
 
 def lake_rows(
-    leaf: Leaf, lake: Lake, tables: Mapping[str, TableState], namespace: Namespace
+    scan: Scan, lake: Lake, tables: Mapping[str, TableState], namespace: Namespace
 ) -> Relation:
     """All the rows of a leaf that is not a source. A table that is not built yet has none."""
-    if leaf.kind == "journal":
-        return VIEWS[leaf.name].rows(lake.journal.entries(up_to=lake.snapshot.number), namespace)
-    if leaf.kind == "past":
-        name, _, version = leaf.name.rpartition("@")
-        return scan(lake.store, table_as_of(lake, name, version, None).files_of(), leaf.schema)
-    if leaf.name not in tables:
-        return build.empty(leaf.schema)
-    if leaf.kind == "quarantine":
-        return quarantine_rows(lake.store, tables[leaf.name], tables.values())
-    return scan(lake.store, tables[leaf.name].files_of(), leaf.schema)
+    if scan.kind == "journal":
+        return VIEWS[scan.name].rows(lake.journal.entries(up_to=lake.snapshot.number), namespace)
+    if scan.kind == "past":
+        name, _, version = scan.name.rpartition("@")
+        return read_files(
+            lake.store, table_as_of(lake, name, version, None).files_of(), scan.schema
+        )
+    if scan.name not in tables:
+        return build.empty(scan.schema)
+    if scan.kind == "quarantine":
+        return quarantine_rows(lake.store, tables[scan.name], tables.values())
+    return read_files(lake.store, tables[scan.name].files_of(), scan.schema)
 
 
-def past_leaf(lake: Lake, name: str, version: str | None, timestamp: str | None) -> Leaf:
+def past_scan(lake: Lake, name: str, version: str | None, timestamp: str | None) -> Scan:
     table = table_as_of(lake, name, version, timestamp)
-    return Leaf("past", f"{name}@{table.version}", table.definition.columns)
+    return Scan("past", f"{name}@{table.version}", table.definition.columns)
 
 
-def source_rows(leaf: Leaf, read: OpenRead, engine: Engine) -> Relation:
+def source_rows(scan: Scan, read: OpenRead, engine: Engine) -> Relation:
     """What a source holds now, read without landing it."""
-    pieces = read.source.discover({}).pieces
-    unlanded = [[Arrival(1, 0, datetime.now(timezone.utc))]] * len(pieces)
-    whole = Share(read.source, pieces, unlanded, read.schema, leaf.schema, None, "")
-    return rows_of(engine, share_out(whole, engine), leaf.schema)
+    splits = read.source.discover({}).splits
+    unlanded = [[Arrival(1, 0, datetime.now(timezone.utc))]] * len(splits)
+    whole = Share(read.source, splits, unlanded, read.schema, scan.schema, None, "")
+    return rows_of(engine, share_out(whole, engine), scan.schema)
 
 
 class SessionBinder:
@@ -56,7 +58,7 @@ class SessionBinder:
     def __init__(
         self,
         catalog: Catalog,
-        rows: Callable[[Leaf], Relation],
+        rows: Callable[[Scan], Relation],
         clock: Callable[[], datetime],
     ) -> None:
         self.catalog = catalog

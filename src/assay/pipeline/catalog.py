@@ -18,7 +18,7 @@ from assay.logical.flatten.aliases import KnownAliases
 from assay.logical.flatten.flatten import flattened
 from assay.logical.long import limits
 from assay.logical.names import parse_name
-from assay.logical.scans import Leaf, leaf_of, without_rows
+from assay.logical.scans import Scan, scan_of, without_rows
 from assay.logical.tree import Expression, Relation
 from assay.pipeline import script_tables
 from assay.pipeline.file_metadata import expose_file_metadata
@@ -48,9 +48,9 @@ class Scope(Protocol):
     def view(self, name: str) -> Relation | None:
         """The resolved query of a view that is not stored."""
 
-    def source(self, request: Request) -> Leaf: ...
+    def source(self, request: Request) -> Scan: ...
 
-    def past(self, name: str, version: str | None, timestamp: str | None) -> Leaf: ...
+    def past(self, name: str, version: str | None, timestamp: str | None) -> Scan: ...
 
 
 class UnknownTableError(UnmappedError):
@@ -171,14 +171,14 @@ class Catalog:
         return build.named(self._lowered[id(view)][1], parts[-1])
 
     def _bound(self, lowered: Relation) -> Relation:
-        exposed = expose_file_metadata(tree.rewrite(lowered, self._leaf), self.schema)
+        exposed = expose_file_metadata(tree.rewrite(lowered, self._scan), self.schema)
         return respell_renames(with_clock_calls(exposed, self.schema), self.schema)
 
-    def _leaf(self, node: Relation) -> Relation | None:
+    def _scan(self, node: Relation) -> Relation | None:
         with located(tree.place_of(node)):
             if node.read.HasField("named_table"):
                 return self._named(node)
-            if node.read.HasField("data_source") and not leaf_of(node):
+            if node.read.HasField("data_source") and not scan_of(node):
                 return self._at_path(request_of(node))
             if tree.kind(node) == "unresolved_table_valued_function":
                 return self._function(node)
@@ -202,7 +202,7 @@ class Catalog:
     def _view(self, parts: Sequence[str]) -> Relation | None:
         return self._temporary.get(".".join(parts).lower())
 
-    def _past(self, name: str, options: Mapping[str, str]) -> Leaf | None:
+    def _past(self, name: str, options: Mapping[str, str]) -> Scan | None:
         if option := next((key for key in options if key in _UNSUPPORTED), None):
             raise UnsupportedError(f"The option `{option}` is not supported.")
         if not options.keys() & {"versionasof", "timestampasof"}:
@@ -219,7 +219,7 @@ class Catalog:
                 return self._rows(table.name.split("."), streaming=request.streaming)
             return self._scope.source(request).relation()
         past = self._past(table.name, {key.lower(): value for key, value in request.options})
-        now = Leaf("table", table.name, table.definition.columns, request.streaming)
+        now = Scan("table", table.name, table.definition.columns, request.streaming)
         return (past or now).relation()
 
     def _outside_table(self, parts: Sequence[str]) -> str | None:
@@ -242,20 +242,20 @@ class Catalog:
         if (view := self._scope.view(name)) is not None:
             return view
         if (schema := self._scope.table(name)) is not None:
-            return Leaf("table", name, schema.json(), streaming).relation()
+            return Scan("table", name, schema.json(), streaming).relation()
         raise self._unknown(name)
 
     def _function(self, node: Relation) -> Relation | None:
         called = node.unresolved_table_valued_function
         function = called.function_name.lower()
         if function in VIEWS:
-            return Leaf("journal", function, VIEWS[function].schema.json()).relation()
+            return Scan("journal", function, VIEWS[function].schema.json()).relation()
         if function != "quarantine":
             return None
         name = self.namespace.complete(parse_name(called.arguments[0].literal.string))
         if (schema := self._scope.table(name)) is None:
             raise self._unknown(name)
-        return Leaf("quarantine", name, quarantine_schema(schema).json()).relation()
+        return Scan("quarantine", name, quarantine_schema(schema).json()).relation()
 
     def _unknown(self, name: str) -> UnknownTableError:
         short = self.namespace.shorten(name)

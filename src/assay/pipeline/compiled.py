@@ -11,7 +11,7 @@ from assay.errors import Place
 from assay.lake.state import Definition
 from assay.logical import tree
 from assay.logical.clock import Dependence
-from assay.logical.scans import Leaf, leaves
+from assay.logical.scans import Scan, scans_in
 from assay.logical.schemas import parse_schema
 from assay.logical.tree import Expression, Relation
 from assay.pipeline.records import Action, Dataset, Flow
@@ -22,7 +22,7 @@ StoredKind = Literal["streaming table", "materialized view", "view"]
 
 
 @dataclass(frozen=True)
-class Check:
+class ResolvedExpectation:
     """A rule whose condition is lowered."""
 
     name: str
@@ -34,7 +34,7 @@ class Check:
 
 
 @dataclass(frozen=True)
-class CapturePlan:
+class CdcPlan:
     keys: tuple[str, ...]
     scd_type: int
     tracked: tuple[str, ...]
@@ -84,7 +84,7 @@ class CompiledFlow:
 
     @property
     def takes_snapshots(self) -> bool:
-        return self.flow.capture is not None and self.flow.capture.sequence_by is None
+        return self.flow.cdc is not None and self.flow.cdc.sequence_by is None
 
     @property
     def replayable(self) -> bool:
@@ -100,8 +100,8 @@ class CompiledFlow:
         return self.streaming and "with_watermark" in map(tree.kind, tree.walk(self.plan))
 
     @property
-    def inputs(self) -> list[Leaf]:
-        return leaves(self.plan)
+    def inputs(self) -> list[Scan]:
+        return scans_in(self.plan)
 
 
 @dataclass(frozen=True)
@@ -113,10 +113,10 @@ class CompiledTable:
     flows: tuple[CompiledFlow, ...]
     needs: frozenset[str]
     """The pipeline's tables that it reads."""
-    checks: tuple[Check, ...] = ()
+    expectations: tuple[ResolvedExpectation, ...] = ()
     judged: frozenset[str] = frozenset()
     """The columns that rules and `assay.unique` look at."""
-    capture: CapturePlan | None = None
+    cdc: CdcPlan | None = None
     generated: Generated = field(default_factory=Generated)
     keeps_rows: bool = False
     """Stored rows stay even if its columns change."""

@@ -9,21 +9,24 @@ from assay.errors import AssayError, CodeError, located
 from assay.logical import build, functions, tree
 from assay.logical.resolver import Resolver
 from assay.logical.tree import Expression, Relation
-from assay.pipeline.compiled import Check
-from assay.pipeline.records import Dataset, Rule
+from assay.pipeline.compiled import ResolvedExpectation
+from assay.pipeline.records import Dataset, Expectation
 from assay.sql.lower import lower, lower_expression
 
 
-def lower_rules(
+def lower_expectations(
     dataset: Dataset, schema: StructType, plans: Sequence[Relation], resolver: Resolver
-) -> tuple[Check, ...]:
+) -> tuple[ResolvedExpectation, ...]:
     renames = _last_renames(plans, schema)
-    checks = [_lowered(_renamed(rule, renames), schema, resolver) for rule in dataset.rules]
+    expectations = [
+        _lowered(_renamed(expectation, renames), schema, resolver)
+        for expectation in dataset.expectations
+    ]
     required = [field.name for field in dataset.schema or () if not field.nullable]
     return (
-        *checks,
+        *expectations,
         *(
-            Check(
+            ResolvedExpectation(
                 f"{name} NOT NULL",
                 build.call("isnotnull", build.column(name)),
                 "fail",
@@ -53,32 +56,39 @@ def _last_renames(plans: Sequence[Relation], schema: StructType) -> dict[str, st
     }
 
 
-def _renamed(rule: Rule, renames: Mapping[str, str]) -> Rule:
+def _renamed(expectation: Expectation, renames: Mapping[str, str]) -> Expectation:
     def current(part: Expression) -> Expression | None:
         name = part.unresolved_attribute.unparsed_identifier.strip("`").lower()
         return build.column(renames[name]) if name in renames else None
 
     if not renames:
-        return rule
-    return replace(rule, condition=tree.rewrite_expressions(_written(rule), current))
+        return expectation
+    return replace(expectation, condition=tree.rewrite_expressions(_written(expectation), current))
 
 
-def _written(rule: Rule) -> Expression:
-    given = rule.condition
-    return lower_expression(given, rule.place) if isinstance(given, str) else given
+def _written(expectation: Expectation) -> Expression:
+    given = expectation.condition
+    return lower_expression(given, expectation.place) if isinstance(given, str) else given
 
 
-def _lowered(rule: Rule, schema: StructType, resolver: Resolver) -> Check:
-    with located(rule.place):
+def _lowered(
+    expectation: Expectation, schema: StructType, resolver: Resolver
+) -> ResolvedExpectation:
+    with located(expectation.place):
         try:
-            return Check(rule.name, _condition(rule, schema, resolver), rule.action, rule.place)
+            return ResolvedExpectation(
+                expectation.name,
+                _condition(expectation, schema, resolver),
+                expectation.action,
+                expectation.place,
+            )
         except AssayError as error:
-            error.message = f"In the rule `{rule.name}`: {error.message}"
+            error.message = f"In the rule `{expectation.name}`: {error.message}"
             raise
 
 
-def _condition(rule: Rule, schema: StructType, resolver: Resolver) -> Expression:
-    written = _written(rule)
+def _condition(expectation: Expectation, schema: StructType, resolver: Resolver) -> Expression:
+    written = _written(expectation)
     probe = lower(build.select(build.empty(schema), [build.alias(written, "verdict")]), resolver)
     if (
         tree.kind(probe) != "project"

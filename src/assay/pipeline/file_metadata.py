@@ -11,7 +11,7 @@ from assay.logical.carry import carry, spell_out_stars
 from assay.logical.functions import function_name
 from assay.logical.names import parse_name
 from assay.logical.resolver import Resolver
-from assay.logical.scans import leaf_of
+from assay.logical.scans import scan_of
 from assay.logical.tree import Expression, Relation
 
 _NAME = "_metadata"
@@ -58,21 +58,21 @@ def _fetch(node: Relation, fields: list[str], resolver: Resolver) -> None:
     fields = [field for field in fields if file_column(field).name not in there]
     if not fields:
         return
-    leaf = leaf_of(node)
-    if leaf and leaf.kind == "source":
+    scan = scan_of(node)
+    if scan and scan.kind == "source":
         added = [file_column(field) for field in fields]
-        wider = replace(leaf, columns=StructType([*leaf.schema, *added]).json())
+        wider = replace(scan, columns=StructType([*scan.schema, *added]).json())
         tree.replace(node, wider.relation())
         return
-    if leaf and leaf.kind == "table":
+    if scan and scan.kind == "table":
         # Spark would name one of the table's own Parquet files, which says no more than this.
         values = {
-            file_column(field).name: build.literal(leaf.name)
+            file_column(field).name: build.literal(scan.name)
             if field in ("file_path", "file_name")
             else build.null(file_column(field).dataType)
             for field in fields
         }
-        tree.replace(node, build.with_columns(leaf.relation(), values))
+        tree.replace(node, build.with_columns(scan.relation(), values))
         return
     if not driving_path.below(node) or node.deduplicate.all_columns_as_keys:
         raise UnsupportedError(

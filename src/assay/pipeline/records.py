@@ -14,7 +14,7 @@ Kind = Literal["table", "streaming table", "materialized view", "view"]
 
 
 @dataclass(frozen=True)
-class Rule:
+class Expectation:
     name: str
     condition: str | Expression
     action: Action
@@ -45,7 +45,7 @@ Snapshots = Callable[[Any], tuple[Relation, Any] | None]
 
 
 @dataclass(frozen=True)
-class Capture:
+class CdcSpec:
     """How a flow's rows change its target. Expressions may still hold SQL text."""
 
     keys: tuple[str, ...]
@@ -76,7 +76,7 @@ class Flow:
     place: Place | None
     once: bool = False
     conf: Mapping[str, str] = field(default_factory=dict)
-    capture: Capture | None = None
+    cdc: CdcSpec | None = None
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class Dataset:
     """A `table` is a streaming table if its query streams, and else a materialized view."""
     place: Place | None
     flows: tuple[Flow, ...] = ()
-    rules: tuple[Rule, ...] = ()
+    expectations: tuple[Expectation, ...] = ()
     unique: Unique | None = None
     schema: StructType | None = None
     partition_by: tuple[str, ...] = ()
@@ -111,7 +111,7 @@ class Dataset:
     @property
     def stored(self) -> bool:
         """A view that rejects rows is stored too, out of sight, so that it can account for them."""
-        return self.kind != "view" or bool(self.rules or self.unique)
+        return self.kind != "view" or bool(self.expectations or self.unique)
 
     @property
     def resettable(self) -> bool:

@@ -15,7 +15,7 @@ from assay.logical.dataframes import plan_of
 from assay.logical.names import parse_name
 from assay.logical.tree import Relation
 from assay.pipeline.imports import Imports
-from assay.pipeline.records import Audit, Dataset, Flow, Kind, Rule, Unique
+from assay.pipeline.records import Audit, Dataset, Expectation, Flow, Kind, Unique
 from assay.pipeline.user_code import as_if_started_in, running_user_code
 from assay.project.names import Namespace
 from assay.project.project import Project
@@ -108,19 +108,27 @@ class Registry:
         self._check_open()
         self._flows.append((target, flow))
 
-    def add_marks(self, name: str, marks: tuple[Rule | Unique, ...]) -> None:
+    def add_marks(self, name: str, marks: tuple[Expectation | Unique, ...]) -> None:
         """Decorators apply from the bottom up, so these go before the ones that it has."""
         dataset = self._datasets[name]
-        added = (replace(one, name=redact_name(one.name)) for one in marks if isinstance(one, Rule))
-        rules = (*added, *dataset.rules)
-        names = [rule.name for rule in rules]
-        for rule in rules:
-            if names.count(rule.name) > 1:
-                raise CodeError(f"Two rules are named `{rule.name}`.", place=rule.place)
+        added = (
+            replace(one, name=redact_name(one.name))
+            for one in marks
+            if isinstance(one, Expectation)
+        )
+        expectations = (*added, *dataset.expectations)
+        names = [expectation.name for expectation in expectations]
+        for expectation in expectations:
+            if names.count(expectation.name) > 1:
+                raise CodeError(
+                    f"Two rules are named `{expectation.name}`.", place=expectation.place
+                )
         uniques = [mark for mark in (*marks, dataset.unique) if isinstance(mark, Unique)]
         if len(uniques) > 1:
             raise CodeError("A dataset can have only one `assay.unique`.", place=uniques[0].place)
-        self._datasets[name] = replace(dataset, rules=rules, unique=next(iter(uniques), None))
+        self._datasets[name] = replace(
+            dataset, expectations=expectations, unique=next(iter(uniques), None)
+        )
 
     def freeze(self) -> dict[str, Dataset]:
         self._frozen = True
@@ -165,7 +173,7 @@ def _overlap(one: Path, other: Path) -> bool:
 
 
 def _check_pair(table: str, earlier: Flow, flow: Flow) -> None:
-    one, other = earlier.capture, flow.capture
+    one, other = earlier.cdc, flow.cdc
     hint = f"The first is at {earlier.place}."
     if (one is None) != (other is None):
         problem = "cannot take both change capture and appended rows"

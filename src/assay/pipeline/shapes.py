@@ -5,70 +5,83 @@ from enum import Enum
 
 from assay.flows.incremental import allowed
 from assay.logical import driving_path, functions, sorts, tree
-from assay.logical.refresh_keys import Pivot, obstacle_at, obstacle_in, pivot_of
+from assay.logical.refresh_keys import RefreshKey, obstacle_at, obstacle_in, refresh_key_of
 from assay.logical.resolver import Resolver
-from assay.logical.scans import Leaf, is_streaming, leaf_of, leaves
+from assay.logical.scans import Scan, is_streaming, scan_of, scans_in
 from assay.logical.tree import Relation
 
 
-class Form(Enum):
-    ROWS = "rows"
+class FlowKind(Enum):
+    APPEND = "rows"
     """A stream in which each row's result stands alone, apart from deduplication."""
-    GROUPS = "groups"
+    INCREMENTAL = "groups"
     """A view in which each group's result stands alone."""
-    WHOLE = "whole"
+    FULL = "whole"
 
 
 @dataclass(frozen=True)
 class Shape:
-    form: Form
-    driving: tuple[Leaf, ...] = ()
+    kind: FlowKind
+    driving: tuple[Scan, ...] = ()
     """The reads that its rows stem from."""
-    looked_up: tuple[Leaf, ...] = ()
+    looked_up: tuple[Scan, ...] = ()
     """Reads whose changes a stream passes over, and that make a view run whole."""
-    why_whole: str = ""
-    joined: tuple[Leaf, ...] = ()
+    why_full: str = ""
+    joined: tuple[Scan, ...] = ()
     """Other reads whose changes a view can follow."""
-    pivot: Pivot | None = None
+    refresh_key: RefreshKey | None = None
 
     @property
-    def followed(self) -> tuple[Leaf, ...]:
+    def followed(self) -> tuple[Scan, ...]:
         return self.driving + self.joined
 
 
 def shape_of(plan: Relation, resolver: Resolver, *, volatile: bool) -> Shape:
     if _is_row_stream(plan):
-        driving = driving_path.driving_leaves(plan)
-        return Shape(Form.ROWS, tuple(driving), _others(plan, driving))
-    pivot = "it calls a random or Python function" if volatile else pivot_of(plan, resolver)
-    if isinstance(pivot, str):
-        return whole(plan, pivot)
+        driving = driving_path.driving_scans(plan)
+        return Shape(FlowKind.APPEND, tuple(driving), _others(plan, driving))
+    refresh_key = (
+        "it calls a random or Python function" if volatile else refresh_key_of(plan, resolver)
+    )
+    if isinstance(refresh_key, str):
+        return full(plan, refresh_key)
     if why := allowed.unlisted_in(plan) or _relied_on_order(plan):
         # A stream's windows are still told apart, as rules and sinks wait for each to close.
-        windowed = pivot.kind == "aggregate" and is_streaming(plan)
-        driving = driving_path.driving_leaves(pivot.source(plan))
-        closing = Shape(Form.GROUPS, tuple(driving), tuple(leaves(plan)), why, pivot=pivot)
-        return closing if windowed else whole(plan, why)
-    source = pivot.source(plan)
+        windowed = refresh_key.kind == "aggregate" and is_streaming(plan)
+        driving = driving_path.driving_scans(refresh_key.source(plan))
+        closing = Shape(
+            FlowKind.INCREMENTAL,
+            tuple(driving),
+            tuple(scans_in(plan)),
+            why,
+            refresh_key=refresh_key,
+        )
+        return closing if windowed else full(plan, why)
+    source = refresh_key.source(plan)
     driving, joined = (
-        driving_path.driving_leaves(source),
-        [] if pivot.deduplicates else _joined(source),
+        driving_path.driving_scans(source),
+        [] if refresh_key.deduplicates else _joined(source),
     )
     others = _others(plan, [*driving, *joined])
-    if pivot.deduplicates and any(leaf.streaming for leaf in others):
-        return whole(plan, "it drops duplicates from a join of streams")
+    if refresh_key.deduplicates and any(scan.streaming for scan in others):
+        return full(plan, "it drops duplicates from a join of streams")
     return Shape(
-        Form.GROUPS, tuple(driving), others, "it is not read row by row", tuple(joined), pivot
+        FlowKind.INCREMENTAL,
+        tuple(driving),
+        others,
+        "it is not read row by row",
+        tuple(joined),
+        refresh_key,
     )
 
 
-def whole(plan: Relation, why: str) -> Shape:
-    return Shape(Form.WHOLE, (), tuple(leaves(plan)), why)
+def full(plan: Relation, why: str) -> Shape:
+    return Shape(FlowKind.FULL, (), tuple(scans_in(plan)), why)
 
 
 def lands_directly(plan: Relation) -> bool:
     """Whether the query needs each record of its one source only while that record is read."""
-    return [leaf.kind for leaf in leaves(plan)] == ["source"] and not obstacle_in(plan)
+    return [scan.kind for scan in scans_in(plan)] == ["source"] and not obstacle_in(plan)
 
 
 def is_one_pass(plan: Relation) -> bool:
@@ -91,9 +104,9 @@ def _is_row_stream(plan: Relation) -> bool:
         return False
     if any(map(sorts.keeps_first_by_sort, driving_path.walk(plan))):  # a later row may displace one
         return False
-    driving = driving_path.driving_leaves(plan)
-    return all(leaf.streaming for leaf in driving) and not any(
-        leaf.streaming for leaf in _others(plan, driving)
+    driving = driving_path.driving_scans(plan)
+    return all(scan.streaming for scan in driving) and not any(
+        scan.streaming for scan in _others(plan, driving)
     )
 
 
@@ -102,22 +115,22 @@ def _relied_on_order(plan: Relation) -> str:
     return "it relies on the order of a sort" if relies else ""
 
 
-def _joined(plan: Relation) -> list[Leaf]:
+def _joined(plan: Relation) -> list[Scan]:
     sides = [
         driving_path.other_side(node)
         for node in driving_path.walk(plan)
         if tree.kind(node) == "join"
     ]
     return [
-        leaf
+        scan
         for side in sides
         if not obstacle_in(side)
-        for leaf in (*filter(None, map(leaf_of, driving_path.ends(side))), *_joined(side))
+        for scan in (*filter(None, map(scan_of, driving_path.ends(side))), *_joined(side))
     ]
 
 
-def _others(plan: Relation, some: list[Leaf]) -> tuple[Leaf, ...]:
-    others = leaves(plan)
-    for leaf in some:
-        others.remove(leaf)
+def _others(plan: Relation, some: list[Scan]) -> tuple[Scan, ...]:
+    others = scans_in(plan)
+    for scan in some:
+        others.remove(scan)
     return tuple(others)

@@ -8,7 +8,7 @@ from hashlib import sha256
 
 from pyspark.sql.types import StructType
 
-from assay.connectors.contract import Discovery, Held, Piece, Source
+from assay.connectors.contract import Discovery, Held, Source, Split
 from assay.connectors.files.source import FileSource
 from assay.connectors.registry import Request, open_source
 from assay.engine.engine import DEFAULTS, Engine
@@ -33,7 +33,7 @@ class OpenRead:
     state: SourceState | None
     """None if it starts from nothing."""
     found: Discovery
-    pieces: list[Piece]
+    splits: list[Split]
     schema: StructType
     held: list[Held] = field(default_factory=list)
     listing: str = ""
@@ -47,7 +47,7 @@ class OpenRead:
     @property
     def unchanged(self) -> bool:
         if self.request.streaming:
-            return not self.pieces
+            return not self.splits
         listed = self.state is not None and self.state.listing == self.listing
         return listed and not self.overwritten
 
@@ -56,13 +56,13 @@ class OpenRead:
         if not isinstance(self.source, FileSource):  # a Delta table is opened at one version
             return True
         now = self.source.discover({})
-        return _stats(now.pieces) != _stats(self.found.pieces) or now.held != self.found.held
+        return _stats(now.splits) != _stats(self.found.splits) or now.held != self.found.held
 
     def hold(self, held: Sequence[Held]) -> None:
         names = {file.name for file in held}
         self.held += held
-        self.pieces = [piece for piece in self.pieces if piece.name not in names]
-        self.listing = _listing(self.request, self.pieces, self.zone)
+        self.splits = [split for split in self.splits if split.name not in names]
+        self.listing = _listing(self.request, self.splits, self.zone)
 
     def stand_still(self) -> None:
         """A batch read replaces all its rows, so it waits for a held file that gave it some."""
@@ -73,7 +73,7 @@ class OpenRead:
     def widen(self, known: StructType) -> bool:
         """Look at all the new input for columns. True if there are any more."""
         self.sampled = False
-        before, self.schema = self.schema, self.source.schema(self.pieces, known, thorough=True)
+        before, self.schema = self.schema, self.source.schema(self.splits, known, thorough=True)
         return self.schema != before
 
 
@@ -153,23 +153,23 @@ class OpenReads:
         state: SourceState | None,
         table: TableState | None,
     ) -> OpenRead:
-        def marks() -> dict[str, str]:
-            return inputs.marks(self._store, table, key, state.since) if state else {}
+        def offsets() -> dict[str, str]:
+            return inputs.offsets(self._store, table, key, state.since) if state else {}
 
         continues = request.streaming and state is not None
         reloading = continues and self.only is not None
-        landed = marks() if continues else {}
+        landed = offsets() if continues else {}
         found = _again(source, landed, self.only or set()) if reloading else source.discover(landed)
-        read = OpenRead(key, request, source, state, found, list(found.pieces), StructType())
+        read = OpenRead(key, request, source, state, found, list(found.splits), StructType())
         read.reloading, read.zone = reloading, self._engine.conf[_ZONE]
-        read.held, read.listing = list(found.held), _listing(request, read.pieces, read.zone)
+        read.held, read.listing = list(found.held), _listing(request, read.splits, read.zone)
         if not request.streaming and read.unchanged and isinstance(source, FileSource):
-            read.overwritten = not source.is_as_landed(read.pieces, marks())
+            read.overwritten = not source.is_as_landed(read.splits, offsets())
         if state and not continues and read.unchanged:
             read.schema = parse_schema(state.columns)
         else:
             known = parse_schema(state.columns) if state and continues else None
-            read.schema = source.schema(read.pieces, known)
+            read.schema = source.schema(read.splits, known)
         return read
 
 
@@ -181,35 +181,37 @@ def _is_outdated_or_gone(read: OpenRead) -> bool:
         return True
 
 
-def _stats(pieces: Sequence[Piece]) -> list[object]:
-    return [(piece.name, piece.detail.stat) for piece in pieces]
+def _stats(splits: Sequence[Split]) -> list[object]:
+    return [(split.name, split.detail.stat) for split in splits]
 
 
-def _again(source: Source, marks: Mapping[str, str], wanted: Set[str]) -> Discovery:
+def _again(source: Source, offsets: Mapping[str, str], wanted: Set[str]) -> Discovery:
     """These files as they are now, as if they had never landed."""
-    if not (names := marks.keys() & wanted):
+    if not (names := offsets.keys() & wanted):
         return Discovery()
-    everything = source.discover({name: mark for name, mark in marks.items() if name not in names})
-    pieces = [piece for piece in everything.pieces if piece.name in names]
+    everything = source.discover(
+        {name: offset for name, offset in offsets.items() if name not in names}
+    )
+    splits = [split for split in everything.splits if split.name in names]
     held = [file for file in everything.held if file.name in names]
-    if not pieces and not held:
+    if not splits and not held:
         raise UsageError(
             f"{min(names)} is gone or empty, so there is nothing to reload.",
             hint="To take its rows out, use `assay set-aside --file`.",
         )
-    return Discovery(pieces, held)
+    return Discovery(splits, held)
 
 
-def version_of(piece: Piece) -> str:
-    if piece.until is not None:
-        return f"{piece.first_record}..{piece.until}"
-    return f"{piece.size}@{piece.modified.timestamp()}"
+def version_of(split: Split) -> str:
+    if split.until is not None:
+        return f"{split.first_record}..{split.until}"
+    return f"{split.size}@{split.modified.timestamp()}"
 
 
-def _listing(request: Request, pieces: Sequence[Piece], zone: str) -> str:
+def _listing(request: Request, splits: Sequence[Split], zone: str) -> str:
     if request.streaming:
         return ""
-    seen = [(piece.name, version_of(piece)) for piece in pieces]
+    seen = [(split.name, version_of(split)) for split in splits]
     if zone != DEFAULTS[_ZONE]:  # times that name no zone are read in the session's
         seen.append((_ZONE, zone))
     return sha256(repr((request, seen)).encode()).hexdigest()[:16]

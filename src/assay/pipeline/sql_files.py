@@ -7,7 +7,7 @@ from assay.errors import Place, located
 from assay.logical import build, tree
 from assay.logical.tree import Relation
 from assay.pipeline.api import cdc
-from assay.pipeline.records import Audit, Dataset, Flow, Kind, Rule
+from assay.pipeline.records import Audit, Dataset, Expectation, Flow, Kind
 from assay.pipeline.registry import Registry
 from assay.project.notebooks import Cell
 from assay.sql.declarations import parse
@@ -77,8 +77,10 @@ class Script:
             conf=dict(self._set),
         )
         registry.add_dataset(dataset)
-        rules = (Rule(e.name, e.text, e.action, e.place or place) for e in created.expectations)
-        registry.add_marks(dataset.name, tuple(rules))
+        expectations = (
+            Expectation(e.name, e.text, e.action, e.place or place) for e in created.expectations
+        )
+        registry.add_marks(dataset.name, tuple(expectations))
 
     def _changes(self, flow: parse.ChangeFlow) -> None:
         given = {field.name: getattr(flow, field.name) for field in fields(flow)}

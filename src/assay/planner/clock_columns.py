@@ -11,11 +11,11 @@ from assay.logical.clock import Dependence, dependence_of, has_landing_time, nam
 from assay.logical.columns import SEQUENCE
 from assay.logical.functions import function_name
 from assay.logical.resolver import Resolver
-from assay.logical.scans import Leaf
+from assay.logical.scans import Scan
 from assay.logical.tree import Expression, Relation
 from assay.logical.value_flow import Mark, Marks, Spread
 from assay.pipeline.compiled import CompiledFlow, CompiledTable
-from assay.pipeline.shapes import Form
+from assay.pipeline.shapes import FlowKind
 
 Stamp = tuple[str, str]
 """The table that makes it, and its column there."""
@@ -33,12 +33,14 @@ def dependence(
     table: CompiledTable, flow: CompiledFlow, computed_with: Set[str], resolver: Resolver
 ) -> Dependence:
     """`computed_with` are the table's columns that other tables compute with."""
-    if flow.takes_snapshots or flow.shape.form is Form.ROWS:
+    if flow.takes_snapshots or flow.shape.kind is FlowKind.APPEND:
         return Dependence.NONE
     spread, columns = _own(table, flow, resolver)
     # A view of no input has nothing to stamp.
     needed = (table.judged | computed_with) if flow.inputs else columns.keys()
-    ruled = (part for check in table.checks for part in tree.walk_expressions(check.condition))
+    ruled = (
+        part for check in table.expectations for part in tree.walk_expressions(check.condition)
+    )
     found = [*spread.deciding, *(one for name in needed for one in columns.get(name, ()))]
     return max([*found, *map(dependence_of, ruled)], default=Dependence.NONE)
 
@@ -58,8 +60,8 @@ def computed_with(
     held: dict[str, dict[str, frozenset[Stamp]]] = {}
     used: set[Stamp] = set()
 
-    def read_from(leaf: Leaf) -> Marks[Stamp]:
-        return held.get(leaf.name, {})
+    def read_from(scan: Scan) -> Marks[Stamp]:
+        return held.get(scan.name, {})
 
     for table in tables:
         columns = held.setdefault(table.name, {})
@@ -69,12 +71,12 @@ def computed_with(
                 spread = Spread[Stamp](resolver, lambda *_: (), _is_stamp, read_from)
                 found += spread.through(with_generated(table, flow)).items()
                 used |= spread.deciding
-            if flow.shape.form is not Form.ROWS and not flow.takes_snapshots:
+            if flow.shape.kind is not FlowKind.APPEND and not flow.takes_snapshots:
                 own = stamps_of(table, flow, resolver)
                 found += [(name, frozenset([(table.name, name)])) for name in own]
             for name, stamps in found:
                 columns[name] = columns.get(name, frozenset()) | stamps
-        keys = (*table.capture.keys, SEQUENCE) if table.capture else ()
+        keys = (*table.cdc.keys, SEQUENCE) if table.cdc else ()
         looked_at = columns.keys() if table.name in unseen else {*table.judged, *keys}
         used.update(*(columns.get(name.lower(), ()) for name in looked_at))
     return {name: frozenset(own for table, own in used if table == name) for name, _ in used}
@@ -95,7 +97,7 @@ def _own(
     def made_by(node: Relation, call: Expression) -> Iterable[Dependence]:
         """An aggregate of a stream gives each row the time at which it landed."""
         found = dependence_of(call)
-        landed = found and flow.shape.form is not Form.ROWS and has_landing_time(node)
+        landed = found and flow.shape.kind is not FlowKind.APPEND and has_landing_time(node)
         return [found] if found and not landed else []
 
     spread = Spread[Dependence](resolver, made_by, _is_stamp)

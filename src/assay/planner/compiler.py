@@ -13,14 +13,14 @@ from assay.engine.session.user_session import UserSession
 from assay.errors import AssayError, CodeError, UnknownColumnError, located
 from assay.flows import classify
 from assay.flows.cdc import events, snapshot_versions
-from assay.flows.context import Standing
+from assay.flows.context import TableStatus
 from assay.lake.lake import Lake
 from assay.lake.state import FlowState, TableState
-from assay.logical.scans import Leaf, leaves
+from assay.logical.scans import Scan, scans_in
 from assay.logical.schemas import parse_schema
 from assay.logical.tree import Relation
 from assay.pipeline import table_schema
-from assay.pipeline.binder import SessionBinder, lake_rows, past_leaf, source_rows
+from assay.pipeline.binder import SessionBinder, lake_rows, past_scan, source_rows
 from assay.pipeline.catalog import Catalog
 from assay.pipeline.compiled import CompiledFlow, CompiledTable
 from assay.pipeline.fingerprints import code
@@ -112,8 +112,8 @@ class Compiler:
         )
         self.forget(*(name for name in {*before, *after} if before.get(name) != after.get(name)))
 
-    def standing(self, name: str) -> Standing:
-        return Standing(self.tables.get(name), name in self.reads.relanded, name in self.rebuilt)
+    def table_status(self, name: str) -> TableStatus:
+        return TableStatus(self.tables.get(name), name in self.reads.relanded, name in self.rebuilt)
 
     def check_view(self, name: str) -> None:
         with located(self.pipeline.datasets[name].place), self._calling(name, ""):
@@ -152,15 +152,15 @@ class Compiler:
         with self._opened(dataset):
             return self.catalog.resolve(dataset.flows[0].query())
 
-    def source(self, request: Request) -> Leaf:
+    def source(self, request: Request) -> Scan:
         call = self._calls[-1]
         read = self.reads.open(call.owner, call.flow, request, self.tables.get(call.owner))
         earlier = call.earlier and call.earlier.sources.get(read.key)
         columns = earlier.columns if earlier else read.schema.json()
-        return Leaf("source", read.key, columns, request.streaming)
+        return Scan("source", read.key, columns, request.streaming)
 
-    def past(self, name: str, version: str | None, timestamp: str | None) -> Leaf:
-        return past_leaf(self._lake, name, version, timestamp)
+    def past(self, name: str, version: str | None, timestamp: str | None) -> Scan:
+        return past_scan(self._lake, name, version, timestamp)
 
     def _with_all_columns(self, dataset: Dataset) -> CompiledTable:
         """Columns are inferred from a sample, and the one that a query wants may lie beyond it."""
@@ -173,8 +173,10 @@ class Compiler:
         return self._table(dataset)
 
     def _table(self, dataset: Dataset) -> CompiledTable:
-        name, standing = dataset.name, self.standing(dataset.name)
-        states = standing.stored.flows if standing.stored and not standing.relanded else {}
+        name, table_status = dataset.name, self.table_status(dataset.name)
+        states = (
+            table_status.stored.flows if table_status.stored and not table_status.relanded else {}
+        )
         queries, needs = [], set[str]()
         self._executed[name] = set()
         self._provisional.discard(name)
@@ -187,7 +189,7 @@ class Compiler:
         made = [query for query in queries if query]
         with self._calling(name, "") as call:  # its expectations may name those columns too
             call.needs, call.looked_early = needs, name in self._provisional
-            table = tables.assemble(dataset, made, frozenset(needs), standing, self.catalog)
+            table = tables.assemble(dataset, made, frozenset(needs), table_status, self.catalog)
         computed_with = self._computed_with.get(name, frozenset())
         table = tables.with_code(table, self.catalog, self._conf, computed_with)
         compared = (
@@ -230,7 +232,7 @@ class Compiler:
         query, version = written
         query = self._events(flow, query, version)
         plan = self.catalog.resolve(query)
-        used = {leaf.name for leaf in leaves(plan) if leaf.kind == "source"}
+        used = {scan.name for scan in scans_in(plan) if scan.kind == "source"}
         if self.reads.follow_move(name, flow.name, used, self.tables.get(name)):
             plan = self.catalog.resolve(query)
         compiled = classify.classify(
@@ -240,23 +242,23 @@ class Compiler:
         return replace(compiled, version=version, columns=self._calls[-1].columns)
 
     def _redacted(self, name: str, plan: Relation) -> Relation:
-        standing = self.standing(name)
-        stored = standing.stored
-        stays = stored and stored.kind == "streaming table" and not standing.relanded
+        table_status = self.table_status(name)
+        stored = table_status.stored
+        stays = stored and stored.kind == "streaming table" and not table_status.relanded
         return with_redacted_names(plan, self.catalog.schema, stored if stays else None)
 
     def _events(self, flow: Flow, query: Relation, version: object) -> Relation:
-        if flow.capture is None:
+        if flow.cdc is None:
             return query
-        return events.events_of(query, flow.capture, version, self.catalog)
+        return events.events_of(query, flow.cdc, version, self.catalog)
 
-    def _rows(self, leaf: Leaf) -> Relation:
+    def _rows(self, scan: Scan) -> Relation:
         call = self._calls[-1]
-        if leaf.kind == "source":
-            return source_rows(leaf, self.reads.of(call.owner, call.flow)[leaf.name], self._engine)
-        call.executed.add(leaf.name)
-        call.looked_early |= leaf.name in self.pipeline.datasets and leaf.name not in self.settled
-        return lake_rows(leaf, self._lake, self.tables, self._namespace)
+        if scan.kind == "source":
+            return source_rows(scan, self.reads.of(call.owner, call.flow)[scan.name], self._engine)
+        call.executed.add(scan.name)
+        call.looked_early |= scan.name in self.pipeline.datasets and scan.name not in self.settled
+        return lake_rows(scan, self._lake, self.tables, self._namespace)
 
     @contextmanager
     def _opened(self, dataset: Dataset) -> Iterator[None]:

@@ -2,13 +2,13 @@
 
 from assay.logical import tree
 from assay.pipeline.compiled import CompiledTable
-from assay.pipeline.shapes import Form
+from assay.pipeline.shapes import FlowKind
 from assay.project.names import Namespace
 
 
 def notes_on(table: CompiledTable, namespace: Namespace) -> tuple[str, ...]:
     """For a table that is not being rebuilt."""
-    if not any(flow.shape.form is Form.ROWS and flow.edited for flow in table.flows):
+    if not any(flow.shape.kind is FlowKind.APPEND and flow.edited for flow in table.flows):
         return ()
     return (
         "Its code has changed, and its old rows stay as they are. To rebuild them: "

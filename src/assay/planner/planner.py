@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from assay.connectors.contract import Held
 from assay.connectors.files.faults import NoInputError
 from assay.errors import AssayError, UsageError, nearest
-from assay.flows.context import Surroundings, source_changes
-from assay.flows.refresh import Step, Strategy, choose
+from assay.flows.context import PlanningContext, source_changes
+from assay.flows.refresh import Refresh, Strategy, choose
 from assay.lake.change_feed import Changes
 from assay.logical import columns
 from assay.logical.names import parse_name
@@ -25,8 +25,8 @@ from assay.repair.plan import orders_for_stopped
 _EFFECTS = {
     Strategy.SKIP: Changes.NONE,
     Strategy.APPEND: Changes.APPENDED,
-    Strategy.GROUPS: Changes.REMOVED,
-    Strategy.WHOLE: Changes.RESET,
+    Strategy.INCREMENTAL: Changes.REMOVED,
+    Strategy.FULL: Changes.RESET,
 }
 
 
@@ -36,7 +36,7 @@ class TablePlan:
     kind: str
     layer: str | None
     needs: frozenset[str]
-    steps: tuple[Step, ...] = ()
+    steps: tuple[Refresh, ...] = ()
     """As far as they can be foreseen: a table is skipped after all if its input gains no row."""
     notes: tuple[str, ...] = ()
     held: tuple[Held, ...] = ()
@@ -77,7 +77,7 @@ class Plan:
 
 def plan_update(
     compiler: Compiler,
-    around: Surroundings,
+    planning: PlanningContext,
     selection: Selection,
     done: Set[str] = frozenset(),
     may_stop: Set[str] = frozenset(),
@@ -88,7 +88,7 @@ def plan_update(
     """
     datasets = compiler.pipeline.datasets
     stored = [name for name, dataset in datasets.items() if dataset.stored]
-    refreshed = _full_refreshes(compiler, around, selection, stored)
+    refreshed = _full_refreshes(compiler, planning, selection, stored)
     compiler.reads.relanded = refreshed - done
     compiler.settled = set(done)
     found = Needs(compiler, may_stop - refreshed)
@@ -101,18 +101,18 @@ def plan_update(
     compiler.follow_stamps(
         (n for n in table_groups.in_order(needs) if n in found.planned), unplanned
     )
-    if (awaited := around.mending.awaited) and not done:
+    if (awaited := planning.repair_plan.awaited) and not done:
         tables = map(compiler.compile, found.planned)
-        around.mending.put_aside.update(
-            orders_for_stopped(awaited, tables, around.lake, around.engine)
+        planning.repair_plan.put_aside.update(
+            orders_for_stopped(awaited, tables, planning.lake, planning.engine)
         )
     if emptied := sorted(waiting.keys() & refreshed & compiler.tables.keys()):
-        short = around.namespace.shorten(emptied[0])
+        short = planning.namespace.shorten(emptied[0])
         raise UsageError(f"`{short}` cannot be rebuilt. {waiting[emptied[0]].message}")
     rebuilt = table_groups.with_dependents(refreshed, needs)
     if selection.full_refresh_all:
         rebuilt = refreshed
-    chosen = rebuilt | _named(selection.refresh, stored, around)
+    chosen = rebuilt | _named(selection.refresh, stored, planning)
     if not chosen or selection.full_refresh_all:
         chosen = set(stored)
     chosen |= table_groups.unbuilt_inputs(chosen, needs, compiler.tables.keys())
@@ -127,8 +127,8 @@ def plan_update(
         if name not in found.stopped:
             with found.stopping(name):
                 table = compiler.compile(name)
-                refuse_harm(table, compiler, around, allow_loss=selection.allow_loss)
-                plans[name] = _plan_table(table, compiler, around, expected)
+                refuse_harm(table, compiler, planning, allow_loss=selection.allow_loss)
+                plans[name] = _plan_table(table, compiler, planning, expected)
         if error := found.stopped.get(name):
             if name in rebuilt:
                 raise error
@@ -172,19 +172,22 @@ def _groups(
 
 
 def _plan_table(
-    table: CompiledTable, compiler: Compiler, around: Surroundings, expected: dict[str, Changes]
+    table: CompiledTable,
+    compiler: Compiler,
+    planning: PlanningContext,
+    expected: dict[str, Changes],
 ) -> TablePlan:
     stored = compiler.tables.get(table.name)
     steps = []
     for flow in table.flows:
         coming = {**expected, **source_changes(flow)}
-        refreshing = compiler.standing(table.name).refreshes(flow)
-        situation = around.situation(
+        refreshing = compiler.table_status(table.name).refreshes(flow)
+        flow_status = planning.flow_status(
             table, flow, stored, compiler.tables, coming, refreshing=refreshing
         )
-        steps.append(choose(flow, situation))
+        steps.append(choose(flow, flow_status))
     made = max((_EFFECTS[step.strategy] for step in steps), default=Changes.NONE)
-    if made and (table.capture or (table.dataset.unique and made is Changes.APPENDED)):
+    if made and (table.cdc or (table.dataset.unique and made is Changes.APPENDED)):
         made = Changes.REMOVED
     expected[f"table:{table.name}"] = made
     expected[f"{columns.QUARANTINE}:{table.name}"] = made and Changes.RESET
@@ -194,27 +197,27 @@ def _plan_table(
         layer=table.layer,
         needs=table.needs,
         steps=tuple(steps),
-        notes=() if table.name in compiler.rebuilt else notes_on(table, around.namespace),
+        notes=() if table.name in compiler.rebuilt else notes_on(table, planning.namespace),
         held=tuple(table.held),
         corrects_windows=corrects_windows(table),
     )
 
 
 def _full_refreshes(
-    compiler: Compiler, around: Surroundings, selection: Selection, stored: list[str]
+    compiler: Compiler, planning: PlanningContext, selection: Selection, stored: list[str]
 ) -> set[str]:
     if not selection.full_refresh_all:
-        return _named(selection.full_refresh, stored, around)
+        return _named(selection.full_refresh, stored, planning)
     if selection.refresh or selection.full_refresh:
         raise UsageError("--full-refresh-all cannot be combined with --refresh or --full-refresh.")
     return {name for name in stored if compiler.pipeline.datasets[name].resettable}
 
 
-def _named(names: Iterable[str], stored: list[str], around: Surroundings) -> set[str]:
+def _named(names: Iterable[str], stored: list[str], planning: PlanningContext) -> set[str]:
     found = set()
     for written in names:
-        if (name := around.namespace.complete(parse_name(written))) not in stored:
-            known = map(around.namespace.shorten, stored)
+        if (name := planning.namespace.complete(parse_name(written))) not in stored:
+            known = map(planning.namespace.shorten, stored)
             raise UsageError(
                 f"The pipeline has no table `{written}`.", hint=nearest(written, known)
             )

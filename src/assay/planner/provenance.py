@@ -8,9 +8,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from assay.lake.journal.journal import RuleText, Stamp
+from assay.lake.journal.journal import ExpectationText, Stamp
 from assay.lake.lake import Lake
-from assay.pipeline.records import Pipeline, Rule
+from assay.pipeline.records import Expectation, Pipeline
 from assay.project.project import Project
 from assay.project.secrets import redact
 
@@ -49,9 +49,14 @@ def stamp_for(
         code=pipeline.code if pipeline else None,
         git_commit=_git_commit(project.root),
         rules=tuple(
-            RuleText(table=dataset.name, rule=rule.name, action=rule.action, condition=_text(rule))
+            ExpectationText(
+                table=dataset.name,
+                rule=expectation.name,
+                action=expectation.action,
+                condition=_text(expectation),
+            )
             for dataset in datasets
-            for rule in dataset.rules
+            for expectation in dataset.expectations
         ),
         settings={key.removeprefix("default_"): without_secrets(v) for key, v in settings.items()},
     )
@@ -75,14 +80,14 @@ def _without_logins(text: str) -> str:
     return _PARAMETERS.sub(rf"\1?{HIDDEN}", _LOGIN.sub(f"{HIDDEN}@", text))
 
 
-def _text(rule: Rule) -> str:
+def _text(expectation: Expectation) -> str:
     """A condition that is a Column has no text but the line that it is written on."""
-    if isinstance(rule.condition, str):
-        return redact(rule.condition)
-    if rule.place is None:
+    if isinstance(expectation.condition, str):
+        return redact(expectation.condition)
+    if expectation.place is None:
         return ""
-    linecache.checkcache(rule.place.file)
-    return redact(linecache.getline(rule.place.file, rule.place.line).strip())
+    linecache.checkcache(expectation.place.file)
+    return redact(linecache.getline(expectation.place.file, expectation.place.line).strip())
 
 
 def _user() -> str | None:

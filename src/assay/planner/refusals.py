@@ -1,8 +1,8 @@
 """Refuses, before anything is written, an update that would lose or mix up stored rows."""
 
-from assay.connectors.contract import Piece
+from assay.connectors.contract import Split
 from assay.errors import UsageError
-from assay.flows.context import Surroundings
+from assay.flows.context import PlanningContext
 from assay.flows.landing.erased_records import refuse_edited, refuse_unrecognised
 from assay.lake import expiry, inputs
 from assay.lake.state import TableState
@@ -16,12 +16,12 @@ _NAMED_FILES = 5
 
 
 def refuse_harm(
-    table: CompiledTable, compiler: Compiler, around: Surroundings, *, allow_loss: bool
+    table: CompiledTable, compiler: Compiler, planning: PlanningContext, *, allow_loss: bool
 ) -> None:
     stored = compiler.tables.get(table.name)
-    name = around.namespace.shorten(table.name)
-    lake = around.lake
-    _refuse_erased(table, stored, around, relanded=table.name in compiler.reads.relanded)
+    name = planning.namespace.shorten(table.name)
+    lake = planning.lake
+    _refuse_erased(table, stored, planning, relanded=table.name in compiler.reads.relanded)
     if stored is None:
         return
     if script_tables.is_scripts(stored):
@@ -39,8 +39,8 @@ def refuse_harm(
         expiry.refuse_replay(lake.journal, stored, compiler.tables)
     if table.name in compiler.reads.relanded:
         if not allow_loss:
-            _refuse_loss(table, stored, name, around)
-            _refuse_old_snapshots(table, name, around)
+            _refuse_loss(table, stored, name, planning)
+            _refuse_old_snapshots(table, name, planning)
         return
     _refuse_renamed_flow(table, stored, name)
     unkept = any(_needs_unkept_input(flow, stored) for flow in table.flows)
@@ -53,12 +53,12 @@ def refuse_harm(
 
 
 def _refuse_erased(
-    table: CompiledTable, stored: TableState | None, around: Surroundings, *, relanded: bool
+    table: CompiledTable, stored: TableState | None, planning: PlanningContext, *, relanded: bool
 ) -> None:
-    store, snapshot = around.lake.store, around.lake.snapshot
+    store, snapshot = planning.lake.store, planning.lake.snapshot
     for read in (read for flow in table.flows for read in flow.reads.values()):
         if not read.unchanged:
-            refuse_unrecognised(store, snapshot, read, stored, around.mending.cleaned)
+            refuse_unrecognised(store, snapshot, read, stored, planning.repair_plan.cleaned)
         if stored and relanded:
             refuse_edited(store, snapshot, read)
 
@@ -69,7 +69,7 @@ def _refuse_renamed_flow(table: CompiledTable, stored: TableState, name: str) ->
     gone = {old: state for old, state in stored.flows.items() if old not in declared}
     for flow in (flow for flow in table.flows if flow.name not in stored.flows):
         reads = {read.definition for read in flow.reads.values() if read.request.streaming}
-        for old, state in gone.items() if not table.capture else ():
+        for old, state in gone.items() if not table.cdc else ():
             same_sources = reads & {source.definition for source in state.sources.values()}
             if same_sources or may_be_same(flow, state):
                 raise UsageError(
@@ -80,10 +80,12 @@ def _refuse_renamed_flow(table: CompiledTable, stored: TableState, name: str) ->
                 )
 
 
-def _refuse_old_snapshots(table: CompiledTable, name: str, around: Surroundings) -> None:
+def _refuse_old_snapshots(table: CompiledTable, name: str, planning: PlanningContext) -> None:
     """The lake has seen a record only in the snapshots in which it changed."""
     rereads = any(flow.version is not None and flow.reads for flow in table.flows)
-    if rereads and any(table.name in one.tables for one in around.lake.snapshot.erasures.values()):
+    if rereads and any(
+        table.name in one.tables for one in planning.lake.snapshot.erasures.values()
+    ):
         raise UsageError(
             f"Rows were erased from `{name}`, and its old snapshots would bring them back.",
             hint="Take them out of the snapshots, and then pass --allow-loss.",
@@ -96,20 +98,22 @@ def _needs_unkept_input(flow: CompiledFlow, stored: TableState) -> bool:
     return landed_directly and not (flow.direct and flow.streaming)
 
 
-def _refuse_loss(table: CompiledTable, stored: TableState, name: str, around: Surroundings) -> None:
+def _refuse_loss(
+    table: CompiledTable, stored: TableState, name: str, planning: PlanningContext
+) -> None:
     reads = [read for flow in table.flows for read in flow.reads.values()]
     present = {
-        piece.name
+        split.name
         for read in reads
-        for piece in read.pieces
-        if _is_whole(piece, read, stored, around)
+        for split in read.splits
+        if _is_whole(split, read, stored, planning)
     }
     landed = {
         file
         for state in stored.flows.values()
         for key, source in state.sources.items()
         if not source.listing
-        for file in inputs.landed_names(around.lake.store, stored, key, source.since)
+        for file in inputs.landed_names(planning.lake.store, stored, key, source.since)
     }
     if gone := sorted(landed - present):
         more = f" and {len(gone) - _NAMED_FILES:,} more" if len(gone) > _NAMED_FILES else ""
@@ -120,9 +124,9 @@ def _refuse_loss(table: CompiledTable, stored: TableState, name: str, around: Su
         )
 
 
-def _is_whole(piece: Piece, read: OpenRead, stored: TableState, around: Surroundings) -> bool:
+def _is_whole(split: Split, read: OpenRead, stored: TableState, planning: PlanningContext) -> bool:
     """A broker's retention takes the start of a stretch of offsets."""
-    if piece.until is None:
+    if split.until is None:
         return True
-    earlier = inputs.matching(around.lake.store, stored, read.key, "name", [piece.name])
-    return all(old.first_record >= piece.first_record for old in earlier)
+    earlier = inputs.matching(planning.lake.store, stored, read.key, "name", [split.name])
+    return all(old.first_record >= split.first_record for old in earlier)

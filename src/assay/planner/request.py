@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from assay.repair.requests import Mend
+from assay.repair.requests import Repair
 
 
 @dataclass(frozen=True)
@@ -12,5 +12,5 @@ class Selection:
     full_refresh: Sequence[str] = ()
     full_refresh_all: bool = False
     allow_loss: bool = False
-    mend: Mend | None = None
+    repair: Repair | None = None
     """An update that mends lands no new file. Every table still catches up with its inputs."""

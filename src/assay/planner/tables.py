@@ -6,7 +6,7 @@ from dataclasses import replace
 from assay.errors import UnsupportedError, located
 from assay.flows import classify
 from assay.flows.cdc import events
-from assay.flows.context import Standing
+from assay.flows.context import TableStatus
 from assay.lake.state import TableState
 from assay.logical import columns
 from assay.logical.schemas import spelt_as_in
@@ -15,7 +15,7 @@ from assay.pipeline.catalog import Catalog
 from assay.pipeline.compiled import CompiledFlow, CompiledTable
 from assay.pipeline.fingerprints import code
 from assay.pipeline.records import Dataset
-from assay.pipeline.shapes import Form
+from assay.pipeline.shapes import FlowKind
 from assay.pipeline.table_schema import TypeConflictError
 from assay.planner import clock_columns
 
@@ -24,15 +24,15 @@ def assemble(
     dataset: Dataset,
     queries: Sequence[CompiledFlow],
     needs: frozenset[str],
-    standing: Standing,
+    table_status: TableStatus,
     catalog: Catalog,
 ) -> CompiledTable:
-    stored = standing.stored
+    stored = table_status.stored
     kind = definitions.kind_of(dataset, streaming=any(flow.streaming for flow in queries))
-    kept = stored if _keeps_rows(queries, standing) else None
-    outputs = [events.target_columns(q.schema) if q.flow.capture else q.schema for q in queries]
+    kept = stored if _keeps_rows(queries, table_status) else None
+    outputs = [events.target_columns(q.schema) if q.flow.cdc else q.schema for q in queries]
     definition, conflict = definitions.definition_of(dataset, outputs, kept)
-    if stored and stored.kind != kind and not standing.relanded:
+    if stored and stored.kind != kind and not table_status.relanded:
         conflict = f"It was a {stored.kind}, and is now a {kind}."
     table = CompiledTable(
         dataset=dataset,
@@ -47,7 +47,7 @@ def assemble(
     table = replace(
         table, generated=generated_columns.generated_columns(dataset, table.schema, catalog.schema)
     )
-    return _with_checks(_with_capture(table, kept), catalog)
+    return _with_expectations(_with_cdc(table, kept), catalog)
 
 
 def with_code(
@@ -61,11 +61,11 @@ def with_code(
     return replace(table, flows=tuple(ruled))
 
 
-def _with_capture(table: CompiledTable, kept: TableState | None) -> CompiledTable:
+def _with_cdc(table: CompiledTable, kept: TableState | None) -> CompiledTable:
     try:
-        planned = events.plan_capture(table, kept)
+        planned = events.plan_cdc(table, kept)
     except TypeConflictError as error:
-        planned = events.plan_capture(table, None)
+        planned = events.plan_cdc(table, None)
         table = replace(table, conflict=error.message)
     if kept and table.flows and kept.flows and bool(planned) != (columns.EVENTS in kept.parts):
         table = replace(table, conflict="It has changed between change capture and appending.")
@@ -73,29 +73,29 @@ def _with_capture(table: CompiledTable, kept: TableState | None) -> CompiledTabl
         raise UnsupportedError(
             "A change-capture target can have no identity column and no `unique`."
         )
-    return replace(table, capture=planned)
+    return replace(table, cdc=planned)
 
 
-def _with_checks(table: CompiledTable, catalog: Catalog) -> CompiledTable:
+def _with_expectations(table: CompiledTable, catalog: Catalog) -> CompiledTable:
     unique = table.dataset.unique
-    lowered = expectations.lower_rules(
+    lowered = expectations.lower_expectations(
         table.dataset, table.schema, [flow.plan for flow in table.flows], catalog.schema
     )
-    if table.capture:
-        lowered = events.event_checks(lowered, table.capture)
+    if table.cdc:
+        lowered = events.event_expectations(lowered, table.cdc)
     if unique:
         with located(unique.place):
             for name in filter(None, (*unique.keys, unique.latest_by)):
                 spelt_as_in(table.schema, name)
-    return replace(table, checks=lowered, judged=classify.judged_columns(lowered, unique))
+    return replace(table, expectations=lowered, judged=classify.judged_columns(lowered, unique))
 
 
-def _keeps_rows(queries: Sequence[CompiledFlow], standing: Standing) -> bool:
-    if standing.relanded or standing.stored is None:
+def _keeps_rows(queries: Sequence[CompiledFlow], table_status: TableStatus) -> bool:
+    if table_status.relanded or table_status.stored is None:
         return False
-    if standing.rebuilt:
+    if table_status.rebuilt:
         return not queries or not all(query.replayable for query in queries)
-    if len(queries) != 1 or standing.stored.flows.keys() - {queries[0].name}:
+    if len(queries) != 1 or table_status.stored.flows.keys() - {queries[0].name}:
         return True
     only = queries[0]
-    return only.flow.once or bool(only.flow.capture) or only.shape.form is Form.ROWS
+    return only.flow.once or bool(only.flow.cdc) or only.shape.kind is FlowKind.APPEND

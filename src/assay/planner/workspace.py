@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 from assay.engine.engine import Engine
 from assay.engine.start import open_engine
 from assay.errors import UsageError
-from assay.flows.context import Surroundings
+from assay.flows.context import PlanningContext
 from assay.lake.lake import Lake
 from assay.lake.store import Store, path_of_url
 from assay.pipeline.loader import loaded
@@ -22,7 +22,7 @@ from assay.project.source_files import source_files
 @dataclass(frozen=True)
 class Workspace:
     compiler: Compiler
-    around: Surroundings
+    planning: PlanningContext
     project: Project
 
 
@@ -41,8 +41,10 @@ def open_workspace(project: Project, lake: Lake, now: datetime | None) -> Iterat
         code = none if _has_only_scripts(project, lake) else loaded(project, compiler.session)
         with code as compiler.pipeline:
             late = project.settings.late_rows == "quarantine"
-            around = Surroundings(lake, engine, project.namespace, clock, quarantines_late=late)
-            yield Workspace(compiler, around, project)
+            planning = PlanningContext(
+                lake, engine, project.namespace, clock, quarantines_late=late
+            )
+            yield Workspace(compiler, planning, project)
 
 
 def _has_only_scripts(project: Project, lake: Lake) -> bool:

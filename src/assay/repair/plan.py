@@ -10,7 +10,7 @@ from assay.engine.engine import Engine
 from assay.errors import CodeError, UsageError, nearest
 from assay.execution.set_aside_rows import aside_condition
 from assay.lake import inputs
-from assay.lake.change_feed import Feed
+from assay.lake.change_feed import ChangeFeed
 from assay.lake.lake import Lake
 from assay.lake.state import SetAside, TableState
 from assay.logical import build, columns
@@ -19,12 +19,12 @@ from assay.logical.resolver import Resolver
 from assay.pipeline.compiled import CompiledTable
 from assay.project.paths import UnmappedPathError
 from assay.project.project import Project
-from assay.repair.requests import BringBack, Mend, PutAside, Reload, Retry
+from assay.repair.requests import Reload, Repair, Retry, SetAsideRequest, UndoSetAside
 from assay.sql.lower import lower_expression
 
 
 @dataclass(frozen=True)
-class Mending:
+class RepairPlan:
     retried: str | None = None
     reloaded: frozenset[str] | None = frozenset()
     """The file's names, as the code spells them. None if new files land as in any run."""
@@ -40,58 +40,58 @@ class Mending:
 class Awaited:
     """An order that fits no landed row. It may be meant for one that a fail rule keeps out."""
 
-    order: PutAside
+    order: SetAsideRequest
     project: Project
     refusal: UsageError
 
 
-def plan_mend(mend: Mend, project: Project, lake: Lake, engine: Engine) -> Mending:
-    if isinstance(mend, Retry):
-        return Mending(retried=_stored(mend.table, project, lake).name)
-    if isinstance(mend, Reload):
-        landed = _landed_as(mend.file, project, lake, lake.snapshot.tables.values())
+def plan_repair(repair: Repair, project: Project, lake: Lake, engine: Engine) -> RepairPlan:
+    if isinstance(repair, Retry):
+        return RepairPlan(retried=_stored(repair.table, project, lake).name)
+    if isinstance(repair, Reload):
+        landed = _landed_as(repair.file, project, lake, lake.snapshot.tables.values())
         names = frozenset(landed.values())
-        return Mending(reloaded=names, cleaned=names if mend.cleaned else frozenset())
-    if isinstance(mend, BringBack):
-        if mend.number not in _numbers(lake):
+        return RepairPlan(reloaded=names, cleaned=names if repair.cleaned else frozenset())
+    if isinstance(repair, UndoSetAside):
+        if repair.number not in _numbers(lake):
             raise UsageError(
-                f"Nothing is set aside as {mend.number}.", hint="`assay set-aside` lists what is."
+                f"Nothing is set aside as {repair.number}.", hint="`assay set-aside` lists what is."
             )
-        return Mending(brought_back=mend.number)
+        return RepairPlan(brought_back=repair.number)
     try:
-        return Mending(put_aside=_put_aside(mend, project, lake, engine))
+        return RepairPlan(put_aside=_put_aside(repair, project, lake, engine))
     except UsageError as error:
-        return Mending(reloaded=None, awaited=Awaited(mend, project, error))
+        return RepairPlan(reloaded=None, awaited=Awaited(repair, project, error))
 
 
 def orders_for_stopped(
     awaited: Awaited, tables: Iterable[CompiledTable], lake: Lake, engine: Engine
 ) -> dict[str, SetAside]:
     """For the tables with a fail rule that have input waiting which the order may be about."""
-    mend, project, orders = awaited.order, awaited.project, {}
-    named = mend.table and project.namespace.complete(parse_name(mend.table))
+    repair, project, orders = awaited.order, awaited.project, {}
+    named = repair.table and project.namespace.complete(parse_name(repair.table))
     for table in tables:
         reads = [read for flow in table.flows for read in flow.reads.values() if not read.unchanged]
-        names = [piece.name for read in reads for piece in read.pieces]
-        if mend.file:
-            names = _spelt(mend.file, project, names)
-        stops = any(check.action == "fail" for check in table.checks)
+        names = [split.name for read in reads for split in read.splits]
+        if repair.file:
+            names = _spelt(repair.file, project, names)
+        stops = any(expectation.action == "fail" for expectation in table.expectations)
         if not (names and stops and named in (None, table.name)):
             continue
         with suppress(CodeError):  # the condition is about another table's columns
-            if mend.where:
+            if repair.where:
                 schema = table.schema if any(f.direct for f in table.flows) else reads[0].schema
-                engine.schema(build.where(build.empty(schema), lower_expression(mend.where)))
+                engine.schema(build.where(build.empty(schema), lower_expression(repair.where)))
             orders[table.name] = SetAside(
                 id=lake.snapshot.update + 1,
-                reason=mend.reason,
-                file=names[0] if mend.file else None,
-                where=mend.where,
+                reason=repair.reason,
+                file=names[0] if repair.file else None,
+                where=repair.where,
                 up_to=sys.maxsize,
             )
     if not orders:
         raise awaited.refusal
-    if len(orders) > 1 and not mend.file:
+    if len(orders) > 1 and not repair.file:
         raise _several(map(project.namespace.shorten, orders))
     return orders
 
@@ -111,29 +111,31 @@ def landed_parts(table: TableState) -> list[str]:
     return kept + [own] * (len(kept) < len(sources))
 
 
-def _put_aside(mend: PutAside, project: Project, lake: Lake, engine: Engine) -> dict[str, SetAside]:
+def _put_aside(
+    repair: SetAsideRequest, project: Project, lake: Lake, engine: Engine
+) -> dict[str, SetAside]:
     shorten = project.namespace.shorten
     tables = [table for table in lake.snapshot.tables.values() if landed_parts(table)]
-    if mend.table:
-        named = _stored(mend.table, project, lake)
+    if repair.table:
+        named = _stored(repair.table, project, lake)
         if named not in tables:
             raise UsageError(
-                f"`{mend.table}` lands no rows. Set them aside where they land.",
+                f"`{repair.table}` lands no rows. Set them aside where they land.",
                 hint=f"Tables that land rows: {', '.join(shorten(t.name) for t in tables)}.",
             )
         tables = [named]
-    files: dict[str, str] = _landed_as(mend.file, project, lake, tables) if mend.file else {}
-    tables = [table for table in tables if table.name in files or not mend.file]
-    if mend.where:
-        tables = _understanding(mend.where, tables, engine.schema)
-        if len(tables) > 1 and not mend.file:
+    files: dict[str, str] = _landed_as(repair.file, project, lake, tables) if repair.file else {}
+    tables = [table for table in tables if table.name in files or not repair.file]
+    if repair.where:
+        tables = _understanding(repair.where, tables, engine.schema)
+        if len(tables) > 1 and not repair.file:
             raise _several(shorten(table.name) for table in tables)
     orders = {
         table.name: SetAside(
             id=lake.snapshot.update + 1,
-            reason=mend.reason,
+            reason=repair.reason,
             file=files.get(table.name),
-            where=mend.where,
+            where=repair.where,
             up_to=lake.snapshot.inputs,
         )
         for table in tables
@@ -147,7 +149,7 @@ def _put_aside(mend: PutAside, project: Project, lake: Lake, engine: Engine) -> 
 def _matches(entry: SetAside, table: TableState, lake: Lake, engine: Engine) -> bool:
     condition = aside_condition(entry, table, lake.store)
     for part in landed_parts(table):
-        rows = build.where(Feed(lake.store, table, part).rows(), condition)
+        rows = build.where(ChangeFeed(lake.store, table, part).rows(), condition)
         with suppress(CodeError):  # the columns of another of the table's sources
             engine.schema(rows)
             if engine.count(rows):

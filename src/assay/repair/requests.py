@@ -16,7 +16,7 @@ class Reload:
 
 
 @dataclass(frozen=True)
-class PutAside:
+class SetAsideRequest:
     reason: str
     file: str | None = None
     where: str | None = None
@@ -24,8 +24,8 @@ class PutAside:
 
 
 @dataclass(frozen=True)
-class BringBack:
+class UndoSetAside:
     number: int
 
 
-Mend = Retry | Reload | PutAside | BringBack
+Repair = Retry | Reload | SetAsideRequest | UndoSetAside

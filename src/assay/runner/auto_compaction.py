@@ -10,7 +10,7 @@ from assay.lake.compaction.bin_packing import merge
 from assay.lake.journal.journal import Snapshot, Stamp
 from assay.lake.lake import Lake
 from assay.lake.state import DataFile, TableState
-from assay.lake.transaction import Draft
+from assay.lake.transaction import Transaction
 from assay.logical import columns
 
 FEWEST_FILES = 16
@@ -18,23 +18,26 @@ _TIERS = (1 << 19, 1 << 23)
 """Only files of like size are merged, so a row is written again at most twice or so."""
 
 
-def tidy(lake: Lake, stamp: Stamp, before: Snapshot) -> None:
+def auto_compact(lake: Lake, stamp: Stamp, before: Snapshot) -> None:
     """What the update since `before` has written is left as that update has cut it."""
-    with lake.drafting(stamp) as draft:
-        for name in before.tables.keys() & draft.tables.keys():
-            _drop_seen_lists(draft, name, before.number)
-            for most_rows, files in _piles(_older(draft.tables[name], before.tables[name])):
-                if merge(draft, name, files, FEWEST_FILES, most_rows):
-                    draft.rearranged.add(name)
-        lake.publish(draft)
+    with lake.begin(stamp) as transaction:
+        for name in before.tables.keys() & transaction.tables.keys():
+            _drop_seen_lists(transaction, name, before.number)
+            for most_rows, files in _piles(_older(transaction.tables[name], before.tables[name])):
+                if merge(transaction, name, files, FEWEST_FILES, most_rows):
+                    transaction.rearranged.add(name)
+        lake.publish(transaction)
 
 
-def _drop_seen_lists(draft: Draft, name: str, up_to: int) -> None:
+def _drop_seen_lists(transaction: Transaction, name: str, up_to: int) -> None:
     """A restore brings them back with their table, unless it lands rows and so is left alone."""
-    table, seen = draft.tables[name], expiry.seen_lists(draft.tables, name, columns.ROWS, up_to)
+    table, seen = (
+        transaction.tables[name],
+        expiry.seen_lists(transaction.tables, name, columns.ROWS, up_to),
+    )
     lands = table.landing or any(flow.lands_directly for flow in table.flows.values())
     if len(seen) >= FEWEST_FILES and not lands:
-        draft.put(expiry.without_lists(table, columns.ROWS, seen))
+        transaction.put(expiry.without_lists(table, columns.ROWS, seen))
 
 
 def _older(table: TableState, before: TableState) -> list[DataFile]:

@@ -14,31 +14,31 @@ _LONGEST_OUTSIDE = 30.0
 """For brokers and sinks, which come back with no help from us."""
 
 
-class _Rest(NamedTuple):
+class _Delay(NamedTuple):
     stopped: Stopped
     seconds: float
     until: float
 
 
 @dataclass
-class Rests:
-    _rests: dict[tuple[tuple[str, ...], bool], _Rest] = field(default_factory=dict)
+class Backoff:
+    _backoff: dict[tuple[tuple[str, ...], bool], _Delay] = field(default_factory=dict)
 
-    def resting(self) -> list[Stopped]:
-        return [rest.stopped for rest in self._rests.values() if rest.until > monotonic()]
+    def backing_off(self) -> list[Stopped]:
+        return [rest.stopped for rest in self._backoff.values() if rest.until > monotonic()]
 
     def note(self, stopped: Sequence[Stopped], took: float) -> None:
         """`stopped` is all that stands stopped after a round, which `took` that long."""
-        before, self._rests = self._rests, {}
+        before, self._backoff = self._backoff, {}
         for one in (one for one in stopped if not isinstance(one.error, WaitingError)):
             rest = before.get((one.tables, one.sink))
             if rest is None or rest.stopped is not one:
                 outside = one.sink or isinstance(one.error, BrokerError)
                 seconds = max(FIRST_SECONDS, took, 2 * rest.seconds if rest else 0)
                 seconds = min(seconds, _LONGEST_OUTSIDE if outside else LONGEST_SECONDS)
-                rest = _Rest(one, seconds, monotonic() + seconds)
-            self._rests[one.tables, one.sink] = rest
+                rest = _Delay(one, seconds, monotonic() + seconds)
+            self._backoff[one.tables, one.sink] = rest
 
-    def all_rest(self, stopped: Sequence[Stopped]) -> bool:
-        resting = self.resting()
-        return all(one in resting or isinstance(one.error, WaitingError) for one in stopped)
+    def all_backing_off(self, stopped: Sequence[Stopped]) -> bool:
+        backing_off = self.backing_off()
+        return all(one in backing_off or isinstance(one.error, WaitingError) for one in stopped)

@@ -21,7 +21,7 @@ from assay.planner.workspace import Workspace, open_workspace
 from assay.project.alert_settings import parse_span
 from assay.project.project import Project
 from assay.runner import run
-from assay.runner.backoff import Rests
+from assay.runner.backoff import Backoff
 from assay.runner.update import Update
 
 INTERVAL = "pipelines.trigger.interval"
@@ -64,7 +64,7 @@ def run_continuously(
             with suppress(NoInputError):
                 run.plan_for(workspace, selection, may_stop=status.may_stop(workspace))
             rounds, pace = _Rounds(workspace, selection, listener, stopping), pace or _Pace()
-            while not stopping.is_set() and not workspace.around.engine.has_expired():
+            while not stopping.is_set() and not workspace.planning.engine.has_expired():
                 began, clock = monotonic(), datetime.now(timezone.utc) + shift
                 # The lock is let go between rounds, so that `set-aside` and the like have a turn.
                 with suppress(BusyError):
@@ -95,7 +95,7 @@ class _Rounds:
     selection: Selection
     listener: Listener
     stopping: Event
-    _rests: Rests = field(default_factory=Rests)
+    _backoff: Backoff = field(default_factory=Backoff)
     _last: Outcome = field(default_factory=Outcome)
     _entry: int = -1
     """The journal's last entry after the last round."""
@@ -103,7 +103,7 @@ class _Rounds:
     _silent_until: float = 0.0
 
     def next(self, clock: datetime, given: datetime | None) -> Outcome:
-        lake, project = self.workspace.around.lake, self.workspace.project
+        lake, project = self.workspace.planning.lake, self.workspace.project
         outcome, planned = Outcome(), None
         try:
             with lake.writing():
@@ -126,25 +126,25 @@ class _Rounds:
         return outcome
 
     def _update(self, clock: datetime, given: datetime | None) -> Outcome:
-        around = replace(self.workspace.around, now=clock, allow_loss=self.selection.allow_loss)
-        workspace = replace(self.workspace, around=around)
-        compiler, lake = workspace.compiler, workspace.around.lake
+        planning = replace(self.workspace.planning, now=clock, allow_loss=self.selection.allow_loss)
+        workspace = replace(self.workspace, planning=planning)
+        compiler, lake = workspace.compiler, workspace.planning.lake
         if lake.snapshot.number != self._entry:  # another command may have mended something
-            self._rests, self._idle_until = Rests(), 0.0
+            self._backoff, self._idle_until = Backoff(), 0.0
         stamp = stamp_for(workspace.project, lake, _COMMAND, given, clock, compiler.pipeline)
-        update = Update(workspace, stamp, self.listener, self._rests.resting(), self.stopping)
+        update = Update(workspace, stamp, self.listener, self._backoff.backing_off(), self.stopping)
         plan = self._plan(workspace)
         if not plan.stopped and self._is_idle(plan, update):
             return Outcome(stopped=list(self._last.stopped), held=list(self._last.held))
         began = monotonic()
         outcome = run.carry_out(update, self.selection, plan)
         tried = [one for one in outcome.stopped if one.error not in plan.stopped.values()]
-        self._rests.note(tried, monotonic() - began)
+        self._backoff.note(tried, monotonic() - began)
         if not plan.stopped:
             status.note_sound(workspace)
         self._idle_until = monotonic() + _IDLE_SECONDS
         self._end_full_refresh(outcome)
-        around.engine.give_back_memory()
+        planning.engine.give_back_memory()
         return outcome
 
     def _end_full_refresh(self, outcome: Outcome) -> None:
@@ -158,7 +158,7 @@ class _Rounds:
     def _plan(self, workspace: Workspace) -> Plan:
         """The code has proved sound, so a table that cannot be planned stops alone."""
         compiler = workspace.compiler
-        compiler.start_again(workspace.around.now)
+        compiler.start_again(workspace.planning.now)
         names = compiler.pipeline.datasets.keys()
         try:
             return run.plan_for(workspace, self.selection, may_stop=names)
@@ -172,7 +172,7 @@ class _Rounds:
         held |= {file for cause in plan.waiting.values() for file in cause.held}
         return (
             monotonic() < self._idle_until
-            and self._rests.all_rest(self._last.stopped)
+            and self._backoff.all_backing_off(self._last.stopped)
             and held == set(self._last.held)
             and all(read.unchanged for flow in flows for read in flow.reads.values())
             and not any(flow.version is not None for flow in flows)
@@ -180,7 +180,7 @@ class _Rounds:
 
 
 def _landed(outcome: Outcome) -> int:
-    return sum(one.read for t in outcome.tables.values() if t.landing for one in t.accounts)
+    return sum(one.read for t in outcome.tables.values() if t.landing for one in t.row_counts)
 
 
 def _as_ours(error: Exception) -> AssayError:

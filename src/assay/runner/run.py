@@ -8,7 +8,7 @@ from time import perf_counter
 
 from assay.errors import AssayError
 from assay.flows.landing.erased_records import vouch_for
-from assay.lake.conflicts import OvertakenError
+from assay.lake.conflicts import CommitConflictError
 from assay.lake.journal.journal import Stamp
 from assay.lake.lake import Lake
 from assay.lake.locks import BusyError
@@ -19,8 +19,8 @@ from assay.planner.provenance import stamp_for
 from assay.planner.request import Selection
 from assay.planner.workspace import Workspace, open_workspace
 from assay.project.project import Project
-from assay.repair.plan import plan_mend
-from assay.runner.auto_compaction import tidy
+from assay.repair.plan import plan_repair
+from assay.runner.auto_compaction import auto_compact
 from assay.runner.sinks import sender
 from assay.runner.update import Update
 
@@ -38,7 +38,7 @@ def run_update(
         outcome = _run(project, lake, selection, now, listener, command)
     except Exception as error:
         # A call that is refused says nothing of the pipeline's health.
-        if selection == Selection() and not isinstance(error, BusyError | OvertakenError):
+        if selection == Selection() and not isinstance(error, BusyError | CommitConflictError):
             status.note_failure(project, lake, error, clock)
         raise
     outcome.notes[:0] = lake.notes
@@ -54,7 +54,7 @@ def plan_for(
     done: Set[str] = frozenset(),
     may_stop: Set[str] = frozenset(),
 ) -> Plan:
-    plan = plan_update(workspace.compiler, workspace.around, selection, done, may_stop)
+    plan = plan_update(workspace.compiler, workspace.planning, selection, done, may_stop)
     for table in plan.tables:
         sender.check(workspace.compiler.compile(table.name), workspace)
     return plan
@@ -65,7 +65,7 @@ def follow(
 ) -> Outcome:
     """Plan and publish, for a caller that holds the lake's lock. No sink is written."""
     compiler, update = workspace.compiler, Update(workspace, stamp, listener)
-    compiler.tables = workspace.around.lake.snapshot.tables
+    compiler.tables = workspace.planning.lake.snapshot.tables
     compiler.forget(*compiler.pipeline.datasets)
     _publish(update, selection, plan_for(workspace, selection))
     return update.outcome
@@ -73,13 +73,13 @@ def follow(
 
 def carry_out(update: Update, selection: Selection, plan: Plan) -> Outcome:
     """Publish, write to the sinks and compact, for a caller that holds the lake's lock."""
-    lake = update.workspace.around.lake
+    lake = update.workspace.planning.lake
     before = lake.snapshot
     _publish(update, selection, plan)
     update.send_to_sinks()
     if update.outcome.update:
         try:
-            tidy(lake, update.stamp, before)
+            auto_compact(lake, update.stamp, before)
         except (AssayError, OSError) as error:
             update.outcome.notes.append(f"Small files were not merged this time. {error}")
     return update.outcome
@@ -98,14 +98,14 @@ def _run(
         if existed := project.storage.exists():
             stack.enter_context(lake.writing())
         workspace = _prepared(stack.enter_context(open_workspace(project, lake, now)), selection)
-        may_stop = set() if selection.mend else status.may_stop(workspace)
+        may_stop = set() if selection.repair else status.may_stop(workspace)
         plan = plan_for(workspace, selection, may_stop=may_stop)
         if not existed:
             stack.enter_context(lake.writing())
             if lake.snapshot.number:
                 stack.close()
                 return _run(project, lake, selection, now, listener, command)
-        compiler, clock = workspace.compiler, workspace.around.now
+        compiler, clock = workspace.compiler, workspace.planning.now
         stamp = stamp_for(project, lake, command, now, clock, compiler.pipeline)
         compiler.tables = lake.snapshot.tables
         outcome = carry_out(Update(workspace, stamp, listener), selection, plan)
@@ -155,11 +155,13 @@ def _as_one(groups: Sequence[Group]) -> Group:
 
 
 def _prepared(workspace: Workspace, selection: Selection) -> Workspace:
-    around = replace(workspace.around, allow_loss=selection.allow_loss)
-    if selection.mend:
-        mending = plan_mend(selection.mend, workspace.project, around.lake, around.engine)
-        workspace.compiler.reads.only = mending.reloaded
-        if mending.cleaned:
-            vouch_for(around.lake.store, around.lake.snapshot, mending.cleaned)
-        around = replace(around, mending=mending)
-    return replace(workspace, around=around)
+    planning = replace(workspace.planning, allow_loss=selection.allow_loss)
+    if selection.repair:
+        repair_plan = plan_repair(
+            selection.repair, workspace.project, planning.lake, planning.engine
+        )
+        workspace.compiler.reads.only = repair_plan.reloaded
+        if repair_plan.cleaned:
+            vouch_for(planning.lake.store, planning.lake.snapshot, repair_plan.cleaned)
+        planning = replace(planning, repair_plan=repair_plan)
+    return replace(workspace, planning=planning)

@@ -8,12 +8,12 @@ from threading import Event
 from time import perf_counter
 
 from assay.errors import AssayError, UpdateError, located
-from assay.execution.context import Work
+from assay.execution.context import ExecutionContext
 from assay.flows.landing.source_read import ReadAgain
 from assay.flows.table_update import TableUpdate
 from assay.lake.journal.journal import Stamp
 from assay.lake.journal.ledger import combined
-from assay.lake.transaction import Draft
+from assay.lake.transaction import Transaction
 from assay.monitoring.charts.update import keep_charts
 from assay.monitoring.events import (
     Listener,
@@ -36,7 +36,7 @@ class Update:
     workspace: Workspace
     stamp: Stamp
     listener: Listener
-    resting: Sequence[Stopped] = ()
+    backing_off: Sequence[Stopped] = ()
     """What has failed lately, and is not tried this time."""
     stopping: Event = field(default_factory=Event)
     """Once it is set, the rest of a backlog is left for the next update."""
@@ -45,11 +45,11 @@ class Update:
 
     def follow(self, plan: Plan, later: Iterable[Group] = ()) -> None:
         """`later` are staged and published with the plan's one group."""
-        shorten = self.workspace.around.namespace.shorten
+        shorten = self.workspace.planning.namespace.shorten
         for group in plan.groups:
             needs = {need for table in group.tables for need in table.needs}
             names = tuple(shorten(table.name) for table in group.tables)
-            stopped = self._rest_of(names, sink=False)
+            stopped = self._backed_off(names, sink=False)
             try:
                 if waiting := sorted(self._failed & needs):
                     raise WaitingError(f"The tables that read {shorten(waiting[0])} wait for it.")
@@ -72,9 +72,9 @@ class Update:
     def send_to_sinks(self) -> None:
         """Also sends what an earlier update has published and not sent."""
         for dataset in self.workspace.compiler.pipeline.datasets.values():
-            name = self.workspace.around.namespace.shorten(dataset.name)
-            if resting := self._rest_of((name,), sink=True):
-                self.outcome.stopped.append(resting)
+            name = self.workspace.planning.namespace.shorten(dataset.name)
+            if backing_off := self._backed_off((name,), sink=True):
+                self.outcome.stopped.append(backing_off)
                 continue
             try:
                 sender.send(dataset, self.workspace, partial(self._count_sent, name))
@@ -84,29 +84,31 @@ class Update:
     def _count_sent(self, sink: str, rows: int) -> None:
         self.outcome.sent[sink] = self.outcome.sent.get(sink, 0) + rows
 
-    def _rest_of(self, names: tuple[str, ...], *, sink: bool) -> Stopped | None:
-        return next((one for one in self.resting if (one.tables, one.sink) == (names, sink)), None)
+    def _backed_off(self, names: tuple[str, ...], *, sink: bool) -> Stopped | None:
+        return next(
+            (one for one in self.backing_off if (one.tables, one.sink) == (names, sink)), None
+        )
 
     def _publish(self, group: Group, later: Iterable[Group]) -> bool:
         """True if a landing table has more to land."""
-        compiler, around = self.workspace.compiler, self.workspace.around
+        compiler, planning = self.workspace.compiler, self.workspace.planning
         parts: list[Group] = []
         staged: list[tuple[list[TableUpdate], Staged]] = []
         try:
-            with around.lake.drafting(self.stamp) as draft:
-                compiler.tables = draft.tables
+            with planning.lake.begin(self.stamp) as transaction:
+                compiler.tables = transaction.tables
                 for part in chain([group], later):
                     parts.append(part)
                     if errors := [table.error for table in part.tables if table.error]:
                         raise errors[0]
-                    staged += [self._stage(table, draft) for table in part.tables]
+                    staged += [self._stage(table, transaction) for table in part.tables]
                 for audit in dict.fromkeys(audit for part in parts for audit in part.audits):
-                    run_audit(audit, compiler, around.engine)
-                signals = self._chart(draft, [updates[-1].work for updates, _ in staged])
-                if around.lake.publish(draft):
+                    run_audit(audit, compiler, planning.engine)
+                signals = self._chart(transaction, [updates[-1].context for updates, _ in staged])
+                if planning.lake.publish(transaction):
                     self.outcome.update = self.stamp.update
         finally:
-            compiler.tables = around.lake.snapshot.tables
+            compiler.tables = planning.lake.snapshot.tables
             for table in (table for part in parts for table in part.tables):
                 compiler.reads.close(table.name)
         for updates, result in staged:
@@ -115,57 +117,63 @@ class Update:
         self.outcome.notes += signals
         return any(updates[-1].more for updates, _ in staged)
 
-    def _chart(self, draft: Draft, works: list[Work]) -> list[str]:
-        around, settings = self.workspace.around, self.workspace.project.settings.signals
-        tables = [work.compiled for work in works if not work.compiled.dataset.sink]
-        return keep_charts(draft, tables, around.engine, settings, around.namespace)
+    def _chart(self, transaction: Transaction, contexts: list[ExecutionContext]) -> list[str]:
+        planning, settings = self.workspace.planning, self.workspace.project.settings.signals
+        tables = [context.compiled for context in contexts if not context.compiled.dataset.sink]
+        return keep_charts(transaction, tables, planning.engine, settings, planning.namespace)
 
     def _record(self, updates: list[TableUpdate], result: Staged) -> None:
-        compiled = updates[0].work.compiled
+        compiled = updates[0].context.compiled
         fresh = TableOutcome(result.table, compiled.layer, landing=not compiled.needs)
         known = self.outcome.tables.setdefault(result.table, fresh)
-        known.accounts += [result.account] if result.account else []
+        known.row_counts += [result.counts] if result.counts else []
         known.seconds += result.seconds
         for update in updates:
-            self.outcome.notes += update.work.notes
-            self.outcome.held += update.work.compiled.held
+            self.outcome.notes += update.context.notes
+            self.outcome.held += update.context.compiled.held
 
-    def _stage(self, table: TablePlan, draft: Draft) -> tuple[list[TableUpdate], Staged]:
+    def _stage(
+        self, table: TablePlan, transaction: Transaction
+    ) -> tuple[list[TableUpdate], Staged]:
         compiler = self.workspace.compiler
-        name = self.workspace.around.namespace.shorten(table.name)
+        name = self.workspace.planning.namespace.shorten(table.name)
         self.listener(Started(name))
-        started, first = perf_counter(), len(draft.accounts)
-        updates = [self._update(table.name, draft)]
+        started, first = perf_counter(), len(transaction.row_counts)
+        updates = [self._update(table.name, transaction)]
         while updates[-1].took_snapshot:
             compiler.reads.close(table.name)
             compiler.reads.relanded.discard(table.name)
-            updates.append(self._update(table.name, draft))
+            updates.append(self._update(table.name, transaction))
         compiler.settled.add(table.name)
-        accounts = draft.accounts[first:]
-        result = Staged(name, combined(accounts) if accounts else None, perf_counter() - started)
+        row_counts = transaction.row_counts[first:]
+        result = Staged(
+            name, combined(row_counts) if row_counts else None, perf_counter() - started
+        )
         self.listener(result)
         return updates, result
 
-    def _update(self, name: str, draft: Draft) -> TableUpdate:
-        compiler, around = self.workspace.compiler, self.workspace.around
-        before = dict(draft.tables)
+    def _update(self, name: str, transaction: Transaction) -> TableUpdate:
+        compiler, planning = self.workspace.compiler, self.workspace.planning
+        before = dict(transaction.tables)
         while True:
             compiler.forget(name)
             compiled = compiler.compile(name)
             dataset = compiled.dataset
-            work = Work(around.engine, draft, compiled, compiler.catalog.functions)
-            update = TableUpdate(work, compiler, around)
+            context = ExecutionContext(
+                planning.engine, transaction, compiled, compiler.catalog.functions
+            )
+            update = TableUpdate(context, compiler, planning)
             try:
                 with located(dataset.place), compiler.session.conf.overridden(dataset.conf):
                     if compiled.conflict:
-                        short = around.namespace.shorten(name)
+                        short = planning.namespace.shorten(name)
                         raise UpdateError(f"`{short}` cannot keep its rows. {compiled.conflict}")
-                    account = update.run()
+                    counts = update.run()
                     if dataset.sink:
-                        fill_outbox(work, self.workspace)
+                        fill_outbox(context, self.workspace)
             except ReadAgain:
-                draft.tables.clear()
-                draft.tables.update(before)
+                transaction.tables.clear()
+                transaction.tables.update(before)
             else:
-                draft.accounts += [account] if account else []
+                transaction.row_counts += [counts] if counts else []
                 return update

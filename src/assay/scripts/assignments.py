@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pyspark.sql.types import StructType
 
 from assay.errors import UnsupportedError
-from assay.execution.context import Work
+from assay.execution.context import ExecutionContext
 from assay.execution.expectations import deliver
 from assay.execution.origins import DUPLICATE
 from assay.logical import build, columns
@@ -42,11 +42,14 @@ def with_the_rest(values: Mapping[str, Expression], schema: StructType) -> dict[
 
 
 def deliver_values(
-    work: Work, rows: Relation, values: Mapping[str, Expression], origin: Sequence[Expression]
+    context: ExecutionContext,
+    rows: Relation,
+    values: Mapping[str, Expression],
+    origin: Sequence[Expression],
 ) -> int:
     """`origin` gives the CARRIED columns. Gives how many rows there were."""
-    wanted = work.table.visible_schema()
-    given = work.engine.schema(build.select(rows, map(build.alias, values.values(), values)))
+    wanted = context.table.visible_schema()
+    given = context.engine.schema(build.select(rows, map(build.alias, values.values(), values)))
     cast = [
         build.alias(schemas.assigned(value, own.dataType, wanted[spelt_as_in(wanted, name)]), name)
         for (name, value), own in zip(values.items(), given, strict=True)
@@ -55,9 +58,9 @@ def deliver_values(
         *map(build.alias, origin, columns.CARRIED),
         build.alias(call("when", literal(False), literal(True)), DUPLICATE),
     ]
-    schema = work.engine.schema(build.select(rows, cast))
+    schema = context.engine.schema(build.select(rows, cast))
     # Random and Python functions are to run once.
-    spooled = work.spool(build.select(rows, [*cast, *hidden]))
-    if spooled.count:
-        deliver(work, work.compiled.flows[0], spooled.rows, schema)
-    return spooled.count
+    materialized = context.materialize(build.select(rows, [*cast, *hidden]))
+    if materialized.count:
+        deliver(context, context.compiled.flows[0], materialized.rows, schema)
+    return materialized.count

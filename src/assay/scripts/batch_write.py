@@ -6,16 +6,16 @@ from pyspark.sql.types import StructType
 
 from assay.engine.session.user_session import caller
 from assay.errors import UnsupportedError
-from assay.execution.context import Work
-from assay.execution.removal import Selection, remove_rows
+from assay.execution.context import ExecutionContext
+from assay.execution.removal import RowFilter, remove_rows
 from assay.lake.journal.journal import Mode
 from assay.lake.state import Definition, FlowState, TableState
-from assay.lake.transaction import Draft
+from assay.lake.transaction import Transaction
 from assay.logical import build, columns
 from assay.logical.build import call, column
 from assay.logical.keys import HASH, exact_hash
 from assay.pipeline import script_tables
-from assay.pipeline.records import Rule
+from assay.pipeline.records import Expectation
 from assay.scripts import exports, schemas, table_write, targets, write_schema
 from assay.scripts.errors import AnalysisError
 from assay.scripts.lakehouse import Lakehouse
@@ -49,10 +49,12 @@ def write(house: Lakehouse, asked: Write) -> None:
             asked = replace(asked, existing=True, casting=True)  # Delta casts by name, not by path
         if not _is_repeat(stored, asked):
             operation = _operation(asked, target, new=stored is None)
-            house.publish(operation, lambda draft: _stage(house, draft, stored, asked))
+            house.publish(operation, lambda transaction: _stage(house, transaction, stored, asked))
 
 
-def _stage(house: Lakehouse, draft: Draft, stored: TableState | None, asked: Write) -> None:
+def _stage(
+    house: Lakehouse, transaction: Transaction, stored: TableState | None, asked: Write
+) -> None:
     if asked.rows is not None:
         plan = write_schema.arranged(house, house.scope.batch(asked.rows), stored, asked)
     elif asked.schema:
@@ -67,35 +69,41 @@ def _stage(house: Lakehouse, draft: Draft, stored: TableState | None, asked: Wri
         where = expression_at(text, caller())
     by_partition = stored and table.definition.partition_by and _is_dynamic(house, asked)
     whole = asked.mode in ("overwrite", "replace") and where is None and not by_partition
-    rules = [Rule(table_write.REPLACED, where, "fail", caller())] if where is not None else []
+    expectations = (
+        [Expectation(table_write.REPLACED, where, "fail", caller())] if where is not None else []
+    )
     mode: Mode = (
         "full" if whole else "append" if where is None and not by_partition else "incremental"
     )
-    with table_write.working(house, draft, table, flow, mode, rules) as work:
-        old = table_write.rows_and_rejects(work.table)
+    with table_write.writing_to(house, transaction, table, flow, mode, expectations) as context:
+        old = table_write.rows_and_rejects(context.table)
         if asked.rows is not None:
-            table_write.run_batch(house, work)
+            table_write.run_batch(house, context)
         if whole:
-            table_write.take_away(work, old)
-        elif rules:
-            _remove_old(work, Selection(table_write.lowered(house, work, rules[0])))
+            table_write.take_away(context, old)
+        elif expectations:
+            _remove_old(context, RowFilter(table_write.lowered(house, context, expectations[0])))
         elif by_partition:
-            _remove_partitions(work)
-        _note_transaction(work, asked)
+            _remove_partitions(context)
+        _note_transaction(context, asked)
     if asked.mode == "replace" or (whole and asked.target.name and not asked.existing):
-        table_write.count_as_version(draft, table.name)
+        table_write.count_as_version(transaction, table.name)
 
 
-def _remove_old(work: Work, selection: Selection) -> None:
-    is_new = build.is_true(call("==", column(columns.ENTRY), build.long(work.draft.number)))
-    condition = build.all_of([selection.condition, call("not", is_new)])
-    remove_rows(work, replace(selection, condition=condition))
+def _remove_old(context: ExecutionContext, row_filter: RowFilter) -> None:
+    is_new = build.is_true(
+        call("==", column(columns.ENTRY), build.long(context.transaction.number))
+    )
+    condition = build.all_of([row_filter.condition, call("not", is_new)])
+    remove_rows(context, replace(row_filter, condition=condition))
 
 
-def _remove_partitions(work: Work) -> None:
-    key = exact_hash([column(name) for name in work.table.definition.partition_by])
-    written = work.spool(build.aggregate(work.rows_of(work.delivered), [build.alias(key, HASH)]))
-    _remove_old(work, Selection(listed=written.rows, names=[HASH], values=[key]))
+def _remove_partitions(context: ExecutionContext) -> None:
+    key = exact_hash([column(name) for name in context.table.definition.partition_by])
+    written = context.materialize(
+        build.aggregate(context.rows_of(context.delivered), [build.alias(key, HASH)])
+    )
+    _remove_old(context, RowFilter(listed=written.rows, names=[HASH], values=[key]))
 
 
 def _take_name(house: Lakehouse, target: Target, asked: Write) -> TableState | None:
@@ -117,7 +125,7 @@ def _take_name(house: Lakehouse, target: Target, asked: Write) -> TableState | N
         named = targets.unseen(
             name, Definition(columns=table.definition.columns, properties=stands_for)
         )
-    house.publish("CREATE TABLE", lambda draft: draft.put(named))
+    house.publish("CREATE TABLE", lambda transaction: transaction.put(named))
     return house.tables[table.name]
 
 
@@ -140,10 +148,12 @@ def _is_repeat(stored: TableState | None, asked: Write) -> bool:
     return state is not None and int(asked.options["txnversion"]) <= int(state.snapshot or -1)
 
 
-def _note_transaction(work: Work, asked: Write) -> None:
+def _note_transaction(context: ExecutionContext, asked: Write) -> None:
     if app := asked.options.get("txnappid"):
         state = FlowState(snapshot=str(int(asked.options["txnversion"])))
-        work.draft.put(work.table.but(flows={**work.table.flows, f"txn {app}": state}))
+        context.transaction.put(
+            context.table.but(flows={**context.table.flows, f"txn {app}": state})
+        )
 
 
 def _operation(asked: Write, target: Target, *, new: bool) -> str:

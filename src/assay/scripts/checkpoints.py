@@ -3,7 +3,7 @@
 from hashlib import sha256
 
 from assay.lake.state import TableState
-from assay.lake.transaction import Draft
+from assay.lake.transaction import Transaction
 from assay.pipeline.script_tables import UNSEEN
 from assay.project.paths import plain_path
 from assay.scripts import ddl, targets
@@ -40,9 +40,9 @@ def forget(house: Lakehouse, folder: str) -> bool:
     rooms = [t for t in house.tables.values() if gone(t) and t.location.startswith(UNSEEN)]
     ddl.remove(house, rooms)
 
-    def stage(draft: Draft) -> None:
+    def stage(transaction: Transaction) -> None:
         for table in house.tables.values():
-            draft.put(
+            transaction.put(
                 table.but(flows={n: f for n, f in table.flows.items() if n not in gone(table)})
             )
 

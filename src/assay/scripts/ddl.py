@@ -6,12 +6,12 @@ from pyspark.sql.types import StructField, StructType
 
 from assay.errors import UnsupportedError
 from assay.execution.expectations import broken
-from assay.execution.violations import RuleError, stop_on
+from assay.execution.violations import ExpectationError, stop_on
 from assay.lake.state import Definition, TableState
-from assay.lake.transaction import Draft
+from assay.lake.transaction import Transaction
 from assay.logical import build, tree
 from assay.logical.names import parse_name
-from assay.logical.scans import leaves
+from assay.logical.scans import scans_in
 from assay.logical.schemas import spelt_as_in
 from assay.operations.drop import publish_drop
 from assay.pipeline import script_tables, table_schema
@@ -40,7 +40,7 @@ def create_view(house: Lakehouse, asked: CreateView) -> None:
         if asked.mode == "error" or not script_tables.view_in(stored):
             raise AnalysisError(f"`{'.'.join(asked.name)}` already exists.")
     _refuse_passing_names(house, asked, name)
-    if any(leaf.streaming for leaf in leaves(plan)):
+    if any(scan.streaming for scan in scans_in(plan)):
         raise AnalysisError("A view cannot read a stream.")
     table_schema.check_output(schema)
     about = {
@@ -51,7 +51,7 @@ def create_view(house: Lakehouse, asked: CreateView) -> None:
         name, Definition(columns=table_schema.storable(schema).json(), properties=about)
     )
     view = stored.but(definition=view.definition) if stored else view
-    house.publish("CREATE VIEW", lambda draft: draft.put(view))
+    house.publish("CREATE VIEW", lambda transaction: transaction.put(view))
 
 
 def alter(house: Lakehouse, asked: Alter) -> None:
@@ -69,22 +69,24 @@ def alter(house: Lakehouse, asked: Alter) -> None:
     )
     table = stored.but(definition=redacted_definition(definition))
 
-    def stage(draft: Draft) -> None:
+    def stage(transaction: Transaction) -> None:
         flow = table_write.batch_flow(house, build.empty(table.visible_schema()))
-        with table_write.working(house, draft, table, flow, "incremental") as work:
-            for check in (
-                work.compiled.checks
+        with table_write.writing_to(house, transaction, table, flow, "incremental") as context:
+            for expectation in (
+                context.compiled.expectations
                 if asked.nullable is False or "CONSTRAINT" in asked.operation
                 else ()
             ):
-                rows = build.where(work.rows_of(table.files_of()), broken(work, flow, check))
-                if work.engine.count(rows):
-                    stop_on(work, rows, [check])
-        table_write.count_as_version(draft, table.name)
+                rows = build.where(
+                    context.rows_of(table.files_of()), broken(context, flow, expectation)
+                )
+                if context.engine.count(rows):
+                    stop_on(context, rows, [expectation])
+        table_write.count_as_version(transaction, table.name)
 
     try:
         house.publish(asked.operation, stage)
-    except RuleError as error:
+    except ExpectationError as error:
         raise AnalysisError(error.message, hint="The table is unchanged.") from error
 
 
@@ -129,7 +131,7 @@ def _drop_name(house: Lakehouse, name: str) -> None:
     if not script_tables.is_only_a_name(table):
         targets.own(house, table)
     if targets.is_located(table):
-        house.publish("DROP TABLE", lambda draft: draft.put(table.but(private=True)))
+        house.publish("DROP TABLE", lambda transaction: transaction.put(table.but(private=True)))
     else:
         remove(house, [table])
 

@@ -8,7 +8,7 @@ from assay.lake import time_travel
 from assay.lake.journal.journal import Change, Entry
 from assay.lake.parquet import footers
 from assay.lake.state import TableState, rows_in
-from assay.lake.transaction import Draft
+from assay.lake.transaction import Transaction
 from assay.logical import build, columns
 from assay.scripts import table_write, targets
 from assay.scripts.errors import AnalysisError
@@ -57,7 +57,7 @@ def restore(house: Lakehouse, asked: Restore) -> DataFrame:
         then = time_travel.table_as_of(house.lake, now.name, asked.version, asked.timestamp)
         if then.id != now.id:
             raise AnalysisError(f"That version is of an earlier table named {asked.target}.")
-        house.publish("RESTORE", lambda draft: _put_back(house, draft, now, then))
+        house.publish("RESTORE", lambda transaction: _put_back(house, transaction, now, then))
     had, has = ({file.path: file.size for file in table.files_of()} for table in (now, then))
     removed, restored = had.keys() - has.keys(), has.keys() - had.keys()
     metrics = {
@@ -76,21 +76,23 @@ def counts(house: Lakehouse, values: dict[str, int]) -> DataFrame:
     return house.session.createDataFrame([tuple(values.values())], schema)
 
 
-def _put_back(house: Lakehouse, draft: Draft, now: TableState, then: TableState) -> None:
+def _put_back(
+    house: Lakehouse, transaction: Transaction, now: TableState, then: TableState
+) -> None:
     """Checkpoints do not go back, as in Spark."""
     flow = table_write.batch_flow(house, build.empty(then.visible_schema()))
-    with table_write.working(
-        house, draft, now.but(definition=then.definition), flow, "full"
-    ) as work:
-        table_write.take_away(work, table_write.rows_and_rejects(now))
-        time_travel.require_files(draft.store, then, then.files_of(columns.QUARANTINE))
+    with table_write.writing_to(
+        house, transaction, now.but(definition=then.definition), flow, "full"
+    ) as context:
+        table_write.take_away(context, table_write.rows_and_rejects(now))
+        time_travel.require_files(transaction.store, then, then.files_of(columns.QUARANTINE))
         for part in (columns.ROWS, columns.QUARANTINE):
-            work.add(part, then.files_of(part))
-            draft.note(now.name, part, reset=draft.number)
-        stored = (footers.describe(draft.store, file.path) for file in then.files_of())
-        work.tally.rows_in = work.tally.read = rows_in(stored)
-        work.tally.written = work.tally.judged = then.rows()
-    table_write.count_as_version(draft, now.name)
+            context.add(part, then.files_of(part))
+            transaction.note(now.name, part, reset=transaction.number)
+        stored = (footers.describe(transaction.store, file.path) for file in then.files_of())
+        context.row_counter.rows_in = context.row_counter.read = rows_in(stored)
+        context.row_counter.written = context.row_counter.judged = then.rows()
+    table_write.count_as_version(transaction, now.name)
 
 
 def _commits(house: Lakehouse, table: TableState) -> list[tuple[Entry, Change]]:

@@ -12,7 +12,7 @@ from assay.flows.landing.source_read import ReadAgain
 from assay.lake.journal.journal import Stamp
 from assay.lake.lake import Lake
 from assay.lake.state import TableState
-from assay.lake.transaction import Draft
+from assay.lake.transaction import Transaction
 from assay.monitoring.events import Outcome, TableOutcome
 from assay.planner.provenance import stamp_for
 from assay.project.project import Project
@@ -55,31 +55,33 @@ class Lakehouse:
             )
         return self._stamp
 
-    def publish(self, operation: str, stage: Callable[[Draft], Result]) -> Result:
+    def publish(self, operation: str, stage: Callable[[Transaction], Result]) -> Result:
         """`operation` is the name that Delta's history would give it."""
         started, stamp = perf_counter(), self.lock()
         settings = {**stamp.settings, "operation": operation}
         while True:
-            with self.lake.drafting(stamp.but(clock=self.clock(), settings=settings)) as draft:
+            with self.lake.begin(stamp.but(clock=self.clock(), settings=settings)) as transaction:
                 try:
-                    result = stage(draft)
+                    result = stage(transaction)
                 except ReadAgain:
                     continue
-                if self.lake.publish(draft):
+                if self.lake.publish(transaction):
                     self.outcome.update = stamp.update
-            self._record(draft, perf_counter() - started)
+            self._record(transaction, perf_counter() - started)
             return result
 
-    def _record(self, draft: Draft, seconds: float) -> None:
-        for account in draft.accounts:
-            table = draft.tables[account.table]
+    def _record(self, transaction: Transaction, seconds: float) -> None:
+        for counts in transaction.row_counts:
+            table = transaction.tables[counts.table]
             name = self.project.namespace.shorten(table.name)
-            if not table.private or account.quarantined:
+            if not table.private or counts.quarantined:
                 known = self.outcome.tables.setdefault(name, TableOutcome(name, table.layer))
-                known.accounts.append(account)
+                known.row_counts.append(counts)
                 known.seconds += seconds
 
 
-def measure(draft: Draft, **metrics: int) -> None:
+def measure(transaction: Transaction, **metrics: int) -> None:
     """Keep these counts for Delta's history."""
-    draft.stamp = draft.stamp.but(settings={**draft.stamp.settings, "metrics": metrics})
+    transaction.stamp = transaction.stamp.but(
+        settings={**transaction.stamp.settings, "metrics": metrics}
+    )

@@ -12,10 +12,10 @@ from assay.engine.engine import Engine
 from assay.errors import UpdateError
 from assay.lake.lake import Lake
 from assay.lake.state import TableState
-from assay.logical.scans import Leaf, is_streaming, leaves
+from assay.logical.scans import Scan, is_streaming, scans_in
 from assay.logical.tree import Relation
 from assay.pipeline import script_tables
-from assay.pipeline.binder import SessionBinder, lake_rows, past_leaf, source_rows
+from assay.pipeline.binder import SessionBinder, lake_rows, past_scan, source_rows
 from assay.pipeline.catalog import Catalog
 from assay.pipeline.source_reads import OpenRead, OpenReads
 from assay.project.project import Project
@@ -71,7 +71,7 @@ class ScriptScope(SessionBinder):
         return plan
 
     def reads_in(self, plan: Relation) -> dict[str, OpenRead]:
-        keys = {leaf.name for leaf in leaves(plan) if leaf.kind == "source"}
+        keys = {scan.name for scan in scans_in(plan) if scan.kind == "source"}
         return {read.key: read for read in self._reads.values() if read.key in keys}
 
     @property
@@ -87,20 +87,20 @@ class ScriptScope(SessionBinder):
     def view(self, name: str) -> Relation | None:
         return None
 
-    def source(self, request: Request) -> Leaf:
+    def source(self, request: Request) -> Scan:
         read = self._opener(request)
         if read.held and not request.streaming:
             # A script goes on to use what it has read, so a part of it will not do.
             raise UpdateError(f"{read.held[0].name} cannot be read. {read.held[0].cause}")
-        return Leaf("source", read.key, read.schema.json(), request.streaming)
+        return Scan("source", read.key, read.schema.json(), request.streaming)
 
-    def past(self, name: str, version: str | None, timestamp: str | None) -> Leaf:
-        return past_leaf(self._lake, name, version, timestamp)
+    def past(self, name: str, version: str | None, timestamp: str | None) -> Scan:
+        return past_scan(self._lake, name, version, timestamp)
 
-    def rows_of(self, leaf: Leaf) -> Relation:
-        if leaf.kind == "source":
-            return source_rows(leaf, self.reads_in(leaf.relation())[leaf.name], self._engine)
-        return lake_rows(leaf, self._lake, self.tables, self._project.namespace)
+    def rows_of(self, scan: Scan) -> Relation:
+        if scan.kind == "source":
+            return source_rows(scan, self.reads_in(scan.relation())[scan.name], self._engine)
+        return lake_rows(scan, self._lake, self.tables, self._project.namespace)
 
     def _current(self, request: Request) -> OpenRead:
         """Columns are inferred again only if the files have changed."""

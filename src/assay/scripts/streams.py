@@ -7,19 +7,19 @@ from functools import partial
 from pyspark.sql import DataFrame
 
 from assay.errors import UnsupportedError
-from assay.flows.context import Standing
+from assay.flows.context import TableStatus
 from assay.flows.flow_update import FlowUpdate
-from assay.lake.change_feed import Changes, Feed
+from assay.lake.change_feed import ChangeFeed, Changes
 from assay.lake.journal.journal import Mode
 from assay.lake.state import Definition, TableState
-from assay.lake.transaction import Draft
+from assay.lake.transaction import Transaction
 from assay.logical import columns, functions, tree
 from assay.logical.dataframes import frame
-from assay.logical.scans import Leaf, leaves
+from assay.logical.scans import Scan, scans_in
 from assay.logical.tree import Relation
 from assay.pipeline import table_schema
 from assay.pipeline.compiled import CompiledFlow
-from assay.pipeline.shapes import Form
+from assay.pipeline.shapes import FlowKind
 from assay.pipeline.source_reads import OpenReads
 from assay.scripts import checkpoints, schemas, table_write, targets, write_schema
 from assay.scripts.errors import AnalysisError
@@ -62,9 +62,9 @@ def _fill(house: Lakehouse, stream: Stream) -> int:
     return read
 
 
-def _found(house: Lakehouse, stream: Stream, draft: Draft) -> None:
+def _found(house: Lakehouse, stream: Stream, transaction: Transaction) -> None:
     """Spark makes a named table first, as a version of its own."""
-    draft.put(_prepared(house, stream, house.scope.new_reads())[0])
+    transaction.put(_prepared(house, stream, house.scope.new_reads())[0])
 
 
 def _table_of(house: Lakehouse, stream: Stream) -> TableState | None:
@@ -82,7 +82,7 @@ def _prepared(
     state, rows = stored.flows.get(name) if stored else None, stream.write.rows or Relation()
     with house.scope.opening_with(lambda request: reads.open("", name, request, stored)):
         plan = house.catalog.resolve(rows)
-        used = {leaf.name for leaf in leaves(plan) if leaf.kind == "source"}
+        used = {scan.name for scan in scans_in(plan) if scan.kind == "source"}
         if reads.follow_move("", name, used, stored) or (state is None and reads.look_further()):
             plan = house.catalog.resolve(rows)
     write = replace(stream.write, existing=True, casting=True) if stored else stream.write
@@ -108,20 +108,25 @@ def _prepared(
     ), flow
 
 
-def _stage(house: Lakehouse, stream: Stream, reads: OpenReads, draft: Draft) -> tuple[int, bool]:
+def _stage(
+    house: Lakehouse, stream: Stream, reads: OpenReads, transaction: Transaction
+) -> tuple[int, bool]:
     table, flow = _prepared(house, stream, reads)
     _refuse_skipping(house, stream, table, flow)
-    mode: Mode = "append" if flow.shape.form is Form.ROWS else "incremental"
-    with table_write.working(house, draft, table, flow, mode) as work:
+    mode: Mode = "append" if flow.shape.kind is FlowKind.APPEND else "incremental"
+    with table_write.writing_to(house, transaction, table, flow, mode) as context:
         if stream.output_mode == "complete" and flow.name not in table.flows:
-            table_write.take_away(work, table_write.rows_and_rejects(work.table))
-        standing = Standing(draft.base.tables.get(table.name), False, False)
+            table_write.take_away(context, table_write.rows_and_rejects(context.table))
+        table_status = TableStatus(transaction.base.tables.get(table.name), False, False)
         update = FlowUpdate(
-            work, work.compiled.flows[0], standing, table_write.surroundings(house, work)
+            context,
+            context.compiled.flows[0],
+            table_status,
+            table_write.planning_context(house, context),
         )
         update.run()
-    house.outcome.held += [file for file in work.compiled.held if file not in house.outcome.held]
-    return work.tally.rows_in, update.more
+    house.outcome.held += [file for file in context.compiled.held if file not in house.outcome.held]
+    return context.row_counter.rows_in, update.more
 
 
 def _check_mode(stream: Stream, flow: CompiledFlow) -> None:
@@ -129,7 +134,7 @@ def _check_mode(stream: Stream, flow: CompiledFlow) -> None:
         raise AnalysisError("These rows are not a stream.", hint="Write them with `write`.")
     aggregates = any(
         (tree.kind(node) == "aggregate" or functions.aggregates(node))
-        and any(leaf.streaming for leaf in leaves(node))
+        and any(scan.streaming for scan in scans_in(node))
         for node in tree.walk(flow.plan)
     )
     mode = stream.output_mode
@@ -139,9 +144,9 @@ def _check_mode(stream: Stream, flow: CompiledFlow) -> None:
         raise AnalysisError("An aggregate in the output mode `append` needs a watermark.")
     if mode == "update" and not stream.each_batch:
         raise AnalysisError("A Delta table does not take the output mode `update`.")
-    repeats = flow.shape.form is Form.WHOLE or (mode == "append" and aggregates)
+    repeats = flow.shape.kind is FlowKind.FULL or (mode == "append" and aggregates)
     if stream.each_batch and mode != "complete" and repeats:
-        why = flow.shape.why_whole or "its windows would be handed over before they close"
+        why = flow.shape.why_full or "its windows would be handed over before they close"
         raise UnsupportedError(
             f"foreachBatch is not supported for this stream in the mode `{mode}`, as {why}.",
             hint="Write the stream to a table, and read that.",
@@ -160,16 +165,16 @@ def _refuse_skipping(
     ]
     asked = [key for key, value in options if key.lower() in _SKIPPING and value.lower() == "true"]
     state = table.flows.get(flow.name)
-    for leaf in flow.inputs if asked and state else ():
-        if state and leaf.kind == "table" and leaf.streaming:
-            position = state.positions.get(leaf.key, 0)
+    for scan in flow.inputs if asked and state else ():
+        if state and scan.kind == "table" and scan.streaming:
+            position = state.positions.get(scan.key, 0)
             if (
-                Feed(house.lake.store, house.tables[leaf.name], position=position).changes()
+                ChangeFeed(house.lake.store, house.tables[scan.name], position=position).changes()
                 > Changes.APPENDED
             ):
                 raise UnsupportedError(
                     f"`{asked[0]}` is not supported, and rows were taken out of "
-                    f"`{house.project.namespace.shorten(leaf.name)}`.",
+                    f"`{house.project.namespace.shorten(scan.name)}`.",
                     hint="Without the option, the stream takes out what came of those rows too.",
                 )
 
@@ -191,7 +196,7 @@ def _hand_over(
         return
     number = int(properties.get(_BATCH, 0))
     each_batch(
-        frame(Leaf("table", table.name, table.definition.columns).relation(), house.session), number
+        frame(Scan("table", table.name, table.definition.columns).relation(), house.session), number
     )
     noted = {
         **properties,
@@ -199,10 +204,12 @@ def _hand_over(
         "assay.handed": str(table.part(columns.ROWS).changed),
     }
 
-    def stage(draft: Draft) -> None:
-        draft.put(draft.tables[table.name].but(definition=table.definition.but(properties=noted)))
+    def stage(transaction: Transaction) -> None:
+        transaction.put(
+            transaction.tables[table.name].but(definition=table.definition.but(properties=noted))
+        )
         if not complete:
-            draft.remove(table.name, table.files_of())
+            transaction.remove(table.name, table.files_of())
 
     with house.scope.action():
         house.publish(stream.operation, stage)

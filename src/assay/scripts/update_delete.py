@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from assay.execution.context import Work
-from assay.execution.removal import Selection, remove_rows
+from assay.execution.context import ExecutionContext
+from assay.execution.removal import RowFilter, remove_rows
 from assay.lake.state import TableState, rows_in
-from assay.lake.transaction import Draft
+from assay.lake.transaction import Transaction
 from assay.logical import build, columns, tree
 from assay.logical.build import call, column
 from assay.logical.clock import set_clock
 from assay.logical.functions import is_volatile
-from assay.logical.scans import Leaf, bind
+from assay.logical.scans import Scan, bind
 from assay.logical.schemas import spelt_as_in
 from assay.logical.tree import Expression, Relation
 from assay.scripts import assignments, schemas, table_write, targets
@@ -22,7 +22,7 @@ _NEW, _HIT = columns.PREFIX + "new_", columns.PREFIX + "hit"
 
 
 @dataclass(frozen=True)
-class Split(Selection):
+class QueryFilter(RowFilter):
     """A selection that is made by two queries."""
 
     taken: Callable[[Relation], Relation] = tree.copy
@@ -40,10 +40,12 @@ def edit(house: Lakehouse, asked: Edit) -> int:
     with house.scope.action():
         table = targets.for_change(house, asked.target)
         operation = "DELETE" if asked.values is None else "UPDATE"
-        return house.publish(operation, lambda draft: _stage(house, draft, table, asked))
+        return house.publish(
+            operation, lambda transaction: _stage(house, transaction, table, asked)
+        )
 
 
-def _stage(house: Lakehouse, draft: Draft, table: TableState, asked: Edit) -> int:
+def _stage(house: Lakehouse, transaction: Transaction, table: TableState, asked: Edit) -> int:
     alias = asked.alias or (asked.target.name or ("delta",))[-1]
     schema = table.visible_schema()
     values = assignments.by_column(asked.values or {}, schema, alias)
@@ -51,12 +53,12 @@ def _stage(house: Lakehouse, draft: Draft, table: TableState, asked: Edit) -> in
 
     def over(rows: Relation, query: Callable[[Relation], Relation]) -> Relation:
         """The user's expressions may hold subqueries, so they are resolved as a part of a plan."""
-        given = Leaf("table", "", house.engine.schema(rows).json())
+        given = Scan("table", "", house.engine.schema(rows).json())
         written = house.session.catalog.qualified(query(build.named(given.relation(), alias)))
         plan = house.catalog.resolve(_by_name(written))
         house.catalog.schema(plan)
-        bound = bind(plan, lambda leaf: house.scope.rows_of(leaf) if leaf.name else rows)
-        return set_clock(bound, draft.stamp.clock, set(), landing=False)
+        bound = bind(plan, lambda scan: house.scope.rows_of(scan) if scan.name else rows)
+        return set_clock(bound, transaction.stamp.clock, set(), landing=False)
 
     def where(condition: Expression) -> Callable[[Relation], Relation]:
         return lambda rows: over(rows, lambda named: build.where(named, condition))
@@ -66,32 +68,32 @@ def _stage(house: Lakehouse, draft: Draft, table: TableState, asked: Edit) -> in
         return over(rows, lambda named: build.with_columns(named, new))
 
     condition = build.literal(True) if asked.condition is None else asked.condition
-    split = Split(taken=where(condition), left=where(call("not", build.is_true(condition))))
+    matched = QueryFilter(taken=where(condition), left=where(call("not", build.is_true(condition))))
     flow = table_write.batch_flow(house, build.empty(schema))
-    with table_write.working(house, draft, table, flow, "incremental") as work:
-        with_new(split.chosen(work.rows_of([])))  # a mistake is one even if no row meets it
-        if is_volatile(split.chosen(work.rows_of([])), house.catalog.functions):
-            rows, hits = work.rows_of(work.table.files_of()), {_HIT: condition}
-            split = _judged(work, over(rows, lambda named: build.with_columns(named, hits)))
-        removed = remove_rows(work, split)
+    with table_write.writing_to(house, transaction, table, flow, "incremental") as context:
+        with_new(matched.chosen(context.rows_of([])))  # a mistake is one even if no row meets it
+        if is_volatile(matched.chosen(context.rows_of([])), house.catalog.functions):
+            rows, hits = context.rows_of(context.table.files_of()), {_HIT: condition}
+            matched = _judged(context, over(rows, lambda named: build.with_columns(named, hits)))
+        removed = remove_rows(context, matched)
         if values and removed:
             new = {name: column(f"{_NEW}{index}") for index, name in enumerate(values)}
             origin = [column(name) for name in columns.CARRIED]
             every = assignments.with_the_rest(new, schema)
-            assignments.deliver_values(work, with_new(work.rows_of(removed)), every, origin)
-            work.tally.rows_in += rows_in(removed)
-            work.tally.read += rows_in(removed)
-    measure(draft, **{"numUpdatedRows" if values else "numDeletedRows": rows_in(removed)})
+            assignments.deliver_values(context, with_new(context.rows_of(removed)), every, origin)
+            context.row_counter.rows_in += rows_in(removed)
+            context.row_counter.read += rows_in(removed)
+    measure(transaction, **{"numUpdatedRows" if values else "numDeletedRows": rows_in(removed)})
     return rows_in(removed)
 
 
-def _judged(work: Work, rows: Relation) -> Split:
+def _judged(context: ExecutionContext, rows: Relation) -> QueryFilter:
     """A random or Python function judges each row once, as it might answer otherwise again."""
-    stored, hit = work.spool(rows).rows, build.is_true(column(_HIT))
+    stored, hit = context.materialize(rows).rows, build.is_true(column(_HIT))
     taken, left = (build.drop(build.where(stored, it), [_HIT]) for it in (hit, call("not", hit)))
-    if not work.engine.count(taken):
-        return Split(taken=lambda some: build.where(some, build.literal(False)))
-    return Split(taken=lambda _: taken, left=lambda _: left, everywhere=True)
+    if not context.engine.count(taken):
+        return QueryFilter(taken=lambda some: build.where(some, build.literal(False)))
+    return QueryFilter(taken=lambda _: taken, left=lambda _: left, everywhere=True)
 
 
 def _by_name(plan: Relation) -> Relation:

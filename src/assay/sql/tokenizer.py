@@ -61,7 +61,7 @@ class Text:
         return CodeError(f"SQL syntax error {near}: {problem}.", place=self.place_at(offset))
 
 
-def scan(text: Text) -> Iterator[Word]:
+def tokenize(text: Text) -> Iterator[Word]:
     """The words of the text, without comments and hints. The last is of kind `end`."""
     position = 0
     while match := _WORD.match(text.sql, position):
@@ -111,7 +111,7 @@ class Cursor:
 
     def __init__(self, text: Text) -> None:
         self.text = text
-        self.words = list(scan(text))
+        self.words = list(tokenize(text))
         self.index = 0
 
     def peek(self, ahead: int = 0) -> Word:

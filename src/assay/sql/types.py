@@ -41,7 +41,7 @@ _KEYS = ("PRIMARY KEY", "FOREIGN KEY")
 
 
 @dataclass(frozen=True)
-class Expectation:
+class ExpectationClause:
     name: str
     text: str
     action: Action
@@ -53,7 +53,7 @@ class ColumnList:
     """What stands in parentheses after a table's name."""
 
     schema: T.StructType | None = None  # None if no column has a type
-    expectations: tuple[Expectation, ...] = ()
+    expectations: tuple[ExpectationClause, ...] = ()
     untyped: tuple[tuple[str, str | None], ...] = ()  # name and comment of columns with no type
 
 
@@ -182,7 +182,7 @@ def read_column_list(words: Cursor, *, defaults: bool = False) -> ColumnList:
     return ColumnList(T.StructType(fields) if fields else None, tuple(expectations), tuple(untyped))
 
 
-def _read_constraint(words: Cursor) -> list[Expectation]:
+def _read_constraint(words: Cursor) -> list[ExpectationClause]:
     place = words.place
     name = words.name() if words.accept("CONSTRAINT") else ""
     if words.sees("CHECK"):
@@ -195,7 +195,7 @@ def _read_constraint(words: Cursor) -> list[Expectation]:
     action: Action = "warn"
     if words.accept("ON VIOLATION"):
         action = "drop" if words.expect("DROP ROW", "FAIL UPDATE") == "DROP ROW" else "fail"
-    return [Expectation(name, text, action, place)]
+    return [ExpectationClause(name, text, action, place)]
 
 
 def _read_field(words: Cursor, *, defaults: bool = False) -> T.StructField:

@@ -9,7 +9,7 @@ from pathlib import Path
 from assay.connectors.files.faults import NoInputError
 from assay.connectors.registry import Request
 from assay.errors import AssayError
-from assay.flows.context import Surroundings
+from assay.flows.context import PlanningContext
 from assay.lake import inputs
 from assay.lake.scratch import SCRATCH_SETTINGS, ScratchLake
 from assay.lake.state import TableState
@@ -38,13 +38,13 @@ class _LandedReads(OpenReads):
         read = super().open(name, flow, request, table)
         state = table.flows[flow].sources.get(read.key) if table and flow in table.flows else None
         if table and state and request.streaming and name in self.relanded:
-            landed = inputs.marks(self._store, table, read.key, state.since)
-            read.pieces = [piece for piece in read.pieces if piece.name in landed]
+            landed = inputs.offsets(self._store, table, read.key, state.since)
+            read.splits = [split for split in read.splits if split.name in landed]
         return read
 
 
 @dataclass
-class Rehearsal:
+class DryRun:
     workspace: Workspace
     compiler: WatchingCompiler
     lake: ScratchLake
@@ -55,21 +55,21 @@ class Rehearsal:
 
     def run(self, selection: Selection, listener: Listener = quiet, *, new_input: bool) -> Outcome:
         """Audits come last and stop nothing, so that there are rows to look at if one fails."""
-        compiler, project, around = self.compiler, self.workspace.project, self.workspace.around
+        compiler, project, planning = self.compiler, self.workspace.project, self.workspace.planning
         pipeline = compiler.pipeline
         selection = self._with_rebuilds(selection)
         compiler.pipeline = replace(pipeline, audits=())
-        compiler.start_again(around.now)
+        compiler.start_again(planning.now)
         if not new_input:
-            compiler.reads = _LandedReads(project, around.engine, self.lake.store, around.now)
+            compiler.reads = _LandedReads(project, planning.engine, self.lake.store, planning.now)
             compiler.reads.only = frozenset()
-        stamp = stamp_for(project, self.lake, "plan", None, around.now, pipeline)
-        lossy = replace(self.workspace, around=replace(around, allow_loss=selection.allow_loss))
+        stamp = stamp_for(project, self.lake, "plan", None, planning.now, pipeline)
+        lossy = replace(self.workspace, planning=replace(planning, allow_loss=selection.allow_loss))
         outcome = run.follow(lossy, stamp, selection, listener)
         for audit in () if outcome.stopped else pipeline.audits:
             try:
                 with suppress(NoInputError):
-                    run_audit(audit, compiler, around.engine)
+                    run_audit(audit, compiler, planning.engine)
             except AssayError as error:
                 outcome.stopped.append(Stopped((), error))
         return outcome
@@ -79,7 +79,7 @@ class Rehearsal:
             return selection
         datasets, complete = (
             self.compiler.pipeline.datasets,
-            self.workspace.around.namespace.complete,
+            self.workspace.planning.namespace.complete,
         )
         stored = [name for name, dataset in datasets.items() if dataset.stored]
         compiled: dict[str, CompiledTable] = {}
@@ -101,7 +101,7 @@ class Rehearsal:
 
 
 @contextmanager
-def rehearsing(project: Project, folder: Path, now: datetime | None) -> Iterator[Rehearsal]:
+def dry_run_of(project: Project, folder: Path, now: datetime | None) -> Iterator[DryRun]:
     """What it builds stays in `folder`. It waits for no writer, and holds none up."""
     settings = project.settings.model_copy(update=SCRATCH_SETTINGS)
     project, clock = replace(project, settings=settings), now or datetime.now(timezone.utc)
@@ -111,8 +111,10 @@ def rehearsing(project: Project, folder: Path, now: datetime | None) -> Iterator
         compiler = WatchingCompiler(project, engine, lake, clock)
         compiler.views = set()
         with loaded(project, compiler.session) as compiler.pipeline:
-            around = Surroundings(lake, engine, project.namespace, clock, quarantines_late=late)
-            yield Rehearsal(Workspace(compiler, around, project), compiler, lake)
+            planning = PlanningContext(
+                lake, engine, project.namespace, clock, quarantines_late=late
+            )
+            yield DryRun(Workspace(compiler, planning, project), compiler, lake)
 
 
 def _keeps_stale_rows(table: CompiledTable, published: Mapping[str, TableState]) -> bool:

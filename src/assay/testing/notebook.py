@@ -11,7 +11,7 @@ from pyspark.sql import DataFrame
 from assay.engine.session.user_session import UserSession
 from assay.lake.quarantine import quarantine_schema
 from assay.logical import build
-from assay.logical.scans import Leaf
+from assay.logical.scans import Scan
 from assay.logical.tree import Relation
 from assay.monitoring.session import Published
 from assay.pipeline.binder import lake_rows
@@ -19,16 +19,16 @@ from assay.planner.request import Selection
 from assay.project.project import Project, open_project
 from assay.project.redacted_output import redacted_output
 from assay.testing.display import show_in_notebooks
-from assay.testing.dry_run import rehearsing
+from assay.testing.dry_run import dry_run_of
 from assay.testing.subgraph import subject_of, with_stored
 
 
-def session(project: str | PathLike[str] | None = None) -> "DeskSession":
+def session(project: str | PathLike[str] | None = None) -> "NotebookSession":
     """A read-only SparkSession. Each query sees the latest update, and only that one.
 
     With no argument, the project is sought upward from the current folder.
     """
-    spark = DeskSession(_Previews(open_project(None if project is None else Path(project))))
+    spark = NotebookSession(_Previews(open_project(None if project is None else Path(project))))
     spark.activate()
     show_in_notebooks()
     return spark
@@ -45,31 +45,31 @@ class _Previews(Published):
             open_project(self.project.root),
             TemporaryDirectory(prefix="assay-preview-"),
         )
-        with redacted_output(), rehearsing(project, Path(folder.name), None) as rehearsal:
-            compiler, lake = rehearsal.compiler, rehearsal.lake
+        with redacted_output(), dry_run_of(project, Path(folder.name), None) as dry_run:
+            compiler, lake = dry_run.compiler, dry_run.lake
             name, rejected = subject_of(written, compiler.pipeline, project.namespace)
             compiler.pipeline = with_stored(compiler.pipeline, [name])
             compiler.pipeline = compiler.narrowed([name])
-            outcome = rehearsal.run(Selection(), new_input=True)
+            outcome = dry_run.run(Selection(), new_input=True)
             if outcome.stopped:
                 raise outcome.stopped[0].error
         schema = lake.snapshot.tables[name].visible_schema()
         schema = quarantine_schema(schema) if rejected else schema
-        stored = Leaf("quarantine" if rejected else "table", name, schema.json())
+        stored = Scan("quarantine" if rejected else "table", name, schema.json())
         self._folders.append(folder)
         self._previews[folder.name] = partial(
             lake_rows, stored, lake, lake.snapshot.tables, project.namespace
         )
-        leaf = Leaf("past", folder.name, stored.columns)
-        return build.named(leaf.relation(), name.rpartition(".")[2])
+        scan = Scan("past", folder.name, stored.columns)
+        return build.named(scan.relation(), name.rpartition(".")[2])
 
-    def _rows_of(self, leaf: Leaf) -> Relation:
+    def _rows_of(self, scan: Scan) -> Relation:
         return (
-            self._previews[leaf.name]() if leaf.name in self._previews else super()._rows_of(leaf)
+            self._previews[scan.name]() if scan.name in self._previews else super()._rows_of(scan)
         )
 
 
-class DeskSession(UserSession):
+class NotebookSession(UserSession):
     def __init__(self, previews: _Previews) -> None:
         super().__init__(previews.engine, previews, previews.project.settings.configuration)
         self._previews = previews

@@ -11,7 +11,7 @@ from werkzeug.utils import secure_filename
 from assay.engine.python_values import records_of
 from assay.errors import AssayError
 from assay.monitoring import row_pages
-from assay.monitoring.charts.chart_store import Shelf
+from assay.monitoring.charts.chart_store import ChartStore
 from assay.monitoring.charts.plot_data import charts_of
 from assay.monitoring.profile import profiles
 from assay.monitoring.published_code import code_of, column_lineage, published_workspace
@@ -65,10 +65,10 @@ def profile() -> str:
 @pages.get("/charts")
 def charts() -> str:
     table, store, key = site().table(), site().lake.store, request.args.get("key") or None
-    shelf = Shelf(store, table)
+    charts = ChartStore(store, table)
     with store.locks.reading():
-        summary = shelf.summary()
-        drawn = charts_of(shelf, summary, key) if summary else []
+        summary = charts.summary()
+        drawn = charts_of(charts, summary, key) if summary else []
     drawn.sort(key=lambda chart: (chart.signal is None, not any(chart.values)))
     return site().page("charts.html", table=table, summary=summary, charts=drawn, key=key)
 

@@ -1,6 +1,6 @@
 """Reads an outside Delta table with no engine."""
 
-from assay.connectors.contract import PIECE, RECORD, Receipt
+from assay.connectors.contract import RECORD, SPLIT, Receipt
 from assay.connectors.delta.options import delta_source
 from assay.project.paths import PathMap
 
@@ -12,21 +12,21 @@ class Reader:
         self.open = lambda: delta_source(
             [str(folder)], options, PathMap(folder, {}), zone, streaming=streaming
         )
-        self.marks, self.rows, self.read = {}, {}, 0
+        self.offsets, self.rows, self.read = {}, {}, 0
 
     def land(self, most=None):
         source = self.open()
-        found = source.discover(self.marks)
-        self.held, pieces = found.held, found.pieces[:most]
-        self.marks.update(found.marks if pieces else ())
-        self.rows.update({piece.name: [] for piece in pieces})
-        for item in source.read(pieces, source.schema(pieces, None)):
+        found = source.discover(self.offsets)
+        self.held, splits = found.held, found.splits[:most]
+        self.offsets.update(found.offsets if splits else ())
+        self.rows.update({split.name: [] for split in splits})
+        for item in source.read(splits, source.schema(splits, None)):
             if isinstance(item, Receipt):
-                self.marks[pieces[item.piece].name] = item.mark
+                self.offsets[splits[item.split].name] = item.offset
                 continue
             for row in item.to_pylist():
                 del row[RECORD]
-                self.rows[pieces[row.pop(PIECE)].name].append(row)
+                self.rows[splits[row.pop(SPLIT)].name].append(row)
                 self.read += 1
         return self.landed()
 

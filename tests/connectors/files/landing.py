@@ -7,7 +7,7 @@ import time
 import pyarrow as pa
 from pyspark.sql.pandas.types import to_arrow_schema
 
-from assay.connectors.contract import PIECE, RECORD, Held, Malformed, NewColumns, Receipt
+from assay.connectors.contract import RECORD, SPLIT, Held, Malformed, NewColumns, Receipt
 from assay.connectors.files.source import file_source
 from assay.project.paths import PathMap
 from assay.sql.types import parse_schema
@@ -27,7 +27,7 @@ class Landing:
             streaming=streaming,
             path_map=PathMap(root, {"/landing": "landing"}),
         )
-        self.marks, self.landed, self.held, self.digests = {}, {}, {}, {}
+        self.offsets, self.landed, self.held, self.digests = {}, {}, {}, {}
         self.schema = None
         self.read = 0
 
@@ -49,42 +49,42 @@ class Landing:
 
     def update(self):
         source = pickle.loads(pickle.dumps(self.source))
-        found = source.discover(self.marks)
-        self.marks.update(found.marks)
+        found = source.discover(self.offsets)
+        self.offsets.update(found.offsets)
         self.held = {each.name: each.cause for each in found.held}
-        pieces = pickle.loads(pickle.dumps(list(found.pieces)))
-        self.schema = source.schema(pieces, self.schema)
+        splits = pickle.loads(pickle.dumps(list(found.splits)))
+        self.schema = source.schema(splits, self.schema)
         for _ in range(4):
-            readings = list(source.read(pieces, self.schema))
+            readings = list(source.read(splits, self.schema))
             held = {each.name: each.cause for each in readings if isinstance(each, Held)}
             grown = [each.schema for each in readings if isinstance(each, NewColumns)]
             if not held and not grown:
-                return self._keep(pieces, readings)
+                return self._keep(splits, readings)
             self.held.update(held)
             self.schema = grown[0] if grown else self.schema
-            pieces = [piece for piece in pieces if piece.name not in held]
+            splits = [split for split in splits if split.name not in held]
         raise AssertionError("the read does not settle")
 
-    def _keep(self, pieces, readings):
-        new = [{} for _ in pieces]
+    def _keep(self, splits, readings):
+        new = [{} for _ in splits]
         for each in readings:
             if isinstance(each, pa.RecordBatch):
                 each.validate(full=True)
                 assert each.schema.types[:-2] == to_arrow_schema(self.schema, timezone="UTC").types
                 for row in each.to_pylist():
-                    assert new[row.pop(PIECE)].setdefault(row.pop(RECORD), row) is row
+                    assert new[row.pop(SPLIT)].setdefault(row.pop(RECORD), row) is row
             elif isinstance(each, Malformed):
-                assert new[each.piece].setdefault(each.record, each.raw) is each.raw
+                assert new[each.split].setdefault(each.record, each.raw) is each.raw
         receipts = [each for each in readings if isinstance(each, Receipt)]
-        assert sorted(receipt.piece for receipt in receipts) == list(range(len(pieces)))
+        assert sorted(receipt.split for receipt in receipts) == list(range(len(splits)))
         for receipt in receipts:
-            piece, records = pieces[receipt.piece], new[receipt.piece]
-            first = piece.first_record
+            split, records = splits[receipt.split], new[receipt.split]
+            first = split.first_record
             assert sorted(records) == list(range(first, first + receipt.records))
-            kept = {n: row for n, row in self.landed.get(piece.name, {}).items() if n < first}
+            kept = {n: row for n, row in self.landed.get(split.name, {}).items() if n < first}
             assert len(kept) == first - 1
-            self.landed[piece.name] = kept | records
-            self.marks[piece.name], self.digests[piece.name] = receipt.mark, receipt.digest
+            self.landed[split.name] = kept | records
+            self.offsets[split.name], self.digests[split.name] = receipt.offset, receipt.digest
         self.read = sum(receipt.records for receipt in receipts)
         return self
 

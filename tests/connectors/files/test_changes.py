@@ -25,7 +25,7 @@ def test_a_compressed_file_can_grow(sales):
 
 def test_a_touched_file_lands_nothing_and_is_not_read_again(sales):
     found = sales.write("a", "id,amount\n1,1\n").update().age("a").source.discover(sales.marks)
-    assert (found.pieces, len(found.marks)) == ([], 1)
+    assert (found.splits, len(found.marks)) == ([], 1)
     assert not sales.source.discover(dict(found.marks)).marks
 
 
@@ -58,9 +58,9 @@ def test_a_line_that_was_cut_short_is_replaced(sales):
 def test_a_broken_last_line_waits_while_the_file_is_fresh(tmp_path):
     landing = Landing(tmp_path, "cloudFiles.json").write("a", '{"n":1}\n{"n":').update()
     assert (landing.rows(), landing.malformed) == ([("1",)], [])
-    assert not landing.source.discover(landing.marks).pieces
+    assert not landing.source.discover(landing.marks).splits
     assert landing.age("a").update().malformed == [(2, b'{"n":')]
-    assert not landing.source.discover(landing.marks).pieces
+    assert not landing.source.discover(landing.marks).splits
     landing.append("a", "2}\n").update()
     assert (landing.rows(), landing.malformed) == ([("1",), ("2",)], [])
 
@@ -90,10 +90,10 @@ def test_existing_files_can_be_left_out(tmp_path, existing):
 def test_a_read_keeps_to_what_was_listed(sales):
     for name in "abc":
         sales.write(name, "id,amount\n1,1\n")
-    pieces = sales.source.discover({}).pieces
+    splits = sales.source.discover({}).splits
     sales.append("a", "2,2\n").write("b", "id\n")
     (sales.folder / "c").unlink()
-    batch, receipt, *held = sales.source.read(pieces, sales.source.schema(pieces, None))
+    batch, receipt, *held = sales.source.read(splits, sales.source.schema(splits, None))
     assert (len(batch), receipt.records) == (1, 1)
     assert [type(each) for each in held] == [Held, Held]
 

@@ -60,7 +60,7 @@ def test_a_chain_of_changes_to_a_struct_builds_it_once(engine, monkeypatch):
         struct = struct.withField(f"f{at}", F.col("id") + at)
     frame = engine.spark.range(1).select(struct.dropFields("id"))
     plan = frame._plan.to_proto(engine.spark.client).root
-    assert engine.exact(plan).SerializeToString().count(b"named_struct") == 1
+    assert engine.with_spark_semantics(plan).SerializeToString().count(b"named_struct") == 1
     assert engine.collect(plan)[0].to_pylist() == [{f"f{at}": at for at in range(20)}]
 
 

@@ -37,7 +37,7 @@ class Forgetful(Engine):
 
     rules = True
 
-    def exact(self, relation):
+    def with_spark_semantics(self, relation):
         return Rewriter(self._analyze, self.conf).rewrite(relation) if self.rules else relation
 
 

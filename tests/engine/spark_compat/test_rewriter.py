@@ -60,11 +60,11 @@ def test_types_that_the_plan_shows_need_no_analyzer():
 
 
 def test_work_is_remembered_when_only_the_files_differ(engine, monkeypatch):
-    exact = Rewriter(engine.schema, {})
-    exact.rewrite(cleaned(["a.parquet"]))
+    with_spark_semantics = Rewriter(engine.schema, {})
+    with_spark_semantics.rewrite(cleaned(["a.parquet"]))
     monkeypatch.delattr(rewriter, "rewrite_clauses")
 
-    again = exact.rewrite(cleaned(["b.parquet", "c.parquet"]))
+    again = with_spark_semantics.rewrite(cleaned(["b.parquet", "c.parquet"]))
 
     (read,) = (node.read for node in tree.walk(again) if node.HasField("read"))
     assert read.data_source.paths == ["b.parquet", "c.parquet"]
@@ -75,7 +75,7 @@ def test_the_plan_is_unchanged(engine):
     plan = plan_of(rows.union(rows.select("b", "a")).orderBy(F.col("a") + 1))
     before = tree.copy(plan)
 
-    assert engine.exact(plan) != before
+    assert engine.with_spark_semantics(plan) != before
     assert plan == before
 
 
@@ -85,7 +85,7 @@ def test_nested_rules_grow_in_proportion(engine):
         for _ in range(depth):
             sql = f"round(CAST({sql} AS string) / reading, 2)"
         plan = build.select(build.parquet(["a"], TEXTS), [build.alias(lower_expression(sql), "x")])
-        return engine.exact(plan).ByteSize()
+        return engine.with_spark_semantics(plan).ByteSize()
 
     assert size(8) < 2.5 * size(4)
 

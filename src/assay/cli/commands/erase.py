@@ -35,7 +35,7 @@ def erase(
     storage: Storage = None,
 ) -> None:
     """Remove landed rows for good, with all that they fed, from old versions too."""
-    from assay.operations.erase import erase as erasing
+    from assay.operations.erase.erase import erase_rows
 
     def confirm(preview: "Preview") -> bool:
         _show(preview)
@@ -51,7 +51,7 @@ def erase(
         return yes or (asks and typer.confirm("This cannot be undone. Erase?", err=True))
 
     project = invocation(context).project(conf, path, storage)
-    done = erasing.erase(project, table, where, parse_time(now), confirm)
+    done = erase_rows(project, table, where, parse_time(now), confirm)
     if done.update:
         say(f"Erased. Update {done.update} published.", "bold")
     elif done.preview:

@@ -116,7 +116,7 @@ def _show_advice(workspace: "Workspace", names: Sequence[str]) -> None:
     from assay.monitoring.advice.adviser import advise
 
     project, tables = workspace.project, [workspace.compiler.compile(name) for name in names]
-    advice = advise(tables, workspace.around, project.settings.advice)
+    advice = advise(tables, workspace.planning, project.settings.advice)
     for one in advice:
         where = f"{one.place}: ".removeprefix(f"{project.root}/") if one.place else ""
         say(f"advice: {where}{one.table}: {one.text} [{one.topic}]", "cyan")

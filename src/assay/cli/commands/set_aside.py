@@ -39,14 +39,14 @@ def set_aside(
 ) -> None:
     """Quarantine landed rows, and take what they fed out of every table. Alone, list what is."""
     from assay.monitoring.set_aside import set_aside_rows
-    from assay.repair.requests import BringBack, PutAside
+    from assay.repair.requests import SetAsideRequest, UndoSetAside
 
     project = invocation(context).project(conf, path, storage, engine)
     if undo is not None:
-        run_repair(context, project, BringBack(undo), f"set-aside --undo {undo}", now, storage)
+        run_repair(context, project, UndoSetAside(undo), f"set-aside --undo {undo}", now, storage)
     elif (file or where) and reason:
         run_repair(
-            context, project, PutAside(reason, file, where, table), "set-aside", now, storage
+            context, project, SetAsideRequest(reason, file, where, table), "set-aside", now, storage
         )
     elif file or where or reason:
         raise UsageError("set-aside needs --file or --where, and --reason.")

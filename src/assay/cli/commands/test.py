@@ -34,8 +34,8 @@ def test(
     if not (chosen := [case for case in found if only.lower() in case.name.lower()]):
         raise UsageError(f"There is no test{f' with `{only}` in its name' if only else ''}.")
     records = []
-    for verdict in suite.run_cases(project, chosen):
-        case, failure = verdict.case, verdict.failure.replace(f"{project.root}{os.sep}", "")
+    for result in suite.run_cases(project, chosen):
+        case, failure = result.case, result.failure.replace(f"{project.root}{os.sep}", "")
         place = str(case.place).removeprefix(f"{project.root}{os.sep}")
         records.append(
             {"test": case.name, "place": place, "passed": not failure, "failure": redact(failure)}

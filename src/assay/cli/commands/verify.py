@@ -12,7 +12,7 @@ from assay.cli.output.rows import print_records, print_rows
 from assay.cli.output.terminal import console, plain, say
 
 if TYPE_CHECKING:
-    from assay.operations.verify.tables import Verdict
+    from assay.operations.verify.tables import TableCheck
 
 _JOURNAL = "(the journal)"
 
@@ -37,43 +37,54 @@ def verify(
     called = invocation(context)
     project = called.project(conf, path, storage)
     with TemporaryDirectory(prefix="assay-verify-") as folder, progress() as shown:
-        verdicts = verify(project, tables or [], Path(folder), shown, streams=streams)
+        table_checks = verify(project, tables or [], Path(folder), shown, streams=streams)
     if style is Format.TABLE:
-        print_records([_line(verdict) for verdict in verdicts], style, "There is no table.")
-        for verdict in verdicts:
-            _show_details(verdict)
+        print_records(
+            [_line(table_check) for table_check in table_checks], style, "There is no table."
+        )
+        for table_check in table_checks:
+            _show_details(table_check)
     else:
-        print_records([_record(verdict) for verdict in verdicts], style, "")
-    say(_summary(verdicts), "bold")
-    wrong = [verdict for verdict in verdicts if verdict.result == "differs"]
-    if names := [verdict.table for verdict in wrong if verdict.table and verdict.rebuild]:
+        print_records([_record(table_check) for table_check in table_checks], style, "")
+    say(_summary(table_checks), "bold")
+    wrong = [table_check for table_check in table_checks if table_check.result == "differs"]
+    if names := [
+        table_check.table for table_check in wrong if table_check.table and table_check.rebuild
+    ]:
         say(f"To rebuild: {called.command(storage)('run', '--full-refresh', ','.join(names))}")
     raise typer.Exit(int(bool(wrong)))
 
 
-def _record(verdict: "Verdict") -> dict[str, Any]:
-    record = asdict(verdict)
+def _record(table_check: "TableCheck") -> dict[str, Any]:
+    record = asdict(table_check)
     differences = record.pop("differences")
     return {**record, **differences}
 
 
-def _line(verdict: "Verdict") -> dict[str, Any]:
-    skipped = ", ".join(f"{name} ({cause})" for name, cause in verdict.skipped.items())
-    note = f"{verdict.note} Skipped: {skipped}." if skipped else verdict.note
-    name = verdict.table or _JOURNAL
-    return {"table": name, "rows": verdict.rows, "result": verdict.result, "note": note.strip()}
+def _line(table_check: "TableCheck") -> dict[str, Any]:
+    skipped = ", ".join(f"{name} ({cause})" for name, cause in table_check.skipped.items())
+    note = f"{table_check.note} Skipped: {skipped}." if skipped else table_check.note
+    name = table_check.table or _JOURNAL
+    return {
+        "table": name,
+        "rows": table_check.rows,
+        "result": table_check.result,
+        "note": note.strip(),
+    }
 
 
-def _show_details(verdict: "Verdict") -> None:
-    found = verdict.differences
-    lines = list(verdict.problems)
+def _show_details(table_check: "TableCheck") -> None:
+    found = table_check.differences
+    lines = list(table_check.problems)
     if found:
         lines.append(
             f"Rows that are stored and should not be: {found.unexpected:,}. "
             f"Rows that are missing: {found.missing:,}."
         )
     output = console(stderr=False)
-    for line in [f"\n{verdict.table or _JOURNAL}:", *(f"  {one}" for one in lines)] * bool(lines):
+    for line in [f"\n{table_check.table or _JOURNAL}:", *(f"  {one}" for one in lines)] * bool(
+        lines
+    ):
         output.print(plain(line), soft_wrap=True)
     marked = [("stored", row) for row in found.unexpected_rows]
     marked += [("computed", row) for row in found.missing_rows]
@@ -82,12 +93,12 @@ def _show_details(verdict: "Verdict") -> None:
         print_rows(["", *marked[0][1]], cells, Format.TABLE)
 
 
-def _summary(verdicts: "list[Verdict]") -> str:
-    results = [verdict.result for verdict in verdicts]
+def _summary(table_checks: "list[TableCheck]") -> str:
+    results = [table_check.result for table_check in table_checks]
     counts = ", ".join(f"{results.count(one):,} {one}" for one in dict.fromkeys(sorted(results)))
     sound = (
         ""
-        if any(verdict.problems for verdict in verdicts)
+        if any(table_check.problems for table_check in table_checks)
         else (" The journal, the files and the Delta logs agree.")
     )
     return f"Tables: {counts or 'none'}.{sound}"

@@ -51,8 +51,8 @@ def _show_round(one: "Round", last: "Outcome", *, as_json: bool) -> None:
     outcome, before = one.outcome, _troubles(last)
     time = f"{one.clock:%H:%M:%S}"
     if outcome.update:
-        written = [(t.table, sum(a.written for a in t.accounts)) for t in outcome.tables.values()]
-        rejected = sum(a.quarantined for t in outcome.tables.values() for a in t.accounts)
+        written = [(t.table, sum(a.written for a in t.row_counts)) for t in outcome.tables.values()]
+        rejected = sum(a.quarantined for t in outcome.tables.values() for a in t.row_counts)
         counts = [f"{table} +{rows:,}" for table, rows in written if rows]
         counts += [f"{rejected:,} quarantined"] * bool(rejected)
         pace = f"lag {one.lag:.1f} s, {one.rate:,.0f} rows/s"

@@ -13,9 +13,9 @@ from assay.cli.output.summary import progress, show_problems
 from assay.cli.output.terminal import console, plain, say
 from assay.planner.request import Selection
 from assay.project.project import Project
-from assay.testing.diff.expectations import RuleShift
+from assay.testing.diff.expectations import ExpectationDiff
 from assay.testing.diff.tables import ColumnChange, TableDiff, table_diffs
-from assay.testing.dry_run import rehearsing
+from assay.testing.dry_run import dry_run_of
 
 
 def show_differences(
@@ -29,11 +29,11 @@ def show_differences(
     """Gives 1 if the update would be stopped."""
     with (
         TemporaryDirectory(prefix="assay-diff-") as folder,
-        rehearsing(project, Path(folder), now) as rehearsal,
+        dry_run_of(project, Path(folder), now) as dry_run,
     ):
         with progress() as shown:
-            outcome = rehearsal.run(selection, shown, new_input=new_input)
-        diffs = list(table_diffs(rehearsal))
+            outcome = dry_run.run(selection, shown, new_input=new_input)
+        diffs = list(table_diffs(dry_run))
     if style is Format.TABLE:
         for diff in diffs:
             _show(diff)
@@ -41,14 +41,14 @@ def show_differences(
         print_records([_record(diff) for diff in diffs], style, "")
     shorten = project.namespace.shorten
     show_problems(outcome)
-    for name in sorted(map(shorten, rehearsal.kept)):
+    for name in sorted(map(shorten, dry_run.kept)):
         say(f"{name}: No rebuild is shown, as pipelines.reset.allowed forbids one.", "yellow")
     if not outcome.stopped and not any(diff.differs for diff in diffs):
         say("No table would change.", "bold")
     say(
         "Nothing was published." + " New input was left out: --new-input adds it." * (not new_input)
     )
-    if refreshed := ",".join(sorted(map(shorten, rehearsal.refreshed))):
+    if refreshed := ",".join(sorted(map(shorten, dry_run.refreshed))):
         say(f"This takes a full refresh: {command('run', '--full-refresh', refreshed)}", "bold")
     return int(bool(outcome.stopped))
 
@@ -98,7 +98,7 @@ def _column(change: ColumnChange) -> str:
     return f"added, {change.after}" if change.after else "removed"
 
 
-def _rule(shift: RuleShift) -> str:
+def _rule(shift: ExpectationDiff) -> str:
     before, after = ("-" if n is None else f"{n:,}" for n in (shift.before, shift.after))
     before = "?" if shift.action_before and shift.before is None else before
     actions = " -> ".join(dict.fromkeys(a or "none" for a in (shift.action_before, shift.action)))

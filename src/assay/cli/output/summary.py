@@ -13,7 +13,7 @@ from rich.table import Table
 from assay.cli.options import Invocation
 from assay.cli.output.phrases import counted
 from assay.cli.output.terminal import console, near, plain, say, show_error
-from assay.lake.journal.journal import Account, UnmatchedRows
+from assay.lake.journal.journal import RowCounts, UnmatchedRows
 from assay.lake.journal.ledger import combined
 from assay.logical.build import quote
 from assay.monitoring.events import Event, Listener, Outcome, Started
@@ -38,8 +38,8 @@ def progress() -> Iterator[Listener]:
             status.start()  # only now, so that `breakpoint()` and `print` work while loading
             # The spinner has taken both, and would break a secret over two lines.
             sys.stdout, sys.stderr = redacting(sys.stdout), redacting(sys.stderr)
-        elif not screen.is_terminal and event.account:
-            say(f"{event.table}: {_rows(event.account.written)} staged", "dim")
+        elif not screen.is_terminal and event.counts:
+            say(f"{event.table}: {_rows(event.counts.written)} staged", "dim")
 
     try:
         with debugger.making_way(status.stop):
@@ -60,12 +60,14 @@ def conclude(
 
 
 def show_outcome(outcome: Outcome, command: Callable[..., str]) -> None:
-    accounts = {name: combined(t.accounts) for name, t in outcome.tables.items() if t.accounts}
-    if accounts:
-        console().print(_table(outcome, accounts))
+    row_counts = {
+        name: combined(t.row_counts) for name, t in outcome.tables.items() if t.row_counts
+    }
+    if row_counts:
+        console().print(_table(outcome, row_counts))
         say()
-    for name, account in accounts.items():
-        _show_verdicts(name, account)
+    for name, counts in row_counts.items():
+        _show_verdicts(name, counts)
     for sink, rows in outcome.sent.items():
         say(f"{sink}: {_rows(rows)} sent.")
     show_problems(outcome)
@@ -73,22 +75,24 @@ def show_outcome(outcome: Outcome, command: Callable[..., str]) -> None:
         say(f"Update {outcome.update} published in {outcome.seconds:.1f} s.", "bold")
     elif not outcome.stopped and not outcome.sent:
         say("Nothing new.", "bold")
-    if accounts and not outcome.stopped:
-        say(f"Next: {command('sql', _next_query(accounts))}")
+    if row_counts and not outcome.stopped:
+        say(f"Next: {command('sql', _next_query(row_counts))}")
 
 
 def record_of(outcome: Outcome) -> dict[str, Any]:
     """The outcome for programs."""
-    accounts = {name: combined(t.accounts) for name, t in outcome.tables.items() if t.accounts}
+    row_counts = {
+        name: combined(t.row_counts) for name, t in outcome.tables.items() if t.row_counts
+    }
     tables = [
         {
             "table_name": name,
-            "mode": account.mode,
-            **{f"rows_{count}": getattr(account, count) for count in _COUNTS},
-            "rows_unmatched": account.unmatched,
+            "mode": counts.mode,
+            **{f"rows_{count}": getattr(counts, count) for count in _COUNTS},
+            "rows_unmatched": counts.unmatched,
             "seconds": round(outcome.tables[name].seconds, 3),
         }
-        for name, account in accounts.items()
+        for name, counts in row_counts.items()
     ]
     return {
         "update_id": outcome.update,
@@ -115,16 +119,16 @@ def show_problems(outcome: Outcome) -> None:
             say(f"Not published: {', '.join(stopped.tables)}.", "red")
 
 
-def _table(outcome: Outcome, accounts: dict[str, Account]) -> Table:
+def _table(outcome: Outcome, row_counts: dict[str, RowCounts]) -> Table:
     shown = [
-        c for c in _COUNTS if c in _ALWAYS_SHOWN or any(getattr(a, c) for a in accounts.values())
+        c for c in _COUNTS if c in _ALWAYS_SHOWN or any(getattr(a, c) for a in row_counts.values())
     ]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     table.add_column("table", overflow="fold")
     for name in (*shown, "seconds"):
         table.add_column(name, justify="right", no_wrap=True)
     for name, result in outcome.tables.items():
-        if account := accounts.get(name):
+        if account := row_counts.get(name):
             counts = [f"{getattr(account, count):,}" for count in shown]
             table.add_row(plain(name), *counts, f"{result.seconds:.1f}")
         else:
@@ -132,7 +136,7 @@ def _table(outcome: Outcome, accounts: dict[str, Account]) -> Table:
     return table
 
 
-def _show_verdicts(name: str, account: Account) -> None:
+def _show_verdicts(name: str, account: RowCounts) -> None:
     warned = {rule.rule: rule.failed for rule in account.rules if rule.action == "warn"}
     for verb, counts in (("quarantined", account.reasons), ("kept with a warning", warned)):
         ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
@@ -161,11 +165,11 @@ def _unmatched(join: UnmatchedRows) -> str:
     return f"{said}, such as {join.keys[0]} = {join.example}." if join.keys else f"{said}."
 
 
-def _next_query(accounts: dict[str, Account]) -> str:
-    worst = max(accounts, key=lambda name: accounts[name].quarantined)
-    if accounts[worst].quarantined:
+def _next_query(row_counts: dict[str, RowCounts]) -> str:
+    worst = max(row_counts, key=lambda name: row_counts[name].quarantined)
+    if row_counts[worst].quarantined:
         return f"SELECT * FROM quarantine({_in_sql(worst)}) LIMIT 20"
-    return f"SELECT * FROM {_in_sql(list(accounts)[-1])} LIMIT 20"
+    return f"SELECT * FROM {_in_sql(list(row_counts)[-1])} LIMIT 20"
 
 
 def _in_sql(name: str) -> str:

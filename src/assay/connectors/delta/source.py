@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql.types import LongType, StringType, StructField, StructType, TimestampType
 
-from assay.connectors.contract import PIECE, RECORD, Discovery, Held, Piece, Reading, Receipt
+from assay.connectors.contract import RECORD, SPLIT, Discovery, Held, Reading, Receipt, Split
 from assay.connectors.delta.rows import FileRows, arrow_type, plain
-from assay.connectors.delta.stream import LOG, Backlog, Following, Mark, Step, backlog
+from assay.connectors.delta.stream import LOG, Backlog, CommitFile, DeltaOffset, Following, backlog
 from assay.errors import UpdateError, UsageError
 from assay.lake.delta.external_table import OutsideTable, place_of
 
@@ -23,7 +23,7 @@ _FEED = (
     StructField("_commit_timestamp", TimestampType()),
 )
 _COLUMNS = f"/{LOG}/columns"
-"""Ends the name of the mark that lists the columns which have landed, by their physical paths."""
+"""Ends the name of the offset that lists the columns which have landed, by their physical paths."""
 _AT_VERSION = re.compile(r"@\d+[a-z]*$")
 _REFRESH = "A full refresh reads the table anew."
 
@@ -43,28 +43,28 @@ class DeltaSource:
 
     def discover(self, landed: Mapping[str, str]) -> Discovery:
         table = OutsideTable(self.folder, self.version)
-        stored = {name: json.loads(mark) for name, mark in landed.items() if mark}
+        stored = {name: json.loads(offset) for name, offset in landed.items() if offset}
         # If the read has been given another path, the names that have landed start with the old.
         listed = next((name for name in stored if name.endswith(_COLUMNS)), self.spelt + _COLUMNS)
         had = stored.pop(listed, {})
-        marks = {name: Mark(**mark) for name, mark in stored.items()}
-        found = backlog(table, {mark.path: mark for mark in marks.values()}, self.following)
+        offsets = {name: DeltaOffset(**offset) for name, offset in stored.items()}
+        found = backlog(table, {offset.path: offset for offset in offsets.values()}, self.following)
         if found.obstacle and not self.streaming:
             raise UsageError(f"The changes of {self.spelt} cannot be read. {found.obstacle}")
         has = {path: column.name.lower() for path, column in table.columns.items()}
         lost = [name for path, name in had.items() if has.get(path) != name]
-        if lost and found.steps and not _replaces_all(marks, found.steps):
+        if lost and found.steps and not _replaces_all(offsets, found.steps):
             cause = f"Its column `{lost[0]}` was dropped or renamed after it had landed."
             found = Backlog(obstacle=cause)
-        names = {mark.path: name for name, mark in marks.items()}
+        names = {offset.path: name for name, offset in offsets.items()}
         return Discovery(
-            [*self._pieces(table, found.steps, names)],
+            [*self._splits(table, found.steps, names)],
             [Held(self.spelt, f"{found.obstacle} {_REFRESH}")] if found.obstacle else [],
             [(listed, json.dumps(has))] if self.streaming and found.steps and has != had else [],
         )
 
     def schema(
-        self, pieces: Sequence[Piece], known: StructType | None, *, thorough: bool = False
+        self, splits: Sequence[Split], known: StructType | None, *, thorough: bool = False
     ) -> StructType:
         current: StructType = plain(self.columns)
         if self.following.feed:
@@ -76,35 +76,35 @@ class DeltaSource:
             )
         return current
 
-    def read(self, pieces: Sequence[Piece], schema: StructType) -> Iterator[Reading]:
-        for index, piece in enumerate(pieces):
-            step: Step = piece.detail
+    def read(self, splits: Sequence[Split], schema: StructType) -> Iterator[Reading]:
+        for index, split in enumerate(splits):
+            step: CommitFile = split.detail
             feed = self._feed_values(step) if self.following.feed else {}
             records = 0
-            for columns in self._batches(step) if step.mark.rows is not None else ():
+            for columns in self._batches(step) if step.offset.rows is not None else ():
                 rows = len(next(iter(columns.values())))
                 columns |= {name: pa.repeat(value, rows) for name, value in feed.items()}
-                columns[PIECE] = pa.array(np.full(rows, index, np.int32))
+                columns[SPLIT] = pa.array(np.full(rows, index, np.int32))
                 columns[RECORD] = pa.array(np.arange(records + 1, records + rows + 1))
                 records += rows
                 yield pa.record_batch(columns)
             # A data file never changes, so its name and its deletions tell its content.
-            digest = sha256(f"{step.mark.path} {step.mark.rows}".encode()).hexdigest()[:32]
-            yield Receipt(index, records, step.mark.text(), digest)
+            digest = sha256(f"{step.offset.path} {step.offset.rows}".encode()).hexdigest()[:32]
+            yield Receipt(index, records, step.offset.text(), digest)
 
     def local_path(self, name: str) -> str:
         return place_of(self.folder, _AT_VERSION.sub("", name.removeprefix(f"{self.spelt}/")))
 
-    def _pieces(
-        self, table: OutsideTable, steps: list[Step], names: Mapping[str, str]
-    ) -> Iterator[Piece]:
+    def _splits(
+        self, table: OutsideTable, steps: list[CommitFile], names: Mapping[str, str]
+    ) -> Iterator[Split]:
         changed = None if self.streaming else self._last_change(table)
         for step in steps:
             if self.following.feed:
-                moment = table.times.of(step.mark.version) or step.file.modified_ms
+                moment = table.times.of(step.offset.version) or step.file.modified_ms
                 step = replace(step, committed_ms=moment)
-            yield Piece(
-                names.get(step.mark.path, f"{self.spelt}/{step.mark.path}"),
+            yield Split(
+                names.get(step.offset.path, f"{self.spelt}/{step.offset.path}"),
                 step.file.size,
                 datetime.fromtimestamp((changed or step.file.modified_ms) / 1000, timezone.utc),
                 detail=step,
@@ -118,15 +118,15 @@ class DeltaSource:
         moment = table.log.modified_ms(self.version)
         return moment and moment + self.version % 1000
 
-    def _feed_values(self, step: Step) -> dict[str, pa.Scalar]:
-        values = (step.change, step.mark.version, step.committed_ms * 1000)
+    def _feed_values(self, step: CommitFile) -> dict[str, pa.Scalar]:
+        values = (step.change, step.offset.version, step.committed_ms * 1000)
         return {
             field.name: pa.scalar(value, arrow_type(field.dataType))
             for field, value in zip(_FEED, values, strict=True)
             if value is not None
         }
 
-    def _batches(self, step: Step) -> Iterator[dict[str, pa.Array]]:
+    def _batches(self, step: CommitFile) -> Iterator[dict[str, pa.Array]]:
         place = place_of(self.folder, step.file.path)
         stored = self.columns if step.change else StructType([*self.columns, _FEED[0]])
         try:
@@ -135,6 +135,6 @@ class DeltaSource:
             raise UpdateError(f"A file of {self.spelt} cannot be read: {place}: {error}") from error
 
 
-def _replaces_all(landed: Mapping[str, Mark], steps: list[Step]) -> bool:
-    standing = {mark.path for mark in landed.values() if mark.rows is not None}
-    return standing <= {step.mark.path for step in steps}
+def _replaces_all(landed: Mapping[str, DeltaOffset], steps: list[CommitFile]) -> bool:
+    standing = {offset.path for offset in landed.values() if offset.rows is not None}
+    return standing <= {step.offset.path for step in steps}

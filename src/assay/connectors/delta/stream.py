@@ -1,6 +1,6 @@
 """What a stream has yet to land from a Delta table.
 
-Each data file is a piece, and its mark says how far the stream had come with it. Appends are read
+Each data file is a piece, and its offset says how far the stream had come with it. Appends are read
 from the log. After a commit that changes rows, the table's files are set against the landed ones.
 """
 
@@ -19,7 +19,7 @@ LOG = "_delta_log"
 
 
 @dataclass(frozen=True)
-class Mark:
+class DeltaOffset:
     table: str
     path: str
     version: int
@@ -35,9 +35,9 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Step:
+class CommitFile:
     file: DataFile
-    mark: Mark
+    offset: DeltaOffset
     change: str | None = "insert"
     """What its rows are in the change feed. None if the file itself says."""
     committed_ms: int = 0
@@ -66,13 +66,17 @@ class Following:
 
 @dataclass
 class Backlog:
-    steps: list[Step] = field(default_factory=list)
+    steps: list[CommitFile] = field(default_factory=list)
     obstacle: str = ""
     """Why the stream cannot go on after these steps."""
 
 
-def backlog(table: OutsideTable, landed: Mapping[str, Mark], following: Following) -> Backlog:
-    if any(mark.table != table.id or mark.version > table.version for mark in landed.values()):
+def backlog(
+    table: OutsideTable, landed: Mapping[str, DeltaOffset], following: Following
+) -> Backlog:
+    if any(
+        offset.table != table.id or offset.version > table.version for offset in landed.values()
+    ):
         return Backlog(obstacle="It is another table than the one that has landed.")
     if not landed and following.start is None:
         return Backlog(_to_the_end(table, _difference(table, landed)))
@@ -84,7 +88,9 @@ def backlog(table: OutsideTable, landed: Mapping[str, Mark], following: Followin
     return found
 
 
-def _from_log(table: OutsideTable, landed: Mapping[str, Mark], following: Following) -> Backlog:
+def _from_log(
+    table: OutsideTable, landed: Mapping[str, DeltaOffset], following: Following
+) -> Backlog:
     reached = max(landed.values(), key=lambda m: (m.version, m.last), default=None)
     first = (following.start or 0) if reached is None else reached.version + reached.last
     if first > table.version:
@@ -106,7 +112,7 @@ def _from_log(table: OutsideTable, landed: Mapping[str, Mark], following: Follow
 
 
 def _from_commits(
-    table: OutsideTable, first: int, known: dict[str, Mark], following: Following
+    table: OutsideTable, first: int, known: dict[str, DeltaOffset], following: Following
 ) -> Backlog:
     commits: list[Commit] = []
     for version in range(first, table.version + 1):
@@ -121,7 +127,7 @@ def _from_commits(
         if obstacle := _obstacle(table, commit, history, following):
             return replace(found, obstacle=obstacle)
         steps = _steps(table, commit, known, following)
-        steps = _ended([step for step in steps if not _stands(known.get(step.mark.path))])
+        steps = _ended([step for step in steps if not _stands(known.get(step.offset.path))])
         found.steps += steps
         known |= _marks(steps)
     return found
@@ -145,53 +151,64 @@ def _obstacle(
 
 
 def _steps(
-    table: OutsideTable, commit: Commit, known: Mapping[str, Mark], following: Following
-) -> list[Step]:
-    mark = Mark(table.id, "", commit.version, False, "all")
+    table: OutsideTable, commit: Commit, known: Mapping[str, DeltaOffset], following: Following
+) -> list[CommitFile]:
+    offset = DeltaOffset(table.id, "", commit.version, False, "all")
     if following.feed:
         return [
-            Step(file, replace(mark, path=f"{file.path}@{mark.version}{change or ''}"), change)
+            CommitFile(
+                file, replace(offset, path=f"{file.path}@{offset.version}{change or ''}"), change
+            )
             for file, change in changes_of(table, commit)
         ]
 
     def name(path: str) -> str:
         """A file that is added again gives its rows again, and they do not replace the first."""
-        again = not following.mirrors and known.get(path, mark).version < mark.version
-        return f"{path}@{mark.version}" if again else path
+        again = not following.mirrors and known.get(path, offset).version < offset.version
+        return f"{path}@{offset.version}" if again else path
 
     files = map(table.file, commit.adds)
-    return [Step(file, replace(mark, path=name(file.path), rows=_rows(file))) for file in files]
+    return [
+        CommitFile(file, replace(offset, path=name(file.path), rows=_rows(file))) for file in files
+    ]
 
 
-def _to_the_end(table: OutsideTable, steps: list[Step]) -> list[Step]:
-    if steps and steps[-1].mark.version == table.version:
+def _to_the_end(table: OutsideTable, steps: list[CommitFile]) -> list[CommitFile]:
+    if steps and steps[-1].offset.version == table.version:
         return steps
     file = DataFile(LOG, 0, table.log.modified_ms(table.version) or 0, {})
-    return [*steps, Step(file, Mark(table.id, LOG, table.version, False, None, last=True))]
+    return [
+        *steps,
+        CommitFile(file, DeltaOffset(table.id, LOG, table.version, False, None, last=True)),
+    ]
 
 
-def _marks(steps: list[Step]) -> dict[str, Mark]:
-    return {step.mark.path: step.mark for step in steps}
+def _marks(steps: list[CommitFile]) -> dict[str, DeltaOffset]:
+    return {step.offset.path: step.offset for step in steps}
 
 
-def _difference(table: OutsideTable, landed: Mapping[str, Mark]) -> list[Step]:
+def _difference(table: OutsideTable, landed: Mapping[str, DeltaOffset]) -> list[CommitFile]:
     """Rows are taken back first, so that none stands twice in between."""
     files = table.files()
-    gone = {path for path, mark in landed.items() if _stands(mark)} - {f.path for f in files}
-    mark = Mark(table.id, "", table.version, True, None)
-    steps = [Step(DataFile(path, 0, 0, {}), replace(mark, path=path)) for path in sorted(gone)]
+    gone = {path for path, offset in landed.items() if _stands(offset)} - {f.path for f in files}
+    offset = DeltaOffset(table.id, "", table.version, True, None)
+    steps = [
+        CommitFile(DataFile(path, 0, 0, {}), replace(offset, path=path)) for path in sorted(gone)
+    ]
     for file in files:
         if file.path not in landed or landed[file.path].rows != _rows(file):
-            steps.append(Step(file, replace(mark, path=file.path, rows=_rows(file))))
+            steps.append(CommitFile(file, replace(offset, path=file.path, rows=_rows(file))))
     return _ended(steps)
 
 
-def _ended(steps: list[Step]) -> list[Step]:
-    return steps[:-1] + [replace(step, mark=replace(step.mark, last=True)) for step in steps[-1:]]
+def _ended(steps: list[CommitFile]) -> list[CommitFile]:
+    return steps[:-1] + [
+        replace(step, offset=replace(step.offset, last=True)) for step in steps[-1:]
+    ]
 
 
-def _stands(mark: Mark | None) -> bool:
-    return mark is not None and mark.rows is not None
+def _stands(offset: DeltaOffset | None) -> bool:
+    return offset is not None and offset.rows is not None
 
 
 def _rows(file: DataFile) -> str:

@@ -2,27 +2,27 @@
 
 from collections.abc import Iterator, Sequence
 
-from assay.connectors.contract import Held, NewColumns, Piece, Reading, Receipt
+from assay.connectors.contract import Held, NewColumns, Reading, Receipt, Split
 from assay.connectors.files.blocks import Block, File
 from assay.connectors.files.columns import Columns, struct_of
 from assay.connectors.files.faults import CorruptFileError, HoldError, MissingFileError
 from assay.connectors.files.inference import survey
-from assay.connectors.files.offsets import Mark
+from assay.connectors.files.offsets import FileOffset
 from assay.connectors.files.options import Options
 from assay.connectors.files.reader import Reader
 from assay.errors import UpdateError
 
 
-def read(reader: Reader, pieces: Sequence[Piece], columns: Columns) -> Iterator[Reading]:
+def read(reader: Reader, splits: Sequence[Split], columns: Columns) -> Iterator[Reading]:
     options = reader.options
     maker = reader.row_maker(columns)
     may_grow = options.evolves and options.format in ("csv", "json", "parquet")
     reported = set()
     held: dict[str, HoldError] = {}
-    for each in reader.scan(pieces, columns):
+    for each in reader.scan(splits, columns):
         if isinstance(each, File):
-            reported.add(each.piece.name)
-            each.held = each.held or held.get(each.piece.name)
+            reported.add(each.split.name)
+            each.held = each.held or held.get(each.split.name)
             yield _ending(each, options)
             continue
         fitted = maker.fit(each)
@@ -32,7 +32,7 @@ def read(reader: Reader, pieces: Sequence[Piece], columns: Columns) -> Iterator[
         if may_grow and (fitted.unknown or wants_corrupt or (fitted.misfits and options.widens)):
             # One look at everything finds all that is new, so the read is repeated only once.
             may_grow = False
-            found = survey(reader, pieces, columns)
+            found = survey(reader, splits, columns)
             held = found.held
             if found.columns != columns:
                 for name, error in held.items():
@@ -47,7 +47,7 @@ def _fail_on(block: Block, name: str, row: int) -> None:
     file = block.file_of(row)
     if not file.held:
         raise UpdateError(
-            f"{file.piece.name} has the new column `{name}`, "
+            f"{file.split.name} has the new column `{name}`, "
             "and `schemaEvolutionMode` is failOnNewColumns.",
             hint="Add the column to the schema or to `schemaHints`, or take the file away.",
         )
@@ -61,13 +61,13 @@ def _is_excused(error: Exception, options: Options) -> bool:
 
 def _ending(file: File, options: Options) -> Receipt | Held:
     if file.held and not _is_excused(file.held, options):
-        return Held(file.piece.name, str(file.held))
-    before = file.piece.first_record - 1
+        return Held(file.split.name, str(file.held))
+    before = file.split.first_record - 1
     records = file.records - (file.tail_records if file.waiting else 0)
     # A guess that rests on the tail alone may have met half a character, and is made again.
     provisional = file.tail is not None and file.ascii_until >= file.tail
-    mark = Mark(
-        stat=file.piece.detail.stat,
+    offset = FileOffset(
+        stat=file.split.detail.stat,
         digest=file.digest,
         encoding="" if provisional else file.encoding,
         end=file.end,
@@ -77,4 +77,4 @@ def _ending(file: File, options: Options) -> Receipt | Held:
         tail_parsed=file.tail is not None and file.tail_parsed and not provisional,
         waiting=file.waiting,
     )
-    return Receipt(file.index, records, str(mark), file.digest if records else "")
+    return Receipt(file.index, records, str(offset), file.digest if records else "")

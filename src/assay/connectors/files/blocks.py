@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from assay.connectors.contract import Piece
+from assay.connectors.contract import Split
 from assay.connectors.files.content import Content
 from assay.connectors.files.faults import HoldError
 
@@ -24,7 +24,7 @@ class File:
     """A piece while it is read."""
 
     index: int
-    piece: Piece
+    split: Split
     path: str
     folders: dict[str, str | None]
     """The values of its `key=value` folders."""

@@ -5,22 +5,22 @@ from collections.abc import Sequence
 import pyarrow as pa
 from pyspark.sql import types as T
 
-from assay.connectors.contract import Piece
+from assay.connectors.contract import Split
 from assay.connectors.files import value_types
 from assay.connectors.files.columns import FIXED, Columns
 from assay.connectors.files.reader import Reader
 
 
-def with_extras(reader: Reader, pieces: Sequence[Piece], known: Columns, data: Columns) -> Columns:
+def with_extras(reader: Reader, splits: Sequence[Split], known: Columns, data: Columns) -> Columns:
     options = reader.options
     given = options.schema is not None
     if given:
-        columns = data if options.auto_loader else _with_folders(reader, pieces, known, data)
+        columns = data if options.auto_loader else _with_folders(reader, splits, known, data)
     elif known:
         columns = {**known, **data}
     else:
         hinted = {path[0].lower(): kind for path, kind in options.hints.items()}
-        folders = _folder_columns(reader, [piece.name for piece in pieces])
+        folders = _folder_columns(reader, [split.name for split in splits])
         in_path = {name.lower() for name in folders}
         columns = {name: kind for name, kind in data.items() if name.lower() not in in_path}
         columns |= {name: hinted.get(name.lower(), kind) for name, kind in folders.items()}
@@ -33,13 +33,13 @@ def with_extras(reader: Reader, pieces: Sequence[Piece], known: Columns, data: C
 
 
 def _with_folders(
-    reader: Reader, pieces: Sequence[Piece], known: Columns, given: Columns
+    reader: Reader, splits: Sequence[Split], known: Columns, given: Columns
 ) -> Columns:
     """Spark's own readers add the folders' columns to a given schema."""
     listed = {name.lower() for name in (*given, reader.options.rescue_column or "")}
     carried = {name: kind for name, kind in known.items() if name.lower() not in listed}
     if not known:
-        folders = _folder_columns(reader, [piece.name for piece in pieces])
+        folders = _folder_columns(reader, [split.name for split in splits])
     elif carried:  # they came from folders, or have been taken out of the schema since
         still = _folder_columns(reader, [name for name, _ in reader.listing.files()])
         folders = {name: kind for name, kind in carried.items() if name in still}

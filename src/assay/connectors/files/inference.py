@@ -7,7 +7,7 @@ from typing import cast
 
 from pyspark.sql import types as T
 
-from assay.connectors.contract import PIECE, RECORD, Held, Piece
+from assay.connectors.contract import RECORD, SPLIT, Held, Split
 from assay.connectors.files import limits, value_types
 from assay.connectors.files.blocks import Block, Cells, File
 from assay.connectors.files.columns import FIXED, Columns, absorb, as_text, columns_of, grown
@@ -31,48 +31,48 @@ class Survey:
     held: dict[str, HoldError] = field(default_factory=dict)
 
 
-def infer(reader: Reader, pieces: Sequence[Piece], known: Columns, thorough: bool) -> Columns:
+def infer(reader: Reader, splits: Sequence[Split], known: Columns, thorough: bool) -> Columns:
     options = reader.options
     if options.schema is not None or options.format in FIXED:
         given = columns_of(options.schema) or FIXED[options.format]
-        return with_extras(reader, pieces, known, given)
-    if known and not (options.evolves and pieces):
-        return with_extras(reader, pieces, known, grown(known, {}, options))
+        return with_extras(reader, splits, known, given)
+    if known and not (options.evolves and splits):
+        return with_extras(reader, splits, known, grown(known, {}, options))
     typed = options.infer_types or options.format == "parquet"
     if not thorough and (known or (options.evolves and not typed)):
         # Names that a glance misses are found by the read, but a type is chosen only once.
-        some = [*pieces[: _GLANCE_FILES - 1], *pieces[_GLANCE_FILES - 1 :][-1:]]
-        glance = survey(reader, some, known, heads=True, among=pieces)
+        some = [*splits[: _GLANCE_FILES - 1], *splits[_GLANCE_FILES - 1 :][-1:]]
+        glance = survey(reader, some, known, heads=True, among=splits)
         if glance.columns == known if known else glance.columns and not glance.held:
-            return with_extras(reader, pieces, known, glance.columns)
+            return with_extras(reader, splits, known, glance.columns)
     sampled = options.streaming and not (known or (thorough and options.evolves))
-    found = survey(reader, pieces[:_SAMPLE_FILES] if sampled else pieces, known)
+    found = survey(reader, splits[:_SAMPLE_FILES] if sampled else splits, known)
     if not found.columns:
         causes = "".join(f"\n{name} is held. {why}" for name, why in list(found.held.items())[:5])
-        what = "no record that can be read" if pieces else "no files yet"
+        what = "no record that can be read" if splits else "no files yet"
         raise NoInputError(
             f"{reader.listing} has {what}, so its columns are not known.{causes}",
             hint="Deliver a file, or give the read a schema.",
             held=[Held(name, str(why)) for name, why in found.held.items()],
         )
-    usable = [piece for piece in pieces if piece.name not in found.held]
+    usable = [split for split in splits if split.name not in found.held]
     return with_extras(reader, usable, known, found.columns)
 
 
 def survey(
     reader: Reader,
-    pieces: Sequence[Piece],
+    splits: Sequence[Split],
     known: Columns,
     *,
     heads: bool = False,
-    among: Sequence[Piece] = (),
+    among: Sequence[Split] = (),
 ) -> Survey:
     """The known columns with those that the pieces add."""
     options = reader.options
-    names = known or (_usual_header(reader, among or pieces) if options.format == "csv" else {})
+    names = known or (_usual_header(reader, among or splits) if options.format == "csv" else {})
     held: dict[str, HoldError] = {}
     while True:
-        usable = [piece for piece in pieces if piece.name not in held]
+        usable = [split for split in splits if split.name not in held]
         seen, newly = _look(reader, usable, names, grown(known, {}, options), heads)
         columns = grown(known, seen, options) if known or seen else {}
         if known and options.widens and not newly:
@@ -86,7 +86,7 @@ def survey(
         held |= newly  # and what they showed is forgotten by looking again
 
 
-def _dated(reader: Reader, pieces: Sequence[Piece], seen: Columns, columns: Columns) -> Columns:
+def _dated(reader: Reader, splits: Sequence[Split], seen: Columns, columns: Columns) -> Columns:
     """Dates with slashes are dates, as on Databricks, if every file shows which number is the day.
 
     Not in a stream, which would have to hold each later file that does not show it.
@@ -99,11 +99,11 @@ def _dated(reader: Reader, pieces: Sequence[Piece], seen: Columns, columns: Colu
     names = [name for name in columns if seen.get(name) == slashed and name.lower() not in hinted]
     # Together, as one column may settle another.
     dated = {**columns, **dict.fromkeys(names, T.DateType())}
-    return dated if names and not _unsettled(reader, pieces, dated, heads=False) else columns
+    return dated if names and not _unsettled(reader, splits, dated, heads=False) else columns
 
 
 def _look(
-    reader: Reader, pieces: Sequence[Piece], names: Columns, fixed: Columns, heads: bool
+    reader: Reader, splits: Sequence[Split], names: Columns, fixed: Columns, heads: bool
 ) -> tuple[Columns, dict[str, HoldError]]:
     options = reader.options
     parquet, csv = options.format == "parquet", options.format == "csv"
@@ -111,7 +111,7 @@ def _look(
     without_rows: Columns = {}
     held = {}
     fixed_by_lower = {name.lower(): kind for name, kind in fixed.items()}
-    for each in reader.scan(pieces, names, heads=heads or parquet):
+    for each in reader.scan(splits, names, heads=heads or parquet):
         if isinstance(each, Block):
             more = {
                 name: _type_of(reader, each, name, fixed_by_lower.get(name.lower()))
@@ -127,14 +127,14 @@ def _look(
             if options.format == "json":
                 seen = spelt_as_hinted(seen, more, options)
         elif each.held:
-            held[each.piece.name] = each.held
+            held[each.split.name] = each.held
         elif each.columns:
             absorb(
                 without_rows, {n: value_types.of_arrow(k) for n, k in each.columns.items()}, parquet
             )
     seen = seen or ({} if names else without_rows)
     # These can be no columns of a table, so their values are rescued.
-    barred = (options.rescue_column, "", PIECE, RECORD) if options.rescue_column else ()
+    barred = (options.rescue_column, "", SPLIT, RECORD) if options.rescue_column else ()
     return {name: kind for name, kind in seen.items() if name not in barred}, held
 
 
@@ -156,24 +156,24 @@ def _type_of(reader: Reader, block: Block, name: str, fixed: T.DataType | None) 
 
 
 def _unsettled(
-    reader: Reader, pieces: Sequence[Piece], columns: Columns, heads: bool
+    reader: Reader, splits: Sequence[Split], columns: Columns, heads: bool
 ) -> dict[str, HoldError]:
     """The files that these types would hold, for a date or a number that reads two ways."""
     if all(kind == T.StringType() for kind in columns.values()):
         return {}
     maker, held = reader.row_maker(columns), {}
-    for each in reader.scan(pieces, columns, heads=heads):
+    for each in reader.scan(splits, columns, heads=heads):
         if isinstance(each, Block):
             maker.fit(each)
         elif each.held:
-            held[each.piece.name] = each.held
+            held[each.split.name] = each.held
     return held
 
 
-def _usual_header(reader: Reader, pieces: Sequence[Piece]) -> Columns:
+def _usual_header(reader: Reader, splits: Sequence[Split]) -> Columns:
     """The names that most of the first files have, against which the others are matched."""
     headers: dict[File, tuple[str, ...]] = {}
-    for each in reader.scan(pieces[:12], {}, heads=True):
+    for each in reader.scan(splits[:12], {}, heads=True):
         if isinstance(each, Block):
             headers.update({part.file: tuple(each.columns) for part in each.parts})
     ordered = [headers[file] for file in sorted(headers, key=lambda file: file.index)]

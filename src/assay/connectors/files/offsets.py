@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from assay.connectors.files.store import Stat
 
 SKIPPED = "skipped"
-"""The mark of a file that was there before a read with `includeExistingFiles` off began."""
+"""The offset of a file that was there before a read with `includeExistingFiles` off began."""
 
 
 def stamp(stat: Stat) -> str:
-    """How the mark of a file begins while the file is unchanged, and has nothing waiting."""
+    """How the offset of a file begins while the file is unchanged, and has nothing waiting."""
     return f"{stat[0]} {stat[1]} {stat[2]} "
 
 
 @dataclass(frozen=True)
-class Mark:
+class FileOffset:
     stat: Stat
     digest: str
     """Empty if the file was passed over as corrupt or missing."""
@@ -39,10 +39,10 @@ class Mark:
         )
 
     @staticmethod
-    def parse(text: str) -> "Mark":
+    def parse(text: str) -> "FileOffset":
         size, modified, changed, digest, encoding, *counts = text.removeprefix("waiting ").split()
         end, records, tail, before, parsed = map(int, counts)
-        return Mark(
+        return FileOffset(
             stat=(int(size), int(modified), int(changed)),
             digest=digest.strip("-"),
             encoding=encoding.strip("-"),

@@ -30,7 +30,7 @@ class TextFormat:
 
     def _lines(self, file: File, text: Text) -> Iterator[Part]:
         sep = (self._options.line_sep or "").encode()
-        last = text.skip_to(file.piece.detail.offset)
+        last = text.skip_to(file.split.detail.offset)
         if not sep and last not in (b"", b"\n"):
             # The end of a line that has landed makes no blank row.
             ends = [b"\n"] if last == b"\r" else [b"\r\n", b"\n", b"\r"]
@@ -66,17 +66,17 @@ class BinaryFormat:
     """A row for each file, with its bytes as they are stored."""
 
     def cut(self, file: File, content: Content) -> Iterator[Part]:
-        if file.piece.size > limits.RECORD_BYTES:
+        if file.split.size > limits.RECORD_BYTES:
             raise limits.record_too_big()
-        data = b"".join(iter(lambda: content.read(file.piece.size), b""))
+        data = b"".join(iter(lambda: content.read(file.split.size), b""))
         yield Part(file, None, data, len(data))
 
     def parse(self, parts: Sequence[Part]) -> Iterator[Block]:
-        pieces = [part.file.piece for part in parts]
+        splits = [part.file.split for part in parts]
         columns = {
-            "path": pa.array([piece.name for piece in pieces], pa.string()),
-            "modificationTime": pa.array([p.modified for p in pieces], pa.timestamp("us", "UTC")),
-            "length": pa.array([piece.size for piece in pieces], pa.int64()),
+            "path": pa.array([split.name for split in splits], pa.string()),
+            "modificationTime": pa.array([p.modified for p in splits], pa.timestamp("us", "UTC")),
+            "length": pa.array([split.size for split in splits], pa.int64()),
             "content": pa.array([part.data for part in parts], pa.binary()),
         }
         yield Block(parts, part_of_rows([1] * len(parts)), columns)

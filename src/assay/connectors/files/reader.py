@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from pyspark.sql.pandas.types import to_arrow_schema
 
-from assay.connectors.contract import Piece
+from assay.connectors.contract import Split
 from assay.connectors.files.blocks import Block, File, Format
 from assay.connectors.files.columns import Columns, struct_of
 from assay.connectors.files.csv.format import CsvFormat
@@ -24,21 +24,21 @@ class Reader:
     options: Options
 
     def scan(
-        self, pieces: Sequence[Piece], columns: Columns, *, heads: bool = False
+        self, splits: Sequence[Split], columns: Columns, *, heads: bool = False
     ) -> Iterator[Block | File]:
         listing = self.listing
         files = (
-            File(index, piece, listing.local_path(piece.name), listing.folder_values(piece.name))
-            for index, piece in enumerate(pieces)
+            File(index, split, listing.local_path(split.name), listing.folder_values(split.name))
+            for index, split in enumerate(splits)
         )
         return scan(self._format(columns), files, heads=heads)
 
     def row_maker(self, columns: Columns) -> RowMaker:
         def whole_file(file: File) -> Iterator[Block]:
-            piece = file.piece
-            if piece.detail.offset:
-                piece = replace(piece, first_record=1, detail=replace(piece.detail, offset=0))
-            return (each for each in self.scan([piece], columns) if isinstance(each, Block))
+            split = file.split
+            if split.detail.offset:
+                split = replace(split, first_record=1, detail=replace(split.detail, offset=0))
+            return (each for each in self.scan([split], columns) if isinstance(each, Block))
 
         return RowMaker(
             self.options, to_arrow_schema(struct_of(columns), timezone="UTC"), whole_file

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from assay.connectors.contract import PIECE, RECORD, Malformed
+from assay.connectors.contract import RECORD, SPLIT, Malformed
 from assay.connectors.files import scalars
 from assay.connectors.files.as_json import as_cells, as_json
 from assay.connectors.files.blocks import Block, Cells, File, Mask, rows_where
@@ -37,7 +37,7 @@ class RowMaker:
         self, options: Options, schema: pa.Schema, whole_file: Callable[[File], Iterator[Block]]
     ) -> None:
         self._options = options
-        self._schema = schema.append(pa.field(PIECE, pa.int32())).append(
+        self._schema = schema.append(pa.field(SPLIT, pa.int32())).append(
             pa.field(RECORD, pa.int64())
         )
         self._rescue = options.rescue_column if options.rescue_column in schema.names else None
@@ -83,7 +83,7 @@ class RowMaker:
             part.file.tail_parsed &= not part.tail
             if block.raw is None:
                 part.file.hold(_misfit(int(block.record[row]), fitted.misfits[row]))
-            elif part.may_wait and part.file.piece.detail.fresh:
+            elif part.may_wait and part.file.split.detail.fresh:
                 part.file.waiting = True
             elif self._mode == "PERMISSIVE" and not self._would_lose(fitted.misfits.get(row, {})):
                 corrupt[row] = block.raw(row).decode(errors="replace")
@@ -96,7 +96,7 @@ class RowMaker:
             fitted.columns[self._options.corrupt_column] = _sparse(corrupt, len(block))
         if self._rescue and fitted.misfits:
             rescued = {
-                row: dump({**values, "_file_path": block.file_of(row).piece.name})
+                row: dump({**values, "_file_path": block.file_of(row).split.name})
                 for row, values in fitted.misfits.items()
             }
             fitted.columns[self._rescue] = _sparse(rescued, len(block))
@@ -186,7 +186,7 @@ class RowMaker:
     def _malformed(self, file: File, record: int, raw: bytes) -> Malformed:
         if self._mode == "FAILFAST":
             raise UpdateError(
-                f"Record {record} of {file.piece.name} is malformed, and `mode` is FAILFAST: "
+                f"Record {record} of {file.split.name} is malformed, and `mode` is FAILFAST: "
                 f"{shown(raw.decode(errors='replace'))}",
                 hint="Mend the file, or remove the option to have such records quarantined.",
             )
@@ -195,8 +195,8 @@ class RowMaker:
         return Malformed(file.index, record, raw)
 
     def _batch(self, block: Block, columns: dict[str, pa.Array]) -> pa.RecordBatch:
-        pieces = np.array([part.file.index for part in block.parts], np.int32)
-        columns = {**columns, PIECE: pa.array(pieces[block.part]), RECORD: pa.array(block.record)}
+        splits = np.array([part.file.index for part in block.parts], np.int32)
+        columns = {**columns, SPLIT: pa.array(splits[block.part]), RECORD: pa.array(block.record)}
         absent = {each.type for each in self._schema if each.name not in columns}
         nulls = {kind: pa.nulls(len(block), kind) for kind in absent}
         arrays = [columns.get(each.name, nulls.get(each.type)) for each in self._schema]

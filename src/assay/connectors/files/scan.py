@@ -15,7 +15,7 @@ def scan(format_: Format, files: Iterable[File], *, heads: bool = False) -> Iter
     queue = _Queue(format_)
     for file in files:
         try:
-            with Content(file.path, file.piece.size) as content:
+            with Content(file.path, file.split.size) as content:
                 layout = None
                 for part in format_.cut(file, content):
                     # Parts leave the queue by layout, and one file's must leave in order.
@@ -66,7 +66,7 @@ def _number(block: Block) -> None:
     shifts, row = [], 0
     for part, count in zip(block.parts, counts, strict=True):
         file = part.file
-        shifts.append(file.piece.first_record + file.records - row)
+        shifts.append(file.split.first_record + file.records - row)
         file.records += count
         file.tail_records += count if part.tail else 0
         row += count

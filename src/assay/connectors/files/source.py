@@ -7,7 +7,7 @@ from typing import cast
 
 from pyspark.sql.types import StringType, StructType
 
-from assay.connectors.contract import Discovery, Piece, Reading
+from assay.connectors.contract import Discovery, Reading, Split
 from assay.connectors.files import batches, changes
 from assay.connectors.files.columns import check_types, columns_of, nullable, struct_of
 from assay.connectors.files.faults import NoInputError
@@ -38,28 +38,28 @@ class FileSource:
     def discover(self, landed: Mapping[str, str]) -> Discovery:
         now = self.now or datetime.now(timezone.utc)
         found = changes.discover(self.listing, self.options, landed, now)
-        if not (self.options.streaming or found.pieces) and (glob := self.listing.unmatched_glob()):
+        if not (self.options.streaming or found.splits) and (glob := self.listing.unmatched_glob()):
             raise UsageError(f"No file matches {glob}.", hint="Check the path, or deliver a file.")
         return found
 
     def schema(
-        self, pieces: Sequence[Piece], known: StructType | None, *, thorough: bool = False
+        self, splits: Sequence[Split], known: StructType | None, *, thorough: bool = False
     ) -> StructType:
-        if not (pieces or known or self.options.schema or self.options.include_existing):
+        if not (splits or known or self.options.schema or self.options.include_existing):
             # Files that are not to land still show the columns.
-            pieces = [changes.whole_piece(*file) for file in self.listing.files({}) if file[1][0]]
-        columns = infer(Reader(self.listing, self.options), pieces, columns_of(known), thorough)
+            splits = [changes.whole_split(*file) for file in self.listing.files({}) if file[1][0]]
+        columns = infer(Reader(self.listing, self.options), splits, columns_of(known), thorough)
         given = {field.name: field for field in self.options.schema or ()}  # with their comments
         return StructType([given.get(field.name, field) for field in struct_of(columns)])
 
-    def read(self, pieces: Sequence[Piece], schema: StructType) -> Iterator[Reading]:
+    def read(self, splits: Sequence[Split], schema: StructType) -> Iterator[Reading]:
         columns = columns_of(nullable(schema))
-        return batches.read(Reader(self.listing, self.options), pieces, columns)
+        return batches.read(Reader(self.listing, self.options), splits, columns)
 
-    def is_as_landed(self, pieces: Sequence[Piece], landed: Mapping[str, str]) -> bool:
+    def is_as_landed(self, splits: Sequence[Split], landed: Mapping[str, str]) -> bool:
         """`cp -p`, `rsync -t` and `tar` can write a file anew and keep its size and time."""
         return all(
-            changes.is_as_landed(self.listing, piece, landed.get(piece.name)) for piece in pieces
+            changes.is_as_landed(self.listing, split, landed.get(split.name)) for split in splits
         )
 
     def local_path(self, name: str) -> str:

@@ -40,7 +40,7 @@ class Text:
         self._decoder: codecs.IncrementalDecoder | None = None
         head, self.done = self._source.read()
         declared, length = encoding.declared(head)
-        name = declared or stated or file.piece.detail.encoding or encoding.wide(head)
+        name = declared or stated or file.split.detail.encoding or encoding.wide(head)
         file.encoding = name if name not in _EITHER_END else encoding.wide(head) or f"{name}-be"
         if not declared and not name.startswith(_EITHER_END):
             _refuse_foreign(head)

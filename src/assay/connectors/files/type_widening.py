@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 from pyspark.sql import types as T
 
-from assay.connectors.contract import Piece
+from assay.connectors.contract import Split
 from assay.connectors.files import dates, lossless_numbers, numbers, scalars
 from assay.connectors.files.blocks import Block, File
 from assay.connectors.files.columns import Columns, columns_of, struct_of
@@ -22,20 +22,20 @@ _NOT_FINITE = ("NaN", "Infinity", "-Infinity")
 
 
 def widened(
-    reader: Reader, pieces: Sequence[Piece], columns: Columns, heads: bool
+    reader: Reader, splits: Sequence[Split], columns: Columns, heads: bool
 ) -> tuple[Columns, dict[str, HoldError]]:
     """Also gives the files that are held, whose values must not count."""
     maker, options = reader.row_maker(columns), reader.options
     wide: T.DataType = struct_of(columns)
     held = {}
     needs: dict[Path, _Need] = defaultdict(_Need)
-    for each in reader.scan(pieces, columns, heads=heads):
+    for each in reader.scan(splits, columns, heads=heads):
         if isinstance(each, Block):
             for row, misfits in maker.fit(each).misfits.items():
                 for path, kind, value in _leaves(misfits, wide, ()):
                     needs[path].add(kind, value, options, each.file_of(row), path[0])
         elif each.held:
-            held[each.piece.name] = each.held
+            held[each.split.name] = each.held
     inferred = {path: need for path, need in needs.items() if not is_declared(options, path)}
     return columns_of(_rebuilt(wide, (), inferred)), held
 

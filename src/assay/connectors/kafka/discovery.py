@@ -6,7 +6,7 @@ from itertools import chain, zip_longest
 
 from assay.connectors.contract import Discovery
 from assay.connectors.kafka.cluster import Cluster, Topic
-from assay.connectors.kafka.offsets import STARTED, Position, pieces_from, positions_in
+from assay.connectors.kafka.offsets import STARTED, Position, positions_in, splits_from
 from assay.connectors.kafka.options import EARLIEST, LATEST, Bound, Partition, ReadOptions
 from assay.errors import UpdateError, nearest
 
@@ -34,12 +34,12 @@ def discover(cluster: Cluster, options: ReadOptions, landed: Mapping[str, str]) 
     ends = _offsets(cluster, options, options.end, spans)
     positions = [Position(p, span.topic_id, starts[p]) for p, span in spans.items()]
     # In turns, so that a backlog lands in about the order in which it was written.
-    turns = zip_longest(*(pieces_from(start, ends[start.partition]) for start in positions))
+    turns = zip_longest(*(splits_from(start, ends[start.partition]) for start in positions))
     fresh = [one for one in positions if one.topic_id not in known.get(one.partition, {})]
-    marks = [STARTED, *((start.name, start.mark) for start in fresh)]
+    offsets = [STARTED, *((start.name, start.stored) for start in fresh)]
     return Discovery(
-        pieces=[piece for piece in chain.from_iterable(turns) if piece],
-        marks=[(name, mark) for name, mark in marks if name not in landed],
+        splits=[split for split in chain.from_iterable(turns) if split],
+        offsets=[(name, offset) for name, offset in offsets if name not in landed],
     )
 
 

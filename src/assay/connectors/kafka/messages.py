@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
 
-from assay.connectors.contract import PIECE, RECORD, Piece, Receipt
+from assay.connectors.contract import RECORD, SPLIT, Receipt, Split
 from assay.connectors.kafka.cluster import Cluster, Troubles
 from assay.connectors.kafka.connection import Connection
 from assay.connectors.kafka.discovery import TopicError
@@ -31,25 +31,25 @@ _AT_ONCE = 8192
 _WAIT_SECONDS = 0.02
 
 
-def read_pieces(
-    connection: Connection, pieces: Sequence[Piece], schema: pa.Schema
+def read_splits(
+    connection: Connection, splits: Sequence[Split], schema: pa.Schema
 ) -> Iterator[pa.RecordBatch | Receipt]:
     """A fault stops the whole read: were one piece held, a later one would land past it."""
     troubles = Troubles(connection)
     with closing(connection.open(Consumer, troubles, _CONSUMER)) as consumer:
-        for index, piece in enumerate(pieces):
+        for index, split in enumerate(splits):
             count = 0
-            for messages in _batched(_fetched(consumer, piece, troubles)):
+            for messages in _batched(_fetched(consumer, split, troubles)):
                 count += len(messages)
-                yield _as_arrow(messages, index, piece.detail, schema)
-            yield Receipt(index, count, piece.detail.mark)
-    _require_same_topics(connection, [piece.detail for piece in pieces])
+                yield _as_arrow(messages, index, split.detail, schema)
+            yield Receipt(index, count, split.detail.stored)
+    _require_same_topics(connection, [split.detail for split in splits])
 
 
-def _fetched(consumer: Any, piece: Piece, troubles: Troubles) -> Iterator[list[Any]]:
+def _fetched(consumer: Any, split: Split, troubles: Troubles) -> Iterator[list[Any]]:
     """Aborted transactions and compaction leave gaps, so the last offset may never come."""
-    end: Position = piece.detail
-    reached = piece.first_record
+    end: Position = split.detail
+    reached = split.first_record
     got: list[Any]
     consumer.assign([TopicPartition(*end.partition, reached)])
     while reached < end.offset:
@@ -96,7 +96,7 @@ def _batched(fetched: Iterator[list[Any]]) -> Iterator[list[Any]]:
         yield batch
 
 
-def _as_arrow(messages: list[Any], piece: int, end: Position, schema: pa.Schema) -> pa.RecordBatch:
+def _as_arrow(messages: list[Any], split: int, end: Position, schema: pa.Schema) -> pa.RecordBatch:
     count = len(messages)
     offsets = np.fromiter(map(Message.offset, messages), np.int64, count)
     kinds, times = np.array(list(map(Message.timestamp, messages)), np.int64).T
@@ -112,7 +112,7 @@ def _as_arrow(messages: list[Any], piece: int, end: Position, schema: pa.Schema)
     if "headers" in schema.names:
         values["headers"] = [headers or None for headers in map(Message.headers, messages)]
     columns = {field.name: pa.array(values[field.name], field.type) for field in schema}
-    return pa.record_batch({**columns, PIECE: np.full(count, piece, np.int32), RECORD: offsets})
+    return pa.record_batch({**columns, SPLIT: np.full(count, split, np.int32), RECORD: offsets})
 
 
 def _require_same_topics(connection: Connection, ends: Sequence[Position]) -> None:

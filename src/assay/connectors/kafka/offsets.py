@@ -9,12 +9,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timezone
 
-from assay.connectors.contract import Piece
+from assay.connectors.contract import Split
 from assay.connectors.kafka.options import Partition
 
 BLOCK = 1_000_000
 STARTED = ("kafka:started", "")
-"""The mark of a read that has looked once. Partitions that come later land from their start."""
+"""The offset of a read that has looked once. Partitions that come later land from their start."""
 
 _USUAL_BYTES = 256  # Kafka does not tell the size of a range
 _NO_TIME = datetime.fromtimestamp(0, timezone.utc)
@@ -32,27 +32,27 @@ class Position:
         return f"kafka:{self.partition.topic}/{self.partition.number}/{self.topic_id}"
 
     @property
-    def mark(self) -> str:
+    def stored(self) -> str:
         return json.dumps([*self.partition, self.topic_id, self.offset])
 
 
 def positions_in(landed: Mapping[str, str]) -> dict[Partition, dict[str, int]]:
     """The next offset of each partition, by the ids that its topic has had."""
     found: dict[Partition, dict[str, int]] = {}
-    for name, mark in landed.items():
-        if name.startswith("kafka:") and mark:
-            topic, number, topic_id, offset = json.loads(mark)
+    for name, stored in landed.items():
+        if name.startswith("kafka:") and stored:
+            topic, number, topic_id, offset = json.loads(stored)
             by_id = found.setdefault(Partition(topic, number), {})
             by_id[topic_id] = max(offset, by_id.get(topic_id, 0))
     return found
 
 
-def pieces_from(start: Position, end: int) -> Iterator[Piece]:
+def splits_from(start: Position, end: int) -> Iterator[Split]:
     """A piece's `detail` is the position after it."""
     first = start.offset
     while first < end:
         until = min(end, (first // BLOCK + 1) * BLOCK)
         after = Position(start.partition, start.topic_id, until)
         name = f"{start.name}-{first // BLOCK}"
-        yield Piece(name, (until - first) * _USUAL_BYTES, _NO_TIME, first, after, until)
+        yield Split(name, (until - first) * _USUAL_BYTES, _NO_TIME, first, after, until)
         first = until

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
-from assay.connectors.contract import Discovery, Held, Outage, Piece, Reading
+from assay.connectors.contract import Discovery, Held, Outage, Reading, Split
 from assay.connectors.files.faults import NoInputError
 from assay.connectors.kafka.connection import BrokerError, Connection, connection_for
 from assay.connectors.kafka.offsets import STARTED
@@ -46,14 +46,14 @@ class KafkaSource:
         return Discovery(held=[held])
 
     def schema(
-        self, pieces: Sequence[Piece], known: StructType | None, *, thorough: bool = False
+        self, splits: Sequence[Split], known: StructType | None, *, thorough: bool = False
     ) -> StructType:
         return parse_schema(_COLUMNS + _HEADERS * self.options.headers)
 
-    def read(self, pieces: Sequence[Piece], schema: StructType) -> Iterator[Reading]:
-        from assay.connectors.kafka.messages import read_pieces
+    def read(self, splits: Sequence[Split], schema: StructType) -> Iterator[Reading]:
+        from assay.connectors.kafka.messages import read_splits
 
-        return read_pieces(self.connection, pieces, to_arrow_schema(schema, timezone="UTC"))
+        return read_splits(self.connection, splits, to_arrow_schema(schema, timezone="UTC"))
 
 
 def kafka_source(

@@ -18,7 +18,7 @@ from uuid import uuid4
 from pyspark import cloudpickle
 from pyspark.sql.connect.session import SparkSession
 
-from assay.engine.cluster import carrier as carried
+from assay.engine.cluster import carrier
 from assay.engine.failures import while_running
 from assay.engine.map_in_arrow import OWN_FUNCTION
 from assay.engine.session.call_sites import is_users
@@ -120,10 +120,10 @@ class Shipper:
             (one.module, one.name, one.data, own.name if one is own else self._session)
             for one in archives
         ]
-        cloudpickle.register_pickle_by_value(carried)  # type: ignore[no-untyped-call]
+        cloudpickle.register_pickle_by_value(carrier)  # type: ignore[no-untyped-call]
         current = frozenset({own.name, self._session})
-        carrier = carried.Carrier(command, modules, current)
-        return bytes(cloudpickle.dumps(carrier))  # type: ignore[no-untyped-call]
+        carried = carrier.Carrier(command, modules, current)
+        return bytes(cloudpickle.dumps(carried))  # type: ignore[no-untyped-call]
 
 
 @cache

@@ -7,7 +7,7 @@ from assay.engine.session.conf import Conf
 from assay.errors import Place, UnsupportedError
 from assay.sql.declarations.clauses import read_query
 from assay.sql.declarations.parse import Set, Use, parse_script
-from assay.sql.tokenizer import Cursor, Text, scan
+from assay.sql.tokenizer import Cursor, Text, tokenize
 
 _SETTING = re.compile(r"\$\{([A-Za-z_][^}\s]*)\}")
 _QUERIES = ("SELECT", "WITH", "FROM", "VALUES", "TABLE", "(")
@@ -26,7 +26,7 @@ _VIEWS = tuple(
 def with_settings(sql: str, conf: Conf) -> str:
     if "${" not in sql:
         return sql
-    words = list(scan(Text(sql)))
+    words = list(tokenize(Text(sql)))
 
     def value(match: re.Match[str]) -> str:
         commented = not any(word.start <= match.start() < word.end for word in words)

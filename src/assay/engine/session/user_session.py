@@ -168,7 +168,7 @@ class _Client(SparkConnectClient):
                 bound = self._binder.for_analysis(self._qualified(kwargs[key].root))
                 self._engine.schema(bound)  # for an error in Assay's words
                 kwargs[key] = proto.Plan()
-                kwargs[key].root.CopyFrom(self._engine.exact(bound))
+                kwargs[key].root.CopyFrom(self._engine.with_spark_semantics(bound))
         return super()._analyze(method, **kwargs)
 
     def _execute_and_fetch_as_iterator(self, req: Any, *args: Any, **kwargs: Any) -> Any:
@@ -180,17 +180,17 @@ class _Client(SparkConnectClient):
                 rows = with_times_as_text(rows, self._engine.schema(rows))
             else:
                 rows = self.bound(query)
-            query.CopyFrom(self._engine.exact(rows))
-        fetch, exact = super()._execute_and_fetch_as_iterator, req.plan.root
+            query.CopyFrom(self._engine.with_spark_semantics(rows))
+        fetch, with_spark_semantics = super()._execute_and_fetch_as_iterator, req.plan.root
 
         def start(plan: Relation) -> Any:
-            if plan is not exact:
+            if plan is not with_spark_semantics:
                 req.plan.root.CopyFrom(plan)
                 req.operation_id = str(uuid4())
             return fetch(req, *args, **kwargs)
 
-        with self._engine.naming_damage(exact):
-            yield from self._engine.results(exact, start)
+        with self._engine.naming_damage(with_spark_semantics):
+            yield from self._engine.results(with_spark_semantics, start)
 
     def _execute(self, req: proto.ExecutePlanRequest) -> None:
         """Functions are registered this way, and not through `execute_command`."""

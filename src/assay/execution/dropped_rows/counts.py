@@ -106,7 +106,7 @@ def needed(counts: Sequence[Count], *, joins: bool, filters: bool) -> list[Count
 
 def name_of(rows: Relation) -> str:
     """Its tables, or else its alias."""
-    tables = [leaf.name for leaf in driving_path.driving_leaves(rows) if leaf.kind == "table"]
+    tables = [scan.name for scan in driving_path.driving_scans(rows) if scan.kind == "table"]
     if not tables and len(ends := driving_path.ends(rows)) == 1 and ends[0].HasField("aggregate"):
         return name_of(ends[0].aggregate.input)
     names = [name.rpartition(".")[2] for name in tables] or list(labels_in(rows))

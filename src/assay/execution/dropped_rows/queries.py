@@ -7,14 +7,14 @@ from itertools import groupby
 from typing import Any
 
 from assay.errors import AssayError
-from assay.execution.context import Spool, Work
+from assay.execution.context import ExecutionContext, Materialized
 from assay.execution.dropped_rows.counter import Counter
 from assay.execution.dropped_rows.counts import Count, needed
 from assay.execution.dropped_rows.stages import Bind, Stages
 from assay.execution.dropped_rows.volatility import is_staged, unstaged
 from assay.lake.journal.journal import UnmatchedRows
 from assay.logical import build, columns, tree
-from assay.logical.scans import Leaf
+from assay.logical.scans import Scan
 from assay.project.secrets import redact
 
 FREE_PAIRS = 1_000_000
@@ -30,8 +30,8 @@ _Found = dict[str, Any]
 
 
 @dataclass
-class Counting:
-    work: Work
+class DroppedRowQueries:
+    context: ExecutionContext
     counter: Counter
     bind: Bind
     stages: Stages
@@ -58,9 +58,9 @@ class Counting:
                 raise
             cause = f"counting them failed: {error.message.splitlines()[0].rstrip('.')}"
         if cause:
-            table = self.work.compiled.name.rpartition(".")[2]
+            table = self.context.compiled.name.rpartition(".")[2]
             note = f"{table}: some filtered or unmatched rows are not counted, as {cause}."
-            self.work.notes += [] if note in self.work.notes else [note]
+            self.context.notes += [] if note in self.context.notes else [note]
 
     def _is_lost(self, count: Count) -> bool:
         """Whether it needs staged rows that there are not."""
@@ -85,16 +85,18 @@ class Counting:
         query = self.bind(count.query(budget))
         if self.stages.given_up != given_up:
             raise AssayError("The staged rows could not be read in their place.")
-        found: _Found = self.work.engine.collect(query).to_pylist()[0]
+        found: _Found = self.context.engine.collect(query).to_pylist()[0]
         return found
 
     def _add(self, count: Count, found: _Found) -> None:
         self.filtered += found["lost"] if count.filtered else 0
         if count.join and found["lost"]:
             whole = count.join.wholly_lost()
-            driving = found["lost"] if whole is None else self.work.engine.count(self.bind(whole))
-            self.work.tally.unmatched += driving
-            self.work.tally.joins.append(
+            driving = (
+                found["lost"] if whole is None else self.context.engine.count(self.bind(whole))
+            )
+            self.context.row_counter.unmatched += driving
+            self.context.row_counter.joins.append(
                 UnmatchedRows(
                     other=count.join.other,
                     place=str(count.join.place or ""),
@@ -107,15 +109,17 @@ class Counting:
             )
 
 
-def each_came_out_once(work: Work, output: Spool, rows_in: int) -> bool:
+def each_came_out_once(context: ExecutionContext, output: Materialized, rows_in: int) -> bool:
     """Then no join has lost a row."""
     if output.count != rows_in or any(f.filled(columns.INPUT) < f.rows for f in output.files):
         return False
-    return work.engine.count(build.aggregate(output.rows, columns.ORIGIN)) == rows_in
+    return context.engine.count(build.aggregate(output.rows, columns.ORIGIN)) == rows_in
 
 
-def stored_rows(work: Work, inputs: Sequence[Leaf]) -> int:
+def stored_rows(context: ExecutionContext, inputs: Sequence[Scan]) -> int:
     """How many rows a query may read."""
-    tables = work.draft.tables
-    kept = (work.table.rows(columns.kept_from(one.name)) for one in inputs if one.kind == "source")
+    tables = context.transaction.tables
+    kept = (
+        context.table.rows(columns.kept_from(one.name)) for one in inputs if one.kind == "source"
+    )
     return sum(kept) + sum(tables[one.name].rows() for one in inputs if one.name in tables)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pyspark.sql.types import StructType
 
 from assay.errors import AssayError
-from assay.execution.context import Work
+from assay.execution.context import ExecutionContext
 from assay.execution.dropped_rows.staged_plans import stand_in, to_store
 from assay.execution.dropped_rows.volatility import is_staged, unstaged
 from assay.logical import build, tree
@@ -23,9 +23,9 @@ class Stages:
     given_up: bool = False
     """A part could not be staged, so the query runs as it is written."""
 
-    def binder(self, work: Work, bind: Bind) -> Bind:
+    def binder(self, context: ExecutionContext, bind: Bind) -> Bind:
         """Like `bind`. All the plans that it is given share their staged rows."""
-        stager = _Stager(work, bind)
+        stager = _Stager(context, bind)
 
         def bound(plan: Relation) -> Relation:
             if not self.given_up:
@@ -42,7 +42,7 @@ class Stages:
 
 @dataclass
 class _Stager:
-    work: Work
+    context: ExecutionContext
     bind: Bind
     _stored: dict[int, Relation] = field(default_factory=dict)
 
@@ -50,8 +50,8 @@ class _Stager:
         if not any(map(is_staged, tree.walk(plan))):
             return self.bind(plan)
         # The empty stand-ins show that the plan means the same, before any function is called.
-        trial = self._replaced(plan, self._empty)
-        if self.work.schema_of(trial).names != self.work.schema_of(plan).names:
+        test = self._replaced(plan, self._empty)
+        if self.context.schema_of(test).names != self.context.schema_of(plan).names:
             raise AssayError("The query would give other columns from staged rows.")
         return self.bind(self._replaced(plan, self._rows))
 
@@ -60,7 +60,7 @@ class _Stager:
         waiting = [made]
         while waiting:
             if is_staged(node := waiting.pop()):
-                node.CopyFrom(stand_in(made, node, stored(node), self.work.schema_of))
+                node.CopyFrom(stand_in(made, node, stored(node), self.context.schema_of))
             else:
                 waiting += tree.inputs(node)
         return made
@@ -69,7 +69,7 @@ class _Stager:
         return build.empty(self._schema(node))
 
     def _schema(self, node: Relation) -> StructType:
-        schema = self.work.schema_of(to_store(node, self.work.schema_of(node)))
+        schema = self.context.schema_of(to_store(node, self.context.schema_of(node)))
         if table_schema.storable(schema).simpleString() != schema.simpleString():
             raise AssayError("A column would come back from Parquet with another type.")
         return schema
@@ -77,6 +77,6 @@ class _Stager:
     def _rows(self, node: Relation) -> Relation:
         number = node.hint.parameters[0].literal.long
         if number not in self._stored:
-            rows = to_store(node.hint.input, self.work.schema_of(node))
-            self._stored[number] = self.work.spool(self.bound(rows)).rows
+            rows = to_store(node.hint.input, self.context.schema_of(node))
+            self._stored[number] = self.context.materialize(self.bound(rows)).rows
         return self._stored[number]

@@ -10,17 +10,17 @@ from dataclasses import dataclass
 import pyarrow.compute as pc
 
 from assay.lake import file_rewrite
-from assay.lake.change_feed import Bounds, Changes, Feed, overlapping
+from assay.lake.change_feed import Bounds, ChangeFeed, Changes, overlapping
 from assay.lake.lake import Lake
 from assay.lake.state import DataFile
 from assay.logical import build, columns
 from assay.logical.tree import Relation
 from assay.pipeline.compiled import CompiledFlow, CompiledTable
-from assay.pipeline.shapes import Form
+from assay.pipeline.shapes import FlowKind
 
 
 @dataclass(frozen=True)
-class _Remade(Feed):
+class _Remade(ChangeFeed):
     seen: int = 0
     """The last input number that the flow has met."""
 
@@ -50,11 +50,11 @@ class _Remade(Feed):
         return build.where(self.rows(files), condition)
 
 
-def is_shielded(table: CompiledTable, flow: CompiledFlow, feed: Feed, lake: Lake) -> bool:
+def is_shielded(table: CompiledTable, flow: CompiledFlow, feed: ChangeFeed, lake: Lake) -> bool:
     """An erasure outranks the setting."""
     return (
         not table.dataset.resettable
-        and flow.shape.form is Form.ROWS
+        and flow.shape.kind is FlowKind.APPEND
         and flow.streaming
         and feed.position > 0
         and feed.part == columns.ROWS
@@ -64,7 +64,7 @@ def is_shielded(table: CompiledTable, flow: CompiledFlow, feed: Feed, lake: Lake
     )
 
 
-def shielded(table: CompiledTable, flow: CompiledFlow, feed: Feed, lake: Lake) -> Feed:
+def shielded(table: CompiledTable, flow: CompiledFlow, feed: ChangeFeed, lake: Lake) -> ChangeFeed:
     if feed.changes() is not Changes.RESET or not is_shielded(table, flow, feed, lake):
         return feed
     then = lake.journal.entry(feed.position)

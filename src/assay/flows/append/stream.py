@@ -8,14 +8,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from assay.execution import file_layout
-from assay.execution.context import Spool
+from assay.execution.context import Materialized
 from assay.execution.drop_duplicates import Deduplicator, key_parts
 from assay.execution.query import FlowRun
-from assay.execution.removal import Selection, of_flow, retract, take_out
-from assay.lake.change_feed import Feed, by_arrival, overlapping
+from assay.execution.removal import RowFilter, of_flow, retract, take_out
+from assay.lake.change_feed import ChangeFeed, by_arrival, overlapping
 from assay.lake.state import DataFile
 from assay.logical import build, columns, keys
-from assay.logical.scans import Leaf
+from assay.logical.scans import Scan
 from assay.logical.tree import Relation
 
 SLICE_ROWS = 2_000_000
@@ -27,7 +27,7 @@ Slice = Mapping[str, Sequence[DataFile]]
 _ORIGIN = [build.column(name) for name in columns.ORIGIN]
 
 
-def update_stream(run: FlowRun, feeds: Mapping[str, Feed], again: Sequence[Relation]) -> bool:
+def update_stream(run: FlowRun, feeds: Mapping[str, ChangeFeed], again: Sequence[Relation]) -> bool:
     """`feeds` are the driving inputs, by leaf key. The records of the rows `again` are redone.
 
     True if the query ran on the new rows alone.
@@ -37,31 +37,35 @@ def update_stream(run: FlowRun, feeds: Mapping[str, Feed], again: Sequence[Relat
     if removed or _out_of_order(run, new):
         _revise(run, feeds, new, removed)
         return False
-    for piece in _slices(new, CLUSTER_SLICE_ROWS if run.work.engine.cluster else SLICE_ROWS):
-        bind = run.binder(lambda leaf, piece=piece: feeds[leaf.key].new_rows(piece[leaf.key]))  # type: ignore[misc]
-        _deliver(run, _deduplicator(run, feeds, bind), _count_new(run, feeds, piece), piece)
+    for batch in _slices(new, CLUSTER_SLICE_ROWS if run.context.engine.cluster else SLICE_ROWS):
+        bind = run.binder(lambda scan, batch=batch: feeds[scan.key].new_rows(batch[scan.key]))  # type: ignore[misc]
+        _deliver(run, _deduplicator(run, feeds, bind), _count_new(run, feeds, batch), batch)
     return True
 
 
-def lost_origins(feeds: Mapping[str, Feed]) -> bool:
+def lost_origins(feeds: Mapping[str, ChangeFeed]) -> bool:
     """Whether a removed row has no origin, so that what came of it cannot be found."""
     removed = [file for feed in feeds.values() for file in feed.removed_files()]
     return any(file.filled(columns.INPUT) < file.rows for file in removed)
 
 
-def _deliver(run: FlowRun, deduplicator: Deduplicator, rows_in: int, piece: Slice) -> Spool | None:
+def _deliver(
+    run: FlowRun, deduplicator: Deduplicator, rows_in: int, batch: Slice
+) -> Materialized | None:
     """Gives the origins that must be judged along with these rows, if any, and then writes none."""
     tracer = run.counting_tracer(deduplicator)
     traced = tracer.trace(run.plan)
     if deduplicator.displaced and (displaced := _origins(run, deduplicator.displaced)).count:
         return displaced
-    cluster = file_layout.like([file for files in piece.values() for file in files])
+    cluster = file_layout.like([file for files in batch.values() for file in files])
     run.deliver(tracer, traced, deduplicator.bind, lambda: rows_in, cluster)
     deduplicator.keep_keys()
     return None
 
 
-def _revise(run: FlowRun, feeds: Mapping[str, Feed], new: Slice, removed: list[Relation]) -> None:
+def _revise(
+    run: FlowRun, feeds: Mapping[str, ChangeFeed], new: Slice, removed: list[Relation]
+) -> None:
     freed: dict[str, list[DataFile]] = defaultdict(list)
     again = taking = _origins(run, removed) if removed else None
     while True:
@@ -69,76 +73,78 @@ def _revise(run: FlowRun, feeds: Mapping[str, Feed], new: Slice, removed: list[R
             _take_back(run, taking, freed)
         old = {key: _old_rows(feed, again) for key, feed in feeds.items()}
 
-        def rows(leaf: Leaf, old: Mapping[str, Relation] = old) -> Relation:
-            return build.union([feeds[leaf.key].new_rows(new[leaf.key]), old[leaf.key]])
+        def rows(scan: Scan, old: Mapping[str, Relation] = old) -> Relation:
+            return build.union([feeds[scan.key].new_rows(new[scan.key]), old[scan.key]])
 
         deduplicator = _deduplicator(run, feeds, run.binder(rows), again)
         deduplicator.freed = freed
-        count = sum(run.work.engine.count(old[leaf.key]) for leaf in run.flow.shape.driving)
+        count = sum(run.context.engine.count(old[scan.key]) for scan in run.flow.shape.driving)
         taking = _deliver(run, deduplicator, count + _count_new(run, feeds, new), new)
         if taking is None:
             return
-        again = _origins(run, [spool.rows for spool in (again, taking) if spool])
+        again = _origins(
+            run, [materialized.rows for materialized in (again, taking) if materialized]
+        )
 
 
-def _take_back(run: FlowRun, origins: Spool, freed: dict[str, list[DataFile]]) -> None:
+def _take_back(run: FlowRun, origins: Materialized, freed: dict[str, list[DataFile]]) -> None:
     tag = columns.flow_tag(run.flow.name)
-    retract(run.work, of_flow(tag, origins, columns.ORIGIN))
+    retract(run.context, of_flow(tag, origins, columns.ORIGIN))
     bounds = origins.bounds(*columns.ORIGIN)
-    listed = Selection(listed=origins.rows, names=columns.ORIGIN, values=_ORIGIN, bounds=bounds)
-    for part in key_parts(run.work, tag):
-        freed[part] += take_out(run.work, part, listed)
+    listed = RowFilter(listed=origins.rows, names=columns.ORIGIN, values=_ORIGIN, bounds=bounds)
+    for part in key_parts(run.context, tag):
+        freed[part] += take_out(run.context, part, listed)
 
 
 def _deduplicator(
     run: FlowRun,
-    feeds: Mapping[str, Feed],
+    feeds: Mapping[str, ChangeFeed],
     bind: Callable[[Relation], Relation],
-    again: Spool | None = None,
+    again: Materialized | None = None,
 ) -> Deduplicator:
-    def old(leaf: Leaf) -> Relation:
-        rows = feeds[leaf.key].old_rows({})
+    def old(scan: Scan) -> Relation:
+        rows = feeds[scan.key].old_rows({})
         return keys.not_matching(rows, _ORIGIN, again.rows, columns.ORIGIN) if again else rows
 
     has_read = any(feed.position for feed in feeds.values())
     return Deduplicator(
-        run.work, bind, columns.flow_tag(run.flow.name), run.binder(old) if has_read else None
+        run.context, bind, columns.flow_tag(run.flow.name), run.binder(old) if has_read else None
     )
 
 
-def _old_rows(feed: Feed, origins: Spool | None) -> Relation:
+def _old_rows(feed: ChangeFeed, origins: Materialized | None) -> Relation:
     if origins is None:
         return feed.rows([])
     rows = feed.old_rows(origins.bounds(*columns.ORIGIN))
     return keys.matching(rows, _ORIGIN, origins.rows, columns.ORIGIN)
 
 
-def _origins(run: FlowRun, rows: Sequence[Relation]) -> Spool:
+def _origins(run: FlowRun, rows: Sequence[Relation]) -> Materialized:
     listed = build.union([build.select(some, columns.ORIGIN) for some in rows])
-    return run.work.spool(build.aggregate(listed, columns.ORIGIN))
+    return run.context.materialize(build.aggregate(listed, columns.ORIGIN))
 
 
-def _count_new(run: FlowRun, feeds: Mapping[str, Feed], files: Slice) -> int:
-    return sum(feeds[leaf.key].count_new(files[leaf.key]) for leaf in run.flow.shape.driving)
+def _count_new(run: FlowRun, feeds: Mapping[str, ChangeFeed], files: Slice) -> int:
+    return sum(feeds[scan.key].count_new(files[scan.key]) for scan in run.flow.shape.driving)
 
 
 def _out_of_order(run: FlowRun, new: Slice) -> bool:
     """Whether a new row may have arrived before one whose key is already kept."""
     starts = [file.span(columns.INPUT)[0] for files in new.values() for file in files]
-    parts = key_parts(run.work, columns.flow_tag(run.flow.name))
+    parts = key_parts(run.context, columns.flow_tag(run.flow.name))
     kept = [
         file
         for part in parts
-        for file in run.work.table.files_of(part)
+        for file in run.context.table.files_of(part)
         if file.filled(columns.INPUT)
     ]
     return bool(starts) and bool(
-        overlapping(kept, {columns.INPUT: (min(starts), run.work.draft.inputs)})
+        overlapping(kept, {columns.INPUT: (min(starts), run.context.transaction.inputs)})
     )
 
 
 def _slices(new: Slice, most_rows: int) -> Iterator[Slice]:
     every = {file.path: file for files in new.values() for file in files}
-    for piece in by_arrival(every.values(), most_rows):
-        paths = {file.path for file in piece}
+    for batch in by_arrival(every.values(), most_rows):
+        paths = {file.path for file in batch}
         yield {key: [file for file in files if file.path in paths] for key, files in new.items()}

@@ -8,11 +8,11 @@ from dataclasses import replace
 
 from pyspark.sql.types import StructType
 
-from assay.execution.context import Work
-from assay.execution.removal import Selection, take_out
+from assay.execution.context import ExecutionContext
+from assay.execution.removal import RowFilter, take_out
 from assay.flows.cdc import scd
 from assay.flows.cdc.apply import apply_changes
-from assay.flows.cdc.events import stored_capture
+from assay.flows.cdc.events import stored_cdc
 from assay.lake.erased import erased_list
 from assay.lake.state import DataFile
 from assay.logical import build, columns, keys
@@ -20,78 +20,80 @@ from assay.logical.build import alias, call, column, literal
 from assay.logical.columns import DELETES, SEQUENCE
 from assay.logical.keys import HASH
 from assay.logical.tree import Expression, Relation
-from assay.pipeline.compiled import CapturePlan
-from assay.pipeline.records import Capture, Dataset
+from assay.pipeline.compiled import CdcPlan
+from assay.pipeline.records import CdcSpec, Dataset
 
 _LAST = columns.PREFIX + "last"
 
 
-def snapshot_capture(dataset: Dataset) -> Capture | None:
-    captures = (flow.capture for flow in dataset.flows)
-    return next((one for one in captures if one and one.sequence_by is None), None)
+def snapshot_cdc(dataset: Dataset) -> CdcSpec | None:
+    cdc_specs = (flow.cdc for flow in dataset.flows)
+    return next((one for one in cdc_specs if one and one.sequence_by is None), None)
 
 
-def forget_erased(work: Work) -> None:
+def forget_erased(context: ExecutionContext) -> None:
     """Called once the snapshot without the erased rows has been applied."""
-    name = work.table.name
-    erasures = [one for one in work.draft.base.unfinished_erasures() if name in one.tables]
-    if not erasures or not (capture := _capture(work)):
+    name = context.table.name
+    erasures = [one for one in context.transaction.base.unfinished_erasures() if name in one.tables]
+    if not erasures or not (cdc := _cdc(context)):
         return
-    key = _key(capture)
-    origins = erased_list.origins(work.draft.store, erasures).select(columns.ORIGIN)
-    listed = work.spool(build.local(origins, columns.with_hidden(StructType(), columns.ORIGIN)))
-    own = Selection(
+    key = _key(cdc)
+    origins = erased_list.origins(context.transaction.store, erasures).select(columns.ORIGIN)
+    listed = context.materialize(
+        build.local(origins, columns.with_hidden(StructType(), columns.ORIGIN))
+    )
+    own = RowFilter(
         listed=listed.rows, names=columns.ORIGIN, values=[column(n) for n in columns.ORIGIN]
     )
-    gone = take_out(work, columns.EVENTS, own)
+    gone = take_out(context, columns.EVENTS, own)
     # Where a key has changed for no reason that origins show, its past was fed by the rows too.
-    is_new = call("==", column(columns.ENTRY), build.long(work.draft.number))
-    explained = _listed(work, work.rows_of(gone, columns.EVENTS), key)
-    unexplained = keys.not_matching(build.where(_events(work), is_new), [key], explained, [HASH])
-    fed = Selection(call("not", is_new), _listed(work, unexplained, key), [HASH], [key])
-    _settle(work, capture, gone + take_out(work, columns.EVENTS, fed))
+    is_new = call("==", column(columns.ENTRY), build.long(context.transaction.number))
+    explained = _listed(context, context.rows_of(gone, columns.EVENTS), key)
+    unexplained = keys.not_matching(build.where(_events(context), is_new), [key], explained, [HASH])
+    fed = RowFilter(call("not", is_new), _listed(context, unexplained, key), [HASH], [key])
+    _settle(context, cdc, gone + take_out(context, columns.EVENTS, fed))
 
 
-def forget_up_to(work: Work, named: Relation) -> None:
+def forget_up_to(context: ExecutionContext, named: Relation) -> None:
     """Take out these events. Their keys' earlier ones go too, or they would span the gap."""
-    if not (capture := _capture(work)):
+    if not (cdc := _cdc(context)):
         return
-    key = _key(capture)
+    key = _key(cdc)
     last = build.aggregate(named, [alias(key, HASH)], [alias(call("max", column(SEQUENCE)), _LAST)])
     until = [call("==", key, column(HASH)), call("<=", column(SEQUENCE), column(_LAST))]
-    going = build.join(_events(work), last, "left_semi", build.all_of(until))
+    going = build.join(_events(context), last, "left_semi", build.all_of(until))
     event = build.hashed([key, column(SEQUENCE)])
-    selection = Selection(listed=_listed(work, going, event), names=[HASH], values=[event])
-    _settle(work, capture, take_out(work, columns.EVENTS, selection))
+    row_filter = RowFilter(listed=_listed(context, going, event), names=[HASH], values=[event])
+    _settle(context, cdc, take_out(context, columns.EVENTS, row_filter))
 
 
-def _capture(work: Work) -> CapturePlan | None:
-    compiled = work.compiled
-    taking = snapshot_capture(compiled.dataset)
-    if not taking or not work.table.files_of(columns.EVENTS):
+def _cdc(context: ExecutionContext) -> CdcPlan | None:
+    compiled = context.compiled
+    taking = snapshot_cdc(compiled.dataset)
+    if not taking or not context.table.files_of(columns.EVENTS):
         return None
-    capture = compiled.capture or stored_capture(taking, work.table, compiled.generated)
-    work.compiled = replace(compiled, capture=capture)
-    return capture
+    cdc = compiled.cdc or stored_cdc(taking, context.table, compiled.generated)
+    context.compiled = replace(compiled, cdc=cdc)
+    return cdc
 
 
-def _settle(work: Work, capture: CapturePlan, gone: list[DataFile]) -> None:
+def _settle(context: ExecutionContext, cdc: CdcPlan, gone: list[DataFile]) -> None:
     """A key that has only deletes left goes too."""
-    key = _key(capture)
-    living = _listed(work, build.where(_events(work), call("not", column(DELETES))), key)
-    bare = _listed(work, keys.not_matching(_events(work), [key], living, [HASH]), key)
-    gone += take_out(work, columns.EVENTS, Selection(listed=bare, names=[HASH], values=[key]))
-    work.delivered, work.retracted, work.cleared = [], gone, False
-    apply_changes(work, capture, literal(False))
+    key = _key(cdc)
+    living = _listed(context, build.where(_events(context), call("not", column(DELETES))), key)
+    bare = _listed(context, keys.not_matching(_events(context), [key], living, [HASH]), key)
+    gone += take_out(context, columns.EVENTS, RowFilter(listed=bare, names=[HASH], values=[key]))
+    context.delivered, context.retracted, context.cleared = [], gone, False
+    apply_changes(context, cdc, literal(False))
 
 
-def _key(capture: CapturePlan) -> Expression:
-    return build.hashed(scd.key_values(capture))
+def _key(cdc: CdcPlan) -> Expression:
+    return build.hashed(scd.key_values(cdc))
 
 
-def _events(work: Work) -> Relation:
-    return work.rows_of(work.table.files_of(columns.EVENTS), columns.EVENTS)
+def _events(context: ExecutionContext) -> Relation:
+    return context.rows_of(context.table.files_of(columns.EVENTS), columns.EVENTS)
 
 
-def _listed(work: Work, rows: Relation, value: Expression) -> Relation:
-    return work.spool(build.select(rows, [alias(value, HASH)])).rows
+def _listed(context: ExecutionContext, rows: Relation, value: Expression) -> Relation:
+    return context.materialize(build.select(rows, [alias(value, HASH)])).rows

@@ -27,29 +27,29 @@ from assay.logical.schemas import spelt_as_in
 from assay.logical.tree import Expression, Relation
 from assay.pipeline import table_schema
 from assay.pipeline.catalog import Catalog
-from assay.pipeline.compiled import CapturePlan, Check, CompiledTable, Generated
-from assay.pipeline.records import Capture
+from assay.pipeline.compiled import CdcPlan, CompiledTable, Generated, ResolvedExpectation
+from assay.pipeline.records import CdcSpec
 
 START, END = "__START_AT", "__END_AT"
 _MARKS = (SEQUENCE, DELETES, TRUNCATES)
 
 
-def events_of(source: Relation, capture: Capture, version: Any, catalog: Catalog) -> Relation:
+def events_of(source: Relation, cdc: CdcSpec, version: Any, catalog: Catalog) -> Relation:
     """`source` is the user's plan, not yet resolved."""
     schema = catalog.schema(catalog.resolve(source))
-    for name in (*capture.keys, *capture.columns.names):
+    for name in (*cdc.keys, *cdc.columns.names):
         spelt_as_in(schema, name)
-    own = [name for name in capture.columns.pick(schema.names) if name not in (START, END)]
-    if left_out := {key.lower() for key in capture.keys} - {name.lower() for name in own}:
+    own = [name for name in cdc.columns.pick(schema.names) if name not in (START, END)]
+    if left_out := {key.lower() for key in cdc.keys} - {name.lower() for name in own}:
         raise CodeError(f"The key `{min(left_out)}` must be among the target's columns.")
-    sequence = capture.sequence_by or _version(version)
+    sequence = cdc.sequence_by or _version(version)
     marks = [
         alias(sequence, SEQUENCE),
-        alias(_test(capture.deletes), DELETES),
-        alias(_test(capture.truncates), TRUNCATES),
+        alias(_test(cdc.deletes), DELETES),
+        alias(_test(cdc.truncates), TRUNCATES),
     ]
     events = build.select(source, [*own, *marks])
-    if capture.scd_type == 1:
+    if cdc.scd_type == 1:
         return events
     open_ended = call("when", literal(False), column(SEQUENCE))
     return build.with_columns(events, {START: column(SEQUENCE), END: open_ended})
@@ -59,14 +59,14 @@ def target_columns(events: StructType) -> StructType:
     return StructType([field for field in events if field.name not in _MARKS])
 
 
-def plan_capture(table: CompiledTable, stored: TableState | None) -> CapturePlan | None:
+def plan_cdc(table: CompiledTable, stored: TableState | None) -> CdcPlan | None:
     """`stored` is the target, if its events stay."""
     flows = table.flows
-    captures = [flow.flow.capture for flow in flows if flow.flow.capture]
-    if not captures:
+    cdc_specs = [flow.flow.cdc for flow in flows if flow.flow.cdc]
+    if not cdc_specs:
         return None
-    first = captures[0]
-    if any(_rules(capture) != _rules(first) for capture in captures):
+    first = cdc_specs[0]
+    if any(_rules(cdc) != _rules(first) for cdc in cdc_specs):
         raise CodeError("The flows into one target must agree on keys, SCD type and tracking.")
     sequences = [StructType([flow.schema[SEQUENCE]]) for flow in flows]
     sequence = table_schema.storable(table_schema.from_queries(sequences))
@@ -78,15 +78,15 @@ def plan_capture(table: CompiledTable, stored: TableState | None) -> CapturePlan
     return _planned(first, table.schema, sequence, table.generated)
 
 
-def stored_capture(capture: Capture, stored: TableState, generated: Generated) -> CapturePlan:
+def stored_cdc(cdc: CdcSpec, stored: TableState, generated: Generated) -> CdcPlan:
     """For a target whose function of snapshots has no further one."""
     sequence = StructType([stored.visible_schema(columns.EVENTS)[SEQUENCE]])
-    return _planned(capture, stored.visible_schema(), sequence, generated)
+    return _planned(cdc, stored.visible_schema(), sequence, generated)
 
 
 def _planned(
-    first: Capture, target: StructType, sequence: StructType, generated: Generated
-) -> CapturePlan:
+    first: CdcSpec, target: StructType, sequence: StructType, generated: Generated
+) -> CdcPlan:
     keys = tuple(spelt_as_in(target, key) for key in first.keys)
     values = [name for name in target.names if name not in (*keys, START, END)]
     for name in (*first.tracked.names, *(first.ignore_nulls.names if first.ignore_nulls else ())):
@@ -99,7 +99,7 @@ def _planned(
     # A generated column starts no version, unless it is asked for and is known before the versions.
     asked = () if first.tracked.excepted else first.tracked.pick(used)
     untracked = [n for n in used if n not in asked or used[n] & {START.lower(), END.lower()}]
-    return CapturePlan(
+    return CdcPlan(
         keys=keys,
         scd_type=first.scd_type,
         tracked=tuple(name for name in first.tracked.pick(values) if name not in untracked),
@@ -109,20 +109,27 @@ def _planned(
     )
 
 
-def event_checks(checks: Sequence[Check], capture: CapturePlan) -> tuple[Check, ...]:
+def event_expectations(
+    expectations: Sequence[ResolvedExpectation], cdc: CdcPlan
+) -> tuple[ResolvedExpectation, ...]:
     """The target's rules judge what would become a row, which a delete would not."""
     no_row = [column(DELETES), column(TRUNCATES)]
-    has_key = [column(TRUNCATES), *(call("isnotnull", column(key)) for key in capture.keys)]
+    has_key = [column(TRUNCATES), *(call("isnotnull", column(key)) for key in cdc.keys)]
     return (
-        *(replace(check, condition=build.any_of([*no_row, check.condition])) for check in checks),
-        Check("null_sequence", call("isnotnull", column(SEQUENCE)), "drop", None, own=False),
-        Check("null_key", build.any_of(has_key), "drop", None, own=False),
+        *(
+            replace(expectation, condition=build.any_of([*no_row, expectation.condition]))
+            for expectation in expectations
+        ),
+        ResolvedExpectation(
+            "null_sequence", call("isnotnull", column(SEQUENCE)), "drop", None, own=False
+        ),
+        ResolvedExpectation("null_key", build.any_of(has_key), "drop", None, own=False),
     )
 
 
-def _rules(capture: Capture) -> object:
-    keys = sorted(key.lower() for key in capture.keys)
-    return keys, capture.scd_type, capture.tracked, capture.ignore_nulls
+def _rules(cdc: CdcSpec) -> object:
+    keys = sorted(key.lower() for key in cdc.keys)
+    return keys, cdc.scd_type, cdc.tracked, cdc.ignore_nulls
 
 
 def _version(version: Any) -> Expression:

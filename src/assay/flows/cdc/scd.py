@@ -13,7 +13,7 @@ from assay.logical.columns import DELETES, SEQUENCE, TRUNCATES
 from assay.logical.conversion import converted
 from assay.logical.keys import HASH
 from assay.logical.tree import Expression, Relation
-from assay.pipeline.compiled import CapturePlan
+from assay.pipeline.compiled import CdcPlan
 
 PLACE = columns.PREFIX + "place"
 """An event's rank among those with its HASH. Together they name the event."""
@@ -25,51 +25,49 @@ _BEATEN, _LIFE, _STARTS, _RUN, _LAST = (
 )
 
 
-def key_values(capture: CapturePlan) -> list[Expression]:
-    return keys.comparables(capture.events, capture.keys)
+def key_values(cdc: CdcPlan) -> list[Expression]:
+    return keys.comparables(cdc.events, cdc.keys)
 
 
-def placed(events: Relation, capture: CapturePlan) -> Relation:
+def placed(events: Relation, cdc: CdcPlan) -> Relation:
     """Add PLACE and TIED to events that have their HASH. Of two that tie, the later one wins."""
-    sequence = _sequence(column(SEQUENCE), capture)
+    sequence = _sequence(column(SEQUENCE), cdc)
     arrival = [column(name) for name in columns.ORIGIN]
     order = [build.ordered(value, nulls_first=True) for value in (*sequence, *arrival)]
     rows = build.with_columns(
         events, {PLACE: build.over(call("row_number"), [column(HASH)], order)}
     )
-    same = [*key_values(capture), *sequence]
+    same = [*key_values(cdc), *sequence]
     before, after = (
         call("isnotnull", _over(call(f, column(PLACE)), same)) for f in ("lag", "lead")
     )
     return build.with_columns(rows, {TIED: build.flag(before), _BEATEN: after})
 
 
-def rows_of(
-    events: Relation, truncates: Relation | None, capture: CapturePlan, now: datetime
-) -> Relation:
+def rows_of(events: Relation, truncates: Relation | None, cdc: CdcPlan, now: datetime) -> Relation:
     """The `placed` events that stand for a row of the target, with that row's values."""
-    by = key_values(capture)
-    generated = {n: set_clock_in(e, now, landed=False) for n, e in capture.generated.items()}
+    by = key_values(cdc)
+    generated = {n: set_clock_in(e, now, landed=False) for n, e in cdc.generated.items()}
     rows = build.where(events, call("not", column(TRUNCATES)))
     if truncates is not None:
-        rows = _after_last(rows, truncates, capture)
-    if capture.ignoring_nulls:
+        rows = _after_last(rows, truncates, cdc)
+    if cdc.ignoring_nulls:
         lives = build.with_columns(rows, {_LIFE: _running_count(column(DELETES), by)})
         filled = {
-            name: _filled(column(name), capture.events[name].dataType, [*by, column(_LIFE)])
-            for name in capture.ignoring_nulls
+            name: _filled(column(name), cdc.events[name].dataType, [*by, column(_LIFE)])
+            for name in cdc.ignoring_nulls
         }
         rows = build.with_columns(lives, filled)
     rows = build.where(rows, call("not", column(_BEATEN)))
-    if capture.scd_type == 1:
+    if cdc.scd_type == 1:
         rows = build.with_columns(
             rows, {_LAST: call("isnull", _over(call("lead", column(PLACE)), by))}
         )
     else:
         tracked = {
-            name: _unless_deleted(generated[name]) for name in capture.tracked if name in generated
+            name: _unless_deleted(generated[name]) for name in cdc.tracked if name in generated
         }
-        rows = _versions(build.with_columns(rows, tracked), by, capture)
+        rows = _versions(build.with_columns(rows, tracked), by, cdc)
     rows = build.where(rows, build.all_of([column(_LAST), call("not", column(DELETES))]))
     return build.with_columns(rows, generated)
 
@@ -78,9 +76,9 @@ def _unless_deleted(value: Expression) -> Expression:
     return call("when", call("not", column(DELETES)), value)
 
 
-def _versions(rows: Relation, by: list[Expression], capture: CapturePlan) -> Relation:
+def _versions(rows: Relation, by: list[Expression], cdc: CdcPlan) -> Relation:
     """A run of events that agree on the tracked columns is one row, with the last values."""
-    compared = [column(DELETES), *keys.comparables(capture.events, capture.tracked)]
+    compared = [column(DELETES), *keys.comparables(cdc.events, cdc.tracked)]
     same = build.all_of(call("<=>", value, _over(call("lag", value), by)) for value in compared)
     rows = build.with_columns(rows, {_STARTS: call("not", same)})
     rows = build.with_columns(rows, {_RUN: _running_count(column(_STARTS), by)})
@@ -88,17 +86,17 @@ def _versions(rows: Relation, by: list[Expression], capture: CapturePlan) -> Rel
         START: _over(call("first", column(SEQUENCE)), [*by, column(_RUN)], running=True),
         END: _over(call("lead", column(SEQUENCE)), by),
     }
-    own = capture.events[SEQUENCE].dataType
+    own = cdc.events[SEQUENCE].dataType
     rows = build.with_columns(
         rows,
         {**ends, _LAST: call("coalesce", _over(call("lead", column(_STARTS)), by), literal(True))},
     )
-    stored = {name: converted(column(name), own, capture.events[name].dataType) for name in ends}
+    stored = {name: converted(column(name), own, cdc.events[name].dataType) for name in ends}
     return build.with_columns(rows, stored)
 
 
-def _after_last(rows: Relation, truncates: Relation, capture: CapturePlan) -> Relation:
-    own = [*_sequence(column(SEQUENCE), capture), *map(column, columns.ORIGIN)]
+def _after_last(rows: Relation, truncates: Relation, cdc: CdcPlan) -> Relation:
+    own = [*_sequence(column(SEQUENCE), cdc), *map(column, columns.ORIGIN)]
     names = [f"{columns.PREFIX}cut_{index}" for index in range(len(own))]
     cuts = build.select(truncates, map(build.alias, own, names))
     earlier = literal(False)
@@ -126,8 +124,8 @@ def _filled(value: Expression, data_type: DataType, by: Sequence[Expression]) ->
     )
 
 
-def _sequence(value: Expression, capture: CapturePlan) -> list[Expression]:
-    return _flattened(value, capture.events[SEQUENCE].dataType)
+def _sequence(value: Expression, cdc: CdcPlan) -> list[Expression]:
+    return _flattened(value, cdc.events[SEQUENCE].dataType)
 
 
 def _flattened(value: Expression, data_type: DataType) -> list[Expression]:

@@ -22,10 +22,10 @@ _READERS = {
 
 def next_query(flow: Flow, state: FlowState | None) -> tuple[Relation, Any] | None:
     """A flow's query, with its version if it is the next of a function's snapshots."""
-    if flow.capture is None or flow.capture.snapshots is None:
+    if flow.cdc is None or flow.cdc.snapshots is None:
         return flow.query(), None
     last = _decoded(state.snapshot) if state and state.snapshot else None
-    found = flow.capture.snapshots(last)
+    found = flow.cdc.snapshots(last)
     if found is None:
         return None
     version = found[1]

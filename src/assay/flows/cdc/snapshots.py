@@ -1,6 +1,6 @@
 """Turns a snapshot into change events, by setting it against the target's current rows."""
 
-from assay.execution.context import Work
+from assay.execution.context import ExecutionContext
 from assay.execution.expectations import deliver
 from assay.execution.origins import DUPLICATE, rank_duplicates
 from assay.execution.query import FlowRun
@@ -13,64 +13,66 @@ from assay.logical.conversion import converted
 from assay.logical.keys import HASH
 from assay.logical.schemas import visible_schema
 from assay.logical.tree import Expression, Relation
-from assay.pipeline.compiled import CapturePlan, CompiledFlow
+from assay.pipeline.compiled import CdcPlan, CompiledFlow
 
 _ROW = columns.PREFIX + "row"
 
 
-def version_of(work: Work, flow: CompiledFlow) -> Expression:
-    return literal(work.now if flow.version is None else flow.version)
+def version_of(context: ExecutionContext, flow: CompiledFlow) -> Expression:
+    return literal(context.now if flow.version is None else flow.version)
 
 
-def deliver_snapshot(run: FlowRun, capture: CapturePlan) -> None:
+def deliver_snapshot(run: FlowRun, cdc: CdcPlan) -> None:
     """Keys whose rows are as the target has them count as filtered."""
-    work, schema = run.work, run.flow.schema
+    context, schema = run.context, run.flow.schema
     tracer, with_rows = run.counting_tracer(rank_duplicates), run.binder(run.whole)
     rows = with_rows(tracer.trace(run.plan))
-    snapshot = work.spool(build.with_columns(rows, {SEQUENCE: version_of(work, run.flow)}))
+    snapshot = context.materialize(
+        build.with_columns(rows, {SEQUENCE: version_of(context, run.flow)})
+    )
     run.count_unmatched(tracer, with_rows, snapshot.count)
     given = {field.name.lower(): field for field in schema}
     stored = {
         wanted.name: converted(column(own.name), own.dataType, wanted.dataType)
-        for wanted in work.compiled.schema
+        for wanted in context.compiled.schema
         if (own := given.get(wanted.name.lower())) and wanted.name not in (START, END)
     }
-    current = _hashed(_current(run, capture), capture, list(stored))
-    theirs = _hashed(build.with_columns(snapshot.rows, stored), capture, list(stored))
-    differing = work.spool(
+    current = _hashed(_current(run, cdc), cdc, list(stored))
+    theirs = _hashed(build.with_columns(snapshot.rows, stored), cdc, list(stored))
+    differing = context.materialize(
         build.select(keys.not_matching(theirs, [column(_ROW)], current, [_ROW]), [HASH])
     )
-    key = [
-        build.hashed([keys.comparable(stored[k], capture.events[k].dataType) for k in capture.keys])
-    ]
+    key = [build.hashed([keys.comparable(stored[k], cdc.events[k].dataType) for k in cdc.keys])]
     missing = keys.not_matching(current, [column(HASH)], theirs, [HASH])
-    deletes = work.spool(_deletes(run, capture, missing))
-    work.tally.rows_in += snapshot.count
-    work.tally.read += snapshot.count + deletes.count
-    work.tally.filtered += work.engine.count(
+    deletes = context.materialize(_deletes(run, cdc, missing))
+    context.row_counter.rows_in += snapshot.count
+    context.row_counter.read += snapshot.count + deletes.count
+    context.row_counter.filtered += context.engine.count(
         keys.not_matching(snapshot.rows, key, differing.rows, [HASH])
     )
-    deliver(work, run.flow, keys.matching(snapshot.rows, key, differing.rows, [HASH]), schema)
+    deliver(context, run.flow, keys.matching(snapshot.rows, key, differing.rows, [HASH]), schema)
     if deletes.count:
-        deliver(work, run.flow, deletes.rows, visible_schema(work.engine.schema(deletes.rows)))
+        deliver(
+            context, run.flow, deletes.rows, visible_schema(context.engine.schema(deletes.rows))
+        )
 
 
-def _current(run: FlowRun, capture: CapturePlan) -> Relation:
-    rows = run.work.rows_of(run.work.table.files_of())
-    return rows if capture.scd_type == 1 else build.where(rows, call("isnull", column(END)))
+def _current(run: FlowRun, cdc: CdcPlan) -> Relation:
+    rows = run.context.rows_of(run.context.table.files_of())
+    return rows if cdc.scd_type == 1 else build.where(rows, call("isnull", column(END)))
 
 
-def _hashed(rows: Relation, capture: CapturePlan, names: list[str]) -> Relation:
-    whole = keys.exact_hash(keys.comparables(capture.events, names))
-    return build.with_columns(rows, {HASH: build.hashed(scd.key_values(capture)), _ROW: whole})
+def _hashed(rows: Relation, cdc: CdcPlan, names: list[str]) -> Relation:
+    whole = keys.exact_hash(keys.comparables(cdc.events, names))
+    return build.with_columns(rows, {HASH: build.hashed(scd.key_values(cdc)), _ROW: whole})
 
 
-def _deletes(run: FlowRun, capture: CapturePlan, missing: Relation) -> Relation:
+def _deletes(run: FlowRun, cdc: CdcPlan, missing: Relation) -> Relation:
     values = {
-        SEQUENCE: version_of(run.work, run.flow),
+        SEQUENCE: version_of(run.context, run.flow),
         DELETES: literal(True),
         TRUNCATES: literal(False),
         **{name: build.null(columns.TYPES[name]) for name in columns.CARRIED},
         DUPLICATE: build.flag(literal(False)),
     }
-    return build.with_columns(build.select(missing, capture.keys), values)
+    return build.with_columns(build.select(missing, cdc.keys), values)

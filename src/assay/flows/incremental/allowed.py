@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from assay.flows.incremental import allowed_functions
 from assay.logical import driving_path, sorts, tree
 from assay.logical.functions import function_name
-from assay.logical.scans import leaf_of
+from assay.logical.scans import scan_of
 from assay.logical.tree import Expression, Relation
 
 _JOIN = "left right join_condition join_type using_columns join_data_type"
@@ -81,7 +81,7 @@ def unlisted_in(plan: Relation) -> str:
 
 def operator_of(node: Relation) -> str:
     kind, body = tree.kind(node), tree.body(node)
-    if leaf_of(node):
+    if scan_of(node):
         kind = "scan"
     elif kind == "join":
         kind = f"{driving_path.join_type(node)} join"

@@ -10,10 +10,10 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from assay.logical import build, driving_path, keys, tree
-from assay.logical.scans import Leaf, World, leaf_of
+from assay.logical.scans import Scan, World, scan_of
 from assay.logical.tree import Relation
 
-HasRows = Callable[[Leaf], bool]
+HasRows = Callable[[Scan], bool]
 
 _CHANGED: dict[World, World] = {"old": "removed", "new": "added"}
 
@@ -24,8 +24,8 @@ def changed_rows(plan: Relation, has_rows: HasRows) -> list[Relation]:
 
 
 def _variants(node: Relation, world: World, has_rows: HasRows) -> Iterator[Relation]:
-    if leaf := leaf_of(node):
-        if has_rows(changed := replace(leaf, world=_CHANGED[world])):
+    if scan := scan_of(node):
+        if has_rows(changed := replace(scan, world=_CHANGED[world])):
             made = tree.copy(node)
             tree.replace(made, changed.relation())
             yield made
@@ -77,5 +77,5 @@ def _with(node: Relation, swaps: list[tuple[Relation, Relation]]) -> Relation:
 def _in_world(plan: Relation, world: World) -> Relation:
     return tree.rewrite(
         plan,
-        lambda node: replace(leaf, world=world).relation() if (leaf := leaf_of(node)) else None,
+        lambda node: replace(scan, world=world).relation() if (scan := scan_of(node)) else None,
     )

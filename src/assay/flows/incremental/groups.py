@@ -10,9 +10,9 @@ from assay.logical import build, columns, keys, tree
 from assay.logical.build import alias, call, column
 from assay.logical.event_time import tumbling_start
 from assay.logical.functions import function_name
-from assay.logical.refresh_keys import Pivot, key_expressions
+from assay.logical.refresh_keys import RefreshKey, key_expressions
 from assay.logical.resolver import Resolver
-from assay.logical.scans import leaves
+from assay.logical.scans import scans_in
 from assay.logical.tree import Expression, Relation
 
 OPENS = columns.PREFIX + "opens"
@@ -28,7 +28,7 @@ def key_value(index: int) -> str:
 
 @dataclass(frozen=True)
 class Groups:
-    pivot: Pivot
+    refresh_key: RefreshKey
     plan: Relation
     resolver: Resolver
     salt: str
@@ -36,9 +36,9 @@ class Groups:
     @property
     def keys(self) -> list[Expression]:
         """Over the pivot's source."""
-        if self.pivot.kind == "aggregate":
-            return key_expressions(self.pivot.node(self.plan))
-        return list(self.pivot.keys)
+        if self.refresh_key.kind == "aggregate":
+            return key_expressions(self.refresh_key.node(self.plan))
+        return list(self.refresh_key.keys)
 
     def label(self, rows: Relation) -> Relation:
         """Add GROUP and CLOSES to the rows at the pivot's marker."""
@@ -49,10 +49,10 @@ class Groups:
 
     def touched(self, traced: Relation) -> Relation:
         """The groups that some traced rows of the source are in, with their keys and inputs."""
-        if self.pivot.kind == "origin":
+        if self.refresh_key.kind == "origin":
             return build.aggregate(traced, [columns.GROUP, columns.INPUT])
         rows = traced
-        if self.pivot.kind == "aggregate":
+        if self.refresh_key.kind == "aggregate":
             numbered = [alias(key, f"key_{index}") for index, key in enumerate(self.keys)]
             rows = build.aggregate(traced, [*numbered, columns.INPUT])
         named = self._names(rows)
@@ -62,7 +62,7 @@ class Groups:
         self, rows: Relation, touched: Relation, times: tuple[datetime, datetime] | None
     ) -> Relation:
         """What `label` gives for the touched groups, whose windows lie within `times`."""
-        if self.pivot.kind == "aggregate":
+        if self.refresh_key.kind == "aggregate":
             rows = self._with_less_input(rows, touched, times)
         return self.only(rows, touched)
 
@@ -99,14 +99,14 @@ class Groups:
 
     def _names(self, rows: Relation) -> Mapping[str, Expression]:
         opens = closes = build.null(_TIME)
-        if self.pivot.kind == "origin":
+        if self.refresh_key.kind == "origin":
             parts = [
-                build.literal(leaves(rows)[0].key),
+                build.literal(scans_in(rows)[0].key),
                 *map(column, (*columns.ORIGIN, columns.GROUP)),
             ]
             return {columns.GROUP: keys.exact_hash(parts), columns.CLOSES: closes}
         values = self.keys
-        if self.pivot.kind == "aggregate":  # whose output begins with its keys
+        if self.refresh_key.kind == "aggregate":  # whose output begins with its keys
             values = [column(name) for name in self.resolver(rows).names[: len(values)]]
         types = self.resolver(build.select(rows, values)) if values else ()
         plain, starts, bounded = [], [], {}

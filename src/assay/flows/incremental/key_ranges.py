@@ -12,7 +12,7 @@ from assay.logical.event_time import delay_of, watermark_below
 from assay.logical.functions import function_name
 from assay.logical.names import parse_name
 from assay.logical.resolver import Resolver
-from assay.logical.scans import Leaf, leaf_of
+from assay.logical.scans import Scan, scan_of
 from assay.logical.tree import Expression, Relation
 
 _TIMES = (DateType, TimestampType, TimestampNTZType)
@@ -87,8 +87,8 @@ def _cut_from(key: Expression) -> tuple[Expression, timedelta] | None:
 
 def _below(name: str, node: Relation, resolver: Resolver, slack: timedelta) -> KeyColumn | None:
     kind = tree.kind(node)
-    if leaf := leaf_of(node):
-        return _stored(name, leaf, slack)
+    if scan := scan_of(node):
+        return _stored(name, scan, slack)
     if kind == "join":
         shared = {column.lower() for column in node.join.using_columns}
         theirs = {column.lower() for column in resolver(driving_path.other_side(node)).names}
@@ -112,8 +112,8 @@ def _below(name: str, node: Relation, resolver: Resolver, slack: timedelta) -> K
     return _below(name, driving_path.below(node)[0], resolver, slack)
 
 
-def _stored(name: str, leaf: Leaf, slack: timedelta) -> KeyColumn | None:
-    field = next((field for field in leaf.schema if field.name.lower() == name), None)
+def _stored(name: str, scan: Scan, slack: timedelta) -> KeyColumn | None:
+    field = next((field for field in scan.schema if field.name.lower() == name), None)
     if field is None or not isinstance(field.dataType, (*_TIMES, IntegralType, StringType)):
         return None
     own = field.dataType

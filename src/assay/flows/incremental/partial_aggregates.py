@@ -31,7 +31,7 @@ _MOST_DIGITS = 38
 
 
 @dataclass(frozen=True)
-class Split:
+class TwoPhaseAggregate:
     keys: list[Expression]
     parts: list[Expression]
     merged: list[Expression]
@@ -49,7 +49,7 @@ class Split:
         return build.aggregate(partials, self.merged[:count], self.merged[count:])
 
 
-def split(aggregate: Relation, resolver: Resolver) -> Split | None:
+def split(aggregate: Relation, resolver: Resolver) -> TwoPhaseAggregate | None:
     """None if one of its functions cannot be merged."""
     source = aggregate.aggregate.input
     written = key_expressions(aggregate)
@@ -88,7 +88,7 @@ def split(aggregate: Relation, resolver: Resolver) -> Split | None:
         return None
     numbered = [f"key_{index}" for index in range(len(written))]
     merged = list(map(alias, [*map(column, numbered), *values], names))
-    return Split(list(map(alias, written, numbered)), parts, merged)
+    return TwoPhaseAggregate(list(map(alias, written, numbered)), parts, merged)
 
 
 def _total(

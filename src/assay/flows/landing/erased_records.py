@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql.types import StructType
 
-from assay.connectors.contract import RECORD, Held, Malformed, NewColumns, Piece, Receipt, Source
+from assay.connectors.contract import RECORD, Held, Malformed, NewColumns, Receipt, Source, Split
 from assay.engine.python_values import records_of
 from assay.errors import UsageError
 from assay.lake import inputs
@@ -33,19 +33,19 @@ class Screened(NamedTuple):
     """Records that are seen to be gone from their files."""
 
 
-def screen(store: Store, snapshot: Snapshot, read: OpenRead, pieces: Sequence[Piece]) -> Screened:
+def screen(store: Store, snapshot: Snapshot, read: OpenRead, splits: Sequence[Split]) -> Screened:
     known = erased_list.by_name(store, snapshot.erasures.values())
     roaming, found = _roaming(read, known), Screened({}, [], [])
-    for piece in pieces:
-        here = [one for one in known.get(piece.name, ()) if _is_read_alike(one, read)]
-        if piece.until is not None:  # an offset names one message for good
-            found.numbers[piece.name] = {one.record for one in here}
+    for split in splits:
+        here = [one for one in known.get(split.name, ()) if _is_read_alike(one, read)]
+        if split.until is not None:  # an offset names one message for good
+            found.numbers[split.name] = {one.record for one in here}
         elif wanted := [*here, *roaming]:
-            search = _search(read, piece, wanted)
-            found.numbers[piece.name] = search.numbers
+            search = _search(read, split, wanted)
+            found.numbers[split.name] = search.numbers
             gone = [one for one in search.missing if not erased_files.is_cleaned(store, one)]
             if any(_has_new_records(store, search, one) for one in _one_per_list(gone)):
-                found.held.append(_may_be_edited(piece.name))
+                found.held.append(_may_be_edited(split.name))
             else:
                 found.deleted.extend(gone)
     return found
@@ -53,7 +53,7 @@ def screen(store: Store, snapshot: Snapshot, read: OpenRead, pieces: Sequence[Pi
 
 def refuse_edited(store: Store, snapshot: Snapshot, read: OpenRead) -> None:
     """For a full refresh, which would lose the rows of a file that it held."""
-    if held := screen(store, snapshot, read, read.pieces).held:
+    if held := screen(store, snapshot, read, read.splits).held:
         raise UsageError(f"{held[0].name} cannot land. {held[0].cause}")
 
 
@@ -69,36 +69,36 @@ def refuse_unrecognised(
     """A changed file may not land if an erased record could be neither told nor placed in it."""
     for erasure in snapshot.erasures.values():
         known = erased_list.by_name(store, [erasure])
-        for piece in (p for p in read.pieces if p.name in known and p.until is None):
+        for split in (p for p in read.splits if p.name in known and p.until is None):
             doubtful = [
                 one
-                for one in known[piece.name]
-                if not (one.fingerprint and erasure.finished) and piece.first_record <= one.record
+                for one in known[split.name]
+                if not (one.fingerprint and erasure.finished) and split.first_record <= one.record
             ]
-            if not doubtful or _is_as_then(read, piece, doubtful[0]):
+            if not doubtful or _is_as_then(read, split, doubtful[0]):
                 continue
             if not erasure.finished:  # it would take the records that now have those origins
                 raise UsageError(
-                    f"{piece.name} has changed, and an erasure of its records is not finished.",
+                    f"{split.name} has changed, and an erasure of its records is not finished.",
                     hint="`assay maintain` finishes it.",
                 )
-            landed = inputs.matching(store, table, read.key, "name", [piece.name]) if table else []
+            landed = inputs.matching(store, table, read.key, "name", [split.name]) if table else []
             since = [one for one in landed if one.entry > erasure.entry and one.first_record == 1]
-            if piece.name not in vouched and all(o.digest == doubtful[0].digest for o in since):
+            if split.name not in vouched and all(o.digest == doubtful[0].digest for o in since):
                 raise UsageError(
-                    f"Records of {piece.name} were erased. It had changed or gone by then, so "
+                    f"Records of {split.name} were erased. It had changed or gone by then, so "
                     "Assay cannot tell whether it still holds them.",
-                    hint=f"Once it does not: assay reload {quote(piece.name)} --cleaned",
+                    hint=f"Once it does not: assay reload {quote(split.name)} --cleaned",
                 )
 
 
 def fingerprints(
-    source: Source, piece: Piece, schema: StructType, salt: str, only: Set[int] | None = None
+    source: Source, split: Split, schema: StructType, salt: str, only: Set[int] | None = None
 ) -> Iterator[tuple[int, str] | Receipt | Held]:
     """Each record's number and fingerprint, by the columns of `schema`."""
     reading: StructType | None = schema
     while reading is not None:
-        items, reading = source.read([piece], reading), None
+        items, reading = source.read([split], reading), None
         for item in items:
             if isinstance(item, NewColumns):
                 reading = item.schema
@@ -141,7 +141,7 @@ def _roaming(read: OpenRead, known: dict[str, list[Erased]]) -> list[Erased]:
         return own
     if read.request.streaming and read.state:
         return []
-    present = {piece.name for piece in read.pieces}
+    present = {split.name for split in read.splits}
     return [one for one in own if one.name not in present]
 
 
@@ -154,14 +154,14 @@ class _Search:
     """Hashes of its other records, by the columns and the salt."""
 
 
-def _search(read: OpenRead, piece: Piece, wanted: list[Erased]) -> _Search:
+def _search(read: OpenRead, split: Split, wanted: list[Erased]) -> _Search:
     hashes: dict[tuple[str, str], set[str]] = defaultdict(set)
     for one in (one for one in wanted if one.fingerprint):
         hashes[one.columns, one.salt].add(one.fingerprint)
     found, met, digest = _Search(), set(), ""
     for (columns, salt), sought in hashes.items():
         others = found.others[columns, salt] = array("q")
-        for item in fingerprints(read.source, piece, parse_schema(columns), salt):
+        for item in fingerprints(read.source, split, parse_schema(columns), salt):
             if isinstance(item, Receipt):
                 digest = item.digest
             elif isinstance(item, Held):  # the read itself will hold it
@@ -172,23 +172,23 @@ def _search(read: OpenRead, piece: Piece, wanted: list[Erased]) -> _Search:
             else:
                 others.append(erased_files.short(item[1]))
     told = {(one.name, one.record) for one in wanted if one.fingerprint in met}
-    _place(found, read, piece, digest, [o for o in wanted if (o.name, o.record) not in told])
+    _place(found, read, split, digest, [o for o in wanted if (o.name, o.record) not in told])
     return found
 
 
-def _place(found: _Search, read: OpenRead, piece: Piece, digest: str, untold: list[Erased]) -> None:
+def _place(found: _Search, read: OpenRead, split: Split, digest: str, untold: list[Erased]) -> None:
     """In the same bytes a record is where it was, even if this release parses it otherwise."""
     as_then: dict[tuple[str, str], bool] = {}
     for one in untold:
         if one.digest and digest:
             is_placed = one.digest == digest
-        elif is_placed := one.name == piece.name and bool(one.digest or not one.fingerprint):
+        elif is_placed := one.name == split.name and bool(one.digest or not one.fingerprint):
             if (version := (one.version, one.digest)) not in as_then:
-                as_then[version] = _is_as_then(read, piece, one)
+                as_then[version] = _is_as_then(read, split, one)
             is_placed = as_then[version]
         if is_placed:
             found.numbers.add(one.record)
-        elif one.name == piece.name and one.fingerprint and piece.first_record <= one.record:
+        elif one.name == split.name and one.fingerprint and split.first_record <= one.record:
             found.missing.append(one)
 
 
@@ -209,8 +209,8 @@ def _may_be_edited(name: str) -> Held:
     )
 
 
-def _is_as_then(read: OpenRead, piece: Piece, record: Erased) -> bool:
+def _is_as_then(read: OpenRead, split: Split, record: Erased) -> bool:
     if not record.digest:
-        return record.version == version_of(piece)
-    items = fingerprints(read.source, piece, read.schema, "", only=set())
+        return record.version == version_of(split)
+    items = fingerprints(read.source, split, read.schema, "", only=set())
     return any(isinstance(item, Receipt) and item.digest == record.digest for item in items)

@@ -6,17 +6,17 @@ from datetime import datetime
 
 from pyspark.sql.types import StructType
 
-from assay.connectors.contract import Piece
+from assay.connectors.contract import Split
 from assay.connectors.worker_read import FILE_FIELDS, file_column
 from assay.errors import UpdateError
-from assay.execution.context import Work
+from assay.execution.context import ExecutionContext
 from assay.execution.expectations import stamps
 from assay.execution.lost_values import count_lost
 from assay.execution.origins import rank_duplicates
 from assay.execution.query import FlowRun
 from assay.execution.removal import clear, of_flow, retract, take_out
 from assay.execution.type_widening import widen
-from assay.flows.landing.source_read import Delivery
+from assay.flows.landing.source_read import SourceRead
 from assay.flows.watermarks import watermarks
 from assay.lake import inputs
 from assay.lake.inputs import Landing
@@ -30,72 +30,73 @@ _ORIGIN = (*columns.ORIGIN, columns.LANDED)
 
 
 def land_directly(
-    run: FlowRun, read: OpenRead, pieces: Sequence[Piece], watermark: datetime | None
+    run: FlowRun, read: OpenRead, splits: Sequence[Split], watermark: datetime | None
 ) -> datetime | None:
     """Gives the new watermark."""
-    work = run.work
-    delivery = Delivery(work, read, pieces, columns.flow_tag(run.flow.name))
-    if replaced := delivery.replaced():
-        retract(work, replaced)
-    rows = delivery.rows(columns.with_hidden(run.flow.inputs[0].schema, _ORIGIN))
+    context = run.context
+    source_read = SourceRead(context, read, splits, columns.flow_tag(run.flow.name))
+    if replaced := source_read.replaced():
+        retract(context, replaced)
+    rows = source_read.rows(columns.with_hidden(run.flow.inputs[0].schema, _ORIGIN))
     casts = any(lossy_casts(run.flow.plan))
     if casts or not shapes.is_one_pass(run.flow.plan):
-        rows = work.spool(rows).rows
-        delivery.finish()
+        rows = context.materialize(rows).rows
+        source_read.finish()
         watermark = watermarks.advance(run, lambda _: rows, watermark)
-    tracer, written = run.counting_tracer(rank_duplicates), len(work.output)
+    tracer, written = run.counting_tracer(rank_duplicates), len(context.output)
     run.deliver(
         tracer,
         tracer.trace(run.plan),
         run.binder(lambda _: rows),
-        delivery.finish,
-        delivery.cluster(),
+        source_read.finish,
+        source_read.cluster(),
     )
-    count_lost(run, lambda _: rows, work.output[written:])
+    count_lost(run, lambda _: rows, context.output[written:])
     return watermark
 
 
-def prepare_kept(work: Work, read: OpenRead) -> None:
+def prepare_kept(context: ExecutionContext, read: OpenRead) -> None:
     part = columns.kept_from(read.key)
     if read.state is None or not (read.request.streaming or read.unchanged):
-        forget_kept(work, read.key)
-    before, parts = work.table, (part, columns.removed_from(part), columns.aside_from(part))
+        forget_kept(context, read.key)
+    before, parts = context.table, (part, columns.removed_from(part), columns.aside_from(part))
     for name in parts:
-        work.draft.note(work.table.name, name, columns=_kept_schema(read).json())
-    widen(work, before, *parts)
+        context.transaction.note(context.table.name, name, columns=_kept_schema(read).json())
+    widen(context, before, *parts)
 
 
-def forget_kept(work: Work, key: str) -> None:
-    clear(work, columns.kept_from(key))
-    clear(work, columns.aside_from(columns.kept_from(key)))
-    take_out(work, columns.QUARANTINE, of_flow(columns.flow_tag(key)))
+def forget_kept(context: ExecutionContext, key: str) -> None:
+    clear(context, columns.kept_from(key))
+    clear(context, columns.aside_from(columns.kept_from(key)))
+    take_out(context, columns.QUARANTINE, of_flow(columns.flow_tag(key)))
 
 
-def keep(work: Work, read: OpenRead, pieces: Sequence[Piece]) -> None:
+def keep(context: ExecutionContext, read: OpenRead, splits: Sequence[Split]) -> None:
     """Store the records as they came, so that the flow can read them like a table."""
     part, tag = columns.kept_from(read.key), columns.flow_tag(read.key)
-    delivery = Delivery(work, read, pieces, tag)
-    if replaced := delivery.replaced():
-        work.add(columns.removed_from(part), take_out(work, part, replaced))
-        take_out(work, columns.aside_from(part), replaced)
+    source_read = SourceRead(context, read, splits, tag)
+    if replaced := source_read.replaced():
+        context.add(columns.removed_from(part), take_out(context, part, replaced))
+        take_out(context, columns.aside_from(part), replaced)
         unread = build.all_of([replaced.condition, of_flow(tag).condition])
-        take_out(work, columns.QUARANTINE, replace(replaced, condition=unread))
-    rows = delivery.rows(columns.with_hidden(_kept_schema(read), _ORIGIN))
-    spooled = work.spool(build.with_columns(rows, stamps(work, tag)))
-    if (read_rows := delivery.finish()) != spooled.count:
+        take_out(context, columns.QUARANTINE, replace(replaced, condition=unread))
+    rows = source_read.rows(columns.with_hidden(_kept_schema(read), _ORIGIN))
+    materialized = context.materialize(build.with_columns(rows, stamps(context, tag)))
+    if (read_rows := source_read.finish()) != materialized.count:
         raise UpdateError(
-            f"{read_rows:,} records were read from {read.request}, but {spooled.count:,} stored."
+            f"{read_rows:,} records were read from {read.request}, but "
+            f"{materialized.count:,} stored."
         )
-    work.add(part, spooled.files)
+    context.add(part, materialized.files)
 
 
-def source_state(work: Work, read: OpenRead, *, kept: bool) -> SourceState:
+def source_state(context: ExecutionContext, read: OpenRead, *, kept: bool) -> SourceState:
     """Also lists the files that have nothing to land."""
-    number = work.draft.number
-    remarks = [Landing(read.key, name, mark, number) for name, mark in read.found.marks]
+    number = context.transaction.number
+    remarks = [Landing(read.key, name, offset, number) for name, offset in read.found.offsets]
     # Saving only that a file was touched would make an update of nothing.
     if read.state is None or not read.unchanged:
-        inputs.append(work.draft, work.table.name, remarks)
+        inputs.append(context.transaction, context.table.name, remarks)
     return SourceState(
         definition=read.definition,
         columns=read.schema.json(),

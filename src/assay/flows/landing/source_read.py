@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 from pyspark.sql.types import StructType
 
-from assay.connectors.contract import Held, Piece, Receipt
+from assay.connectors.contract import Held, Receipt, Split
 from assay.connectors.worker_read import Arrival, Share, gather, rows_of, share_out
 from assay.execution import file_layout
-from assay.execution.context import Work
+from assay.execution.context import ExecutionContext
 from assay.execution.expectations import quarantine, stamps
-from assay.execution.removal import Selection
+from assay.execution.removal import RowFilter
 from assay.flows.landing.erased_records import screen
 from assay.lake import inputs
 from assay.lake.erased import erased_files
@@ -33,24 +33,24 @@ class ReadAgain(Exception):  # noqa: N818
     """Reading found a new column or a file to hold, so the table's work must start over."""
 
 
-def slices(pieces: Sequence[Piece]) -> Iterator[Sequence[Piece]]:
+def slices(splits: Sequence[Split]) -> Iterator[Sequence[Split]]:
     start = size = 0
-    for index, piece in enumerate(pieces):
-        if index > start and (size + piece.size > SLICE_BYTES or index - start >= SLICE_FILES):
-            yield pieces[start:index]
+    for index, split in enumerate(splits):
+        if index > start and (size + split.size > SLICE_BYTES or index - start >= SLICE_FILES):
+            yield splits[start:index]
             start, size = index, 0
-        size += piece.size
-    if pieces:
-        yield pieces[start:]
+        size += split.size
+    if splits:
+        yield splits[start:]
 
 
 @dataclass
-class Delivery:
+class SourceRead:
     """One slice of a source's new input, on its way into the lake."""
 
-    work: Work
+    context: ExecutionContext
     read: OpenRead
-    pieces: Sequence[Piece]
+    splits: Sequence[Split]
     tag: int
     """What its malformed records are filed under in the quarantine."""
     _arrivals: dict[str, list[Arrival]] = field(default_factory=dict)
@@ -60,23 +60,23 @@ class Delivery:
     _rows: int | None = None
 
     def __post_init__(self) -> None:
-        names = [piece.name for piece in self.pieces]
+        names = [split.name for split in self.splits]
         for landing in inputs.matching(
-            self.work.draft.store, self.work.table, self.read.key, "name", names
+            self.context.transaction.store, self.context.table, self.read.key, "name", names
         ):
             self._earlier[landing.name].append(landing)
-        self._arrivals = {piece.name: self._arrivals_of(piece) for piece in self.pieces}
+        self._arrivals = {split.name: self._arrivals_of(split) for split in self.splits}
 
-    def replaced(self) -> Selection | None:
+    def replaced(self) -> RowFilter | None:
         """The rows of records that have landed before, and that these pieces give anew."""
         state = self.read.state
         if state is None or not self.read.request.streaming:
             return None
         overlaps = {
-            (landing.input, piece.first_record)
-            for piece in self.pieces
-            for landing in _standing(self._earlier[piece.name], state.since)
-            if landing.input and landing.first_record + landing.records > piece.first_record
+            (landing.input, split.first_record)
+            for split in self.splits
+            for landing in _standing(self._earlier[split.name], state.since)
+            if landing.input and landing.first_record + landing.records > split.first_record
         }
         if not overlaps:
             return None
@@ -94,29 +94,29 @@ class Delivery:
             )
             for record in {record for _, record in overlaps}
         )
-        return Selection(condition, bounds={columns.INPUT: (min(numbers), max(numbers))})
+        return RowFilter(condition, bounds={columns.INPUT: (min(numbers), max(numbers))})
 
     def rows(self, wanted: StructType) -> Relation:
         """A plan that reads the pieces. Run it once, and then call `finish`."""
-        work = self.work
-        self._folder = work.draft.scratch()
+        context = self.context
+        self._folder = context.transaction.scratch()
         arrivals = list(self._arrivals.values())
         whole = Share(
             self.read.source,
-            self.pieces,
+            self.splits,
             arrivals,
             self.read.schema,
             wanted,
-            work.draft.store,
+            context.transaction.store,
             self._folder,
             self._erased(),
         )
-        self._shares = share_out(whole, work.engine)
-        return rows_of(work.engine, self._shares, wanted)
+        self._shares = share_out(whole, context.engine)
+        return rows_of(context.engine, self._shares, wanted)
 
     def cluster(self) -> Expression | None:
         numbers = [arrival.input for own in self._arrivals.values() for arrival in own]
-        files = sum(piece.size for piece in self.pieces) // _BYTES_PER_FILE
+        files = sum(split.size for split in self.splits) // _BYTES_PER_FILE
         return file_layout.by_input(min(numbers), max(numbers), files)
 
     def finish(self) -> int:
@@ -126,12 +126,12 @@ class Delivery:
         return self._rows
 
     def _erased(self) -> dict[str, set[int]]:
-        draft = self.work.draft
-        screened = screen(draft.store, draft.base, self.read, self.pieces)
+        transaction = self.context.transaction
+        screened = screen(transaction.store, transaction.base, self.read, self.splits)
         if screened.held:
             self._hold(screened.held)
             raise ReadAgain
-        erased_files.note_cleaned(draft.store, screened.deleted)
+        erased_files.note_cleaned(transaction.store, screened.deleted)
         return screened.numbers
 
     def _hold(self, files: Sequence[Held]) -> None:
@@ -140,8 +140,8 @@ class Delivery:
             self.read.stand_still()
 
     def _finish(self) -> int:
-        work, read = self.work, self.read
-        report = gather(work.draft.store, self._shares)
+        context, read = self.context, self.read
+        report = gather(context.transaction.store, self._shares)
         if report.held or report.new_columns:
             self._hold(report.held)
             if report.new_columns and not read.unchanged:
@@ -149,86 +149,93 @@ class Delivery:
             raise ReadAgain
         landings = [
             landing
-            for piece in self.pieces
-            for landing in self._landings(piece, report.receipts[piece.name])
+            for split in self.splits
+            for landing in self._landings(split, report.receipts[split.name])
         ]
         self._note_copies(landings)
-        inputs.append(work.draft, work.table.name, landings)
-        work.tally.read += report.erased
-        work.tally.filtered += report.erased
+        inputs.append(context.transaction, context.table.name, landings)
+        context.row_counter.read += report.erased
+        context.row_counter.filtered += report.erased
         records = sum(receipt.records for receipt in report.receipts.values())
         return records - report.erased - self._quarantine_malformed()
 
-    def _arrivals_of(self, piece: Piece) -> list[Arrival]:
+    def _arrivals_of(self, split: Split) -> list[Arrival]:
         """A file that lands again keeps its place in the order of arrival, and its landing time."""
-        earlier = self._earlier[piece.name]
+        earlier = self._earlier[split.name]
         if self.read.request.streaming:
             earlier = earlier if self.read.state is None or self.read.reloading else []
         else:
-            earlier = [landing for landing in earlier if landing.version == version_of(piece)]
+            earlier = [landing for landing in earlier if landing.version == version_of(split)]
         standing = _standing(earlier, 0)
         kept = [
             Arrival(old.first_record, old.input, old.landed_at)
             for old in standing
             if old.input and old.landed_at
         ]
-        if kept and piece.first_record < kept[0].first_record:
-            kept.insert(0, Arrival(piece.first_record, self.work.draft.new_input(), self.work.now))
+        if kept and split.first_record < kept[0].first_record:
+            kept.insert(
+                0,
+                Arrival(split.first_record, self.context.transaction.new_input(), self.context.now),
+            )
         if kept and self.read.reloading:
             return kept
         beyond = (
-            standing[-1].first_record + standing[-1].records if standing else piece.first_record
+            standing[-1].first_record + standing[-1].records if standing else split.first_record
         )
-        return [*kept, Arrival(beyond, self.work.draft.new_input(), self.work.now)]
+        return [*kept, Arrival(beyond, self.context.transaction.new_input(), self.context.now)]
 
-    def _landings(self, piece: Piece, receipt: Receipt) -> Iterator[Landing]:
-        arrivals = self._arrivals[piece.name]
-        end = piece.until or piece.first_record + receipt.records
+    def _landings(self, split: Split, receipt: Receipt) -> Iterator[Landing]:
+        arrivals = self._arrivals[split.name]
+        end = split.until or split.first_record + receipt.records
         for index, arrival in enumerate(arrivals):
             until = min(end, arrivals[index + 1].first_record) if index + 1 < len(arrivals) else end
             if index == 0 or until > arrival.first_record:
                 yield Landing(
                     source=self.read.key,
-                    name=piece.name,
-                    mark=receipt.mark,
-                    entry=self.work.draft.number,
+                    name=split.name,
+                    mark=receipt.offset,
+                    entry=self.context.transaction.number,
                     input=arrival.input,
                     first_record=arrival.first_record,
                     records=until - arrival.first_record,
                     landed_at=arrival.landed_at,
-                    version=version_of(piece),
+                    version=version_of(split),
                     digest=receipt.digest,
                 )
 
     def _quarantine_malformed(self) -> int:
-        work = self.work
-        files = work.draft.files_in(self._folder)
+        context = self.context
+        files = context.transaction.files_in(self._folder)
         if files:
-            verdict = {columns.REASON: build.literal("malformed"), **stamps(work, self.tag)}
-            rows = build.with_columns(work.rows_of(files, columns.QUARANTINE), verdict)
-            quarantine(work, work.spool(rows).files)
-            work.tally.rows_in += rows_in(files)
-            work.tally.read += rows_in(files)
+            verdict = {columns.REASON: build.literal("malformed"), **stamps(context, self.tag)}
+            rows = build.with_columns(context.rows_of(files, columns.QUARANTINE), verdict)
+            quarantine(context, context.materialize(rows).files)
+            context.row_counter.rows_in += rows_in(files)
+            context.row_counter.read += rows_in(files)
         return rows_in(files)
 
     def _note_copies(self, landings: Sequence[Landing]) -> None:
         """A copy lands like any file, since only the user knows whether it was meant."""
-        work = self.work
+        context = self.context
         fresh = [
             one for one in landings if one.digest and one.records and not self._earlier[one.name]
         ]
         digests = [one.digest for one in fresh]
-        known = inputs.matching(work.draft.store, work.table, self.read.key, "digest", digests)
+        known = inputs.matching(
+            context.transaction.store, context.table, self.read.key, "digest", digests
+        )
         first: dict[str, str] = {}
         for one in (*known, *fresh):
             first.setdefault(one.digest, one.name)
         copies = [one for one in fresh if first[one.digest] != one.name]
-        work.notes += [
+        context.notes += [
             f"{one.name} is a copy of {first[one.digest]}. Both have landed."
             for one in copies[:_NAMED_COPIES]
         ]
         if len(copies) > _NAMED_COPIES:
-            work.notes.append(f"{len(copies) - _NAMED_COPIES:,} more files are copies of others.")
+            context.notes.append(
+                f"{len(copies) - _NAMED_COPIES:,} more files are copies of others."
+            )
 
 
 def _standing(landings: Sequence[Landing], since: int) -> list[Landing]:

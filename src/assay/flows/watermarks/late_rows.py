@@ -9,20 +9,20 @@ from datetime import datetime
 
 from pyspark.sql.types import StructType
 
-from assay.execution.context import Work
+from assay.execution.context import ExecutionContext
 from assay.execution.expectations import quarantine, stamps
 from assay.execution.origins import unmarked
 from assay.execution.query import FlowRun
-from assay.execution.removal import Selection, clear, of_flow, take_out
+from assay.execution.removal import RowFilter, clear, of_flow, take_out
 from assay.logical import build, columns, keys, tree
 from assay.logical.build import alias, call, column, literal
 from assay.logical.clock import names_in
 from assay.logical.event_time import event_time, first_watermarks
 from assay.logical.functions import function_name
 from assay.logical.refresh_keys import key_expressions
-from assay.logical.scans import Leaf, is_streaming
+from assay.logical.scans import Scan, is_streaming
 from assay.logical.tree import Expression, Relation
-from assay.pipeline.shapes import Form
+from assay.pipeline.shapes import FlowKind
 from assay.pipeline.table_schema import shared_columns
 
 _TIME = columns.TYPES[columns.LANDED]
@@ -33,25 +33,25 @@ def part_of(flow: str) -> str:
     return f"late-{columns.flow_tag(flow):08x}"
 
 
-def forget(work: Work, flow: str) -> None:
+def forget(context: ExecutionContext, flow: str) -> None:
     """A replay reads all its input at once, so that no row is late."""
-    if part_of(flow) in work.table.parts:
-        clear(work, part_of(flow))
-        take_out(work, columns.QUARANTINE, of_flow(columns.flow_tag(part_of(flow))))
+    if part_of(flow) in context.table.parts:
+        clear(context, part_of(flow))
+        take_out(context, columns.QUARANTINE, of_flow(columns.flow_tag(part_of(flow))))
 
 
-def release(work: Work, flow: str, removed: Relation) -> None:
+def release(context: ExecutionContext, flow: str, removed: Relation) -> None:
     """These input rows are gone, and others may take their origins."""
-    gone = Selection(listed=removed, names=columns.ORIGIN, values=[*map(column, columns.ORIGIN)])
-    take_out(work, part_of(flow), gone)
+    gone = RowFilter(listed=removed, names=columns.ORIGIN, values=[*map(column, columns.ORIGIN)])
+    take_out(context, part_of(flow), gone)
     own = of_flow(columns.flow_tag(part_of(flow)))
-    take_out(work, columns.QUARANTINE, replace(gone, condition=own.condition, bounds=own.bounds))
+    take_out(context, columns.QUARANTINE, replace(gone, condition=own.condition, bounds=own.bounds))
 
 
 def hold_back(
-    run: FlowRun, new_rows: Callable[[Leaf], Relation], watermark: datetime | None
+    run: FlowRun, new_rows: Callable[[Scan], Relation], watermark: datetime | None
 ) -> None:
-    work, part = run.work, part_of(run.flow.name)
+    context, part = run.context, part_of(run.flow.name)
     for node, until in _stateful_uses(run.plan) if watermark else ():
         traced = run.binder(new_rows)(run.tracer(unmarked).trace(node.with_watermark.input))
         timed = build.select(traced, [*columns.ORIGIN, alias(until, _UNTIL)])
@@ -63,41 +63,41 @@ def hold_back(
         last = build.aggregate(
             timed, columns.ORIGIN, [alias(call("max", build.cast(end, _TIME)), "last")]
         )
-        late = work.spool(
+        late = context.materialize(
             build.select(
                 build.where(last, call("<=", column("last"), literal(watermark))), columns.ORIGIN
             )
         )
-        work.tally.late += late.count
+        context.row_counter.late += late.count
         if not late.count:
             continue
-        work.draft.note(work.table.name, part, columns=StructType().json())
-        work.add(part, late.files)
-        if run.flow.shape.form is not Form.ROWS:
+        context.transaction.note(context.table.name, part, columns=StructType().json())
+        context.add(part, late.files)
+        if run.flow.shape.kind is not FlowKind.APPEND:
             _quarantine(
                 run,
                 keys.matching(traced, [*map(column, columns.ORIGIN)], late.rows, columns.ORIGIN),
             )
 
 
-def listed(work: Work, flow: str) -> Relation | None:
-    files = work.table.files_of(part_of(flow))
-    return build.aggregate(work.rows_of(files, part_of(flow)), columns.ORIGIN) if files else None
+def listed(context: ExecutionContext, flow: str) -> Relation | None:
+    files = context.table.files_of(part_of(flow))
+    return build.aggregate(context.rows_of(files, part_of(flow)), columns.ORIGIN) if files else None
 
 
 def _quarantine(run: FlowRun, rows: Relation) -> None:
     """An aggregate's input row has only some of the table's columns, such as its keys."""
-    work = run.work
-    shared = shared_columns(work.engine.schema(rows), work.compiled.schema)
+    context = run.context
+    shared = shared_columns(context.engine.schema(rows), context.compiled.schema)
     verdict = {
         columns.REASON: literal("late"),
-        **stamps(work, columns.flow_tag(part_of(run.flow.name))),
+        **stamps(context, columns.flow_tag(part_of(run.flow.name))),
     }
-    spooled = work.spool(
+    materialized = context.materialize(
         build.with_columns(build.select(rows, [*shared, *columns.ORIGIN, columns.LANDED]), verdict)
     )
-    quarantine(work, spooled.files)
-    work.tally.read += spooled.count
+    quarantine(context, materialized.files)
+    context.row_counter.read += materialized.count
 
 
 def _stateful_uses(plan: Relation) -> Iterator[tuple[Relation, Expression]]:

@@ -12,7 +12,7 @@ from assay.lake.state import DataFile
 from assay.logical import build, columns, driving_path
 from assay.logical.build import alias, call, column, literal
 from assay.logical.event_time import delay_of, event_time, first_watermarks
-from assay.logical.scans import Leaf
+from assay.logical.scans import Scan
 from assay.logical.tree import Expression, Relation
 
 _TIME = columns.TYPES[columns.LANDED]
@@ -22,7 +22,7 @@ _FIRST, _LAST = (end.replace(tzinfo=timezone.utc) for end in (datetime.min, date
 
 def advance(
     run: FlowRun,
-    new_rows: Callable[[Leaf], Relation],
+    new_rows: Callable[[Scan], Relation],
     before: datetime | None,
     each: dict[int, datetime] | None = None,
     *,
@@ -42,12 +42,12 @@ def advance(
     reached = each if each is not None and len(nodes) > 1 else {}
     for place, node in enumerate(nodes):
         if output and _passes_through(run, node):  # so the times need not be parsed again
-            rows = run.work.rows_of(output)
+            rows = run.context.rows_of(output)
         else:
             rows = run.binder(new_rows)(run.tracer(unmarked).trace(node.with_watermark.input))
-        measures = _measures(node, None if strict else before, None if strict else run.work.now)
-        measured = run.work.engine.collect(build.aggregate(rows, [], measures)).to_pylist()[0]
-        run.work.tally.late += measured["late"]
+        measures = _measures(node, None if strict else before, None if strict else run.context.now)
+        measured = run.context.engine.collect(build.aggregate(rows, [], measures)).to_pylist()[0]
+        run.context.row_counter.late += measured["late"]
         if own := _watermark(measured["latest"], delay_of(node)):
             reached[place] = max(own, reached.get(place, own))
     if not nodes or any(place not in reached for place in range(len(nodes))):
@@ -65,30 +65,32 @@ def _watermark(latest: int | None, delay: timedelta) -> datetime | None:
 
 def judge_closed_windows(run: FlowRun, before: datetime | None, watermark: datetime | None) -> None:
     """Fail rules see the windows that have just closed, and closed ones that were corrected."""
-    work = run.work
-    checks = [check for check in work.compiled.checks if check.action == "fail"]
+    context = run.context
+    expectations = [
+        expectation for expectation in context.compiled.expectations if expectation.action == "fail"
+    ]
     closes = column(columns.CLOSES)
     closed = build.any_of([call("isnull", closes), call("<=", closes, _moment(watermark))])
-    rewritten = call("==", column(columns.ENTRY), build.long(work.draft.number))
+    rewritten = call("==", column(columns.ENTRY), build.long(context.transaction.number))
     fresh = (
         build.any_of([rewritten, call(">", closes, _moment(before))]) if before else literal(True)
     )
-    for check in checks:
+    for expectation in expectations:
         own = call("==", column(columns.FLOW), build.long(columns.flow_tag(run.flow.name)))
-        condition = build.all_of([own, closed, fresh, broken(work, run.flow, check)])
-        rows = build.where(work.rows_of(work.table.files_of()), condition)
-        if work.engine.count(rows):
-            stop_on(work, rows, [check])
+        condition = build.all_of([own, closed, fresh, broken(context, run.flow, expectation)])
+        rows = build.where(context.rows_of(context.table.files_of()), condition)
+        if context.engine.count(rows):
+            stop_on(context, rows, [expectation])
 
 
 def _passes_through(run: FlowRun, watermark: Relation) -> bool:
     """Whether each row at the watermark is written as it is, to the table or to its quarantine."""
     above = takewhile(lambda node: node != watermark, driving_path.walk(run.plan))
-    name, work = watermark.with_watermark.event_time, run.work
-    stored = {field.name: field.dataType for field in work.table.visible_schema(columns.ROWS)}
+    name, context = watermark.with_watermark.event_time, run.context
+    stored = {field.name: field.dataType for field in context.table.visible_schema(columns.ROWS)}
     return (
         all(node.HasField("deduplicate") for node in above)
-        and work.sink == columns.ROWS
+        and context.output_part == columns.ROWS
         and any(f.name == name and f.dataType == stored.get(name) for f in run.flow.schema)
     )
 

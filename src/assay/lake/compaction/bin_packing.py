@@ -10,7 +10,7 @@ import pyarrow as pa
 from assay.errors import UpdateError
 from assay.lake import file_rewrite
 from assay.lake.state import DataFile, rows_in
-from assay.lake.transaction import Draft
+from assay.lake.transaction import Transaction
 from assay.logical import columns
 
 TARGET_BYTES = 128 << 20
@@ -26,17 +26,21 @@ class _Bin:
 
 
 def merge(
-    draft: Draft, name: str, files: Sequence[DataFile], fewest: int = 2, most_rows: float = inf
+    transaction: Transaction,
+    name: str,
+    files: Sequence[DataFile],
+    fewest: int = 2,
+    most_rows: float = inf,
 ) -> int:
     """Gives how many files fewer the table has. Flows that follow it notice nothing."""
     saved = 0
     for alike in _alike(files):
-        for full in _bins(draft, alike, most_rows) if len(alike) >= fewest else ():
+        for full in _bins(transaction, alike, most_rows) if len(alike) >= fewest else ():
             if len(full.files) > 1:
-                one = file_rewrite.merged(draft, full.files, full.schema)
+                one = file_rewrite.merged(transaction, full.files, full.schema)
                 if one.rows != rows_in(full.files):
                     raise UpdateError("Rows went missing while files were merged. Nothing is lost.")
-                draft.swap(name, full.files, [one])
+                transaction.swap(name, full.files, [one])
                 saved += len(full.files) - 1
     return saved
 
@@ -55,13 +59,13 @@ def _alike(files: Sequence[DataFile]) -> Iterator[list[DataFile]]:
         yield sorted(group, key=lambda f: (f.span(columns.INPUT), f.span(columns.ENTRY)))
 
 
-def _bins(draft: Draft, files: Sequence[DataFile], most_rows: float) -> list[_Bin]:
+def _bins(transaction: Transaction, files: Sequence[DataFile], most_rows: float) -> list[_Bin]:
     """Neighbours in the order of arrival stay together, so that statistics still skip files."""
     bins: list[_Bin] = []
     filling: list[_Bin] = []
     for file in files:
-        draft.store.require(file.path)
-        schema = file_rewrite.schema_of(draft.store, file)
+        transaction.store.require(file.path)
+        schema = file_rewrite.schema_of(transaction.store, file)
         chosen = next((one for one in filling if file_rewrite.united(one.schema, schema)), None)
         if chosen is None:
             chosen = _Bin(schema, [])

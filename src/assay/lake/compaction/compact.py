@@ -13,8 +13,8 @@ def compact(lake: Lake, stamp: Stamp, fewest: int = 2) -> int:
     """
     saved = 0
     for name in list(lake.snapshot.tables):
-        with lake.drafting(stamp) as draft:
-            saved += merge(draft, name, draft.tables[name].files, fewest)
-            draft.rearranged.add(name)
-            lake.publish(draft)
+        with lake.begin(stamp) as transaction:
+            saved += merge(transaction, name, transaction.tables[name].files, fewest)
+            transaction.rearranged.add(name)
+            lake.publish(transaction)
     return saved

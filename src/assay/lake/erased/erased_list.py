@@ -108,7 +108,7 @@ def orders_left(store: Store, table: TableState, listed: pa.Table) -> tuple[SetA
     return tuple(order for order in table.set_aside if order.file or holds(order))
 
 
-def without_hidden_rules(stamp: Stamp, erasures: Iterable[Erasure]) -> Stamp:
+def without_hidden_expectations(stamp: Stamp, erasures: Iterable[Erasure]) -> Stamp:
     hidden = {rule for erasure in erasures for rule in erasure.hidden_rules}
     rules = (r.but(condition="<erased>") if (r.table, r.rule) in hidden else r for r in stamp.rules)
     return stamp.but(rules=tuple(rules))
@@ -124,13 +124,13 @@ def without_spent_orders(entry: Entry, erasure: Erasure, now: Snapshot) -> Entry
         reasons |= {order.reason for order in spent}
         left = tuple(o.but(where=standing.get(o.id, o.where)) for o in orders if o not in spent)
         changes.append(change.but(table=change.table.but(set_aside=left)))
-    accounts = []
+    row_counts = []
     for account in entry.accounts:
         counts: dict[str, int] = defaultdict(int)
         for reason, rows in account.reasons.items():
             counts["set aside" if reason in reasons else reason] += rows
-        accounts.append(account.but(reasons=dict(counts)))
-    return entry.but(changes=tuple(changes), accounts=tuple(accounts))
+        row_counts.append(account.but(reasons=dict(counts)))
+    return entry.but(changes=tuple(changes), accounts=tuple(row_counts))
 
 
 def may_hold(file: DataFile, listed: pa.Table) -> bool:

@@ -35,7 +35,7 @@ def repair(store: Store) -> list[str]:
         for path, data in copies.items():
             store.put(path, data)
         store.sync(copies)
-        return [*copies, *_mend_checkpoint(store), *_mend_delta_logs(store)]
+        return [*copies, *_mend_checkpoint(store), *_repair_delta_logs(store)]
 
 
 def _mend_checkpoint(store: Store) -> list[str]:
@@ -48,7 +48,7 @@ def _mend_checkpoint(store: Store) -> list[str]:
     return [CHECKPOINT]
 
 
-def _mend_delta_logs(store: Store) -> list[str]:
+def _repair_delta_logs(store: Store) -> list[str]:
     """A place may have had several tables, and only the last one's log is there."""
     journal = Journal(store)
     present = {table.id for table in journal.latest().tables.values()}

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
-from assay.lake.journal.journal import Account, Entry
+from assay.lake.journal.journal import Entry, RowCounts
 from assay.lake.state import TableState
 from assay.logical.columns import EVENTS
 from assay.project.names import Namespace
@@ -68,8 +68,8 @@ def _of_update(entries: list[Entry], namespace: Namespace) -> Iterator[_Event]:
     yield "create_update", f"Update {stamp.update} started.", {"cause": "USER_ACTION"}, None
     for entry in entries:
         tables = {change.table.name: change.table for change in entry.changes}
-        for account in entry.accounts:
-            table, name = tables.get(account.table), namespace.shorten(account.table)
+        for counts in entry.accounts:
+            table, name = tables.get(counts.table), namespace.shorten(counts.table)
             if table:
                 yield (
                     "flow_definition",
@@ -80,7 +80,7 @@ def _of_update(entries: list[Entry], namespace: Namespace) -> Iterator[_Event]:
                 yield (
                     "flow_progress",
                     f"Flow '{name}' has COMPLETED.",
-                    _progress(account, table, name),
+                    _progress(counts, table, name),
                     table,
                 )
     yield "update_progress", f"Update {stamp.update} is COMPLETED.", {"state": "COMPLETED"}, None
@@ -103,17 +103,17 @@ def _definition(table: TableState, namespace: Namespace) -> dict[str, Any]:
     }
 
 
-def _progress(account: Account, table: TableState, name: str) -> dict[str, Any]:
-    metrics = {"num_output_rows": account.written}
+def _progress(counts: RowCounts, table: TableState, name: str) -> dict[str, Any]:
+    metrics = {"num_output_rows": counts.written}
     if EVENTS in table.parts:
-        metrics = {"num_upserted_rows": account.written, "num_deleted_rows": account.removed}
-    drops = {rule.rule for rule in account.rules if rule.action == "drop"}
+        metrics = {"num_upserted_rows": counts.written, "num_deleted_rows": counts.removed}
+    drops = {expectation.rule for expectation in counts.rules if expectation.action == "drop"}
     dropped = sum(
-        n for reason, n in account.reasons.items() if any(f",{d}," in f",{reason}," for d in drops)
+        n for reason, n in counts.reasons.items() if any(f",{d}," in f",{reason}," for d in drops)
     )
     expectations = [
         {"name": r.rule, "dataset": name, "passed_records": r.passed, "failed_records": r.failed}
-        for r in account.rules
+        for r in counts.rules
     ]
     quality = {"dropped_records": dropped, "expectations": expectations}
     return {"status": "COMPLETED", "metrics": metrics, "data_quality": quality}

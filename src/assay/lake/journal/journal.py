@@ -16,7 +16,7 @@ CHECKPOINT_EVERY = 20
 Mode = Literal["append", "incremental", "full"]
 
 
-class RuleCount(Record):
+class ExpectationCounts(Record):
     rule: str
     action: str
     passed: int
@@ -46,7 +46,7 @@ class UnmatchedRows(Record):
     example: str
 
 
-class Account(Record):
+class RowCounts(Record):
     """What became of the rows that one table read."""
 
     table: str
@@ -65,7 +65,7 @@ class Account(Record):
     """Shown once and never stored, as the journal holds no user's data."""
     lost: tuple[LostValues, ...] = ()
     reasons: dict[str, int] = Field(default_factory=dict)
-    rules: tuple[RuleCount, ...] = ()
+    rules: tuple[ExpectationCounts, ...] = ()
 
 
 class Change(Record):
@@ -83,7 +83,7 @@ class Change(Record):
     dropped: bool = False
 
 
-class RuleText(Record):
+class ExpectationText(Record):
     table: str
     rule: str
     action: str
@@ -102,7 +102,7 @@ class Stamp(Record):
     code: str | None = None
     """A hash of the pipeline's source files."""
     git_commit: str | None = None
-    rules: tuple[RuleText, ...] = ()
+    rules: tuple[ExpectationText, ...] = ()
     settings: dict[str, Any] = Field(default_factory=dict)
 
 
@@ -131,7 +131,7 @@ class Entry(Record):
     inputs: int
     """How many input numbers have been given out."""
     changes: tuple[Change, ...] = ()
-    accounts: tuple[Account, ...] = ()
+    accounts: tuple[RowCounts, ...] = ()
     erasures: tuple[Erasure, ...] = ()
     """Those that it begins or finishes."""
     swept: int = 0

@@ -10,7 +10,7 @@ from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
 from assay.lake.journal import event_log
-from assay.lake.journal.journal import Account, Entry, RuleCount, UnmatchedRows
+from assay.lake.journal.journal import Entry, ExpectationCounts, RowCounts, UnmatchedRows
 from assay.logical import build
 from assay.logical.tree import Relation
 from assay.project.names import Namespace
@@ -21,23 +21,23 @@ _OTHERS = ("rows_in", "ties", "unmatched")
 _MODES = ("append", "incremental", "full")
 
 
-def combined(accounts: Sequence[Account]) -> Account:
+def combined(row_counts: Sequence[RowCounts]) -> RowCounts:
     """One table's accounts as one: a backlog lands in several commits of the same update."""
-    rules: dict[tuple[str, str], list[RuleCount]] = defaultdict(list)
-    for account in accounts:
+    expectations: dict[tuple[str, str], list[ExpectationCounts]] = defaultdict(list)
+    for account in row_counts:
         for count in account.rules:
-            rules[count.rule, count.action].append(count)
-    return accounts[0].but(
-        **{name: sum(getattr(a, name) for a in accounts) for name in (*_OTHERS, *_COUNTS)},
-        joins=_by_join(one for account in accounts for one in account.joins),
-        lost=tuple(lost for account in accounts for lost in account.lost),
-        mode=max((account.mode for account in accounts), key=_MODES.index),
-        reasons=dict(sum((Counter(account.reasons) for account in accounts), Counter())),
+            expectations[count.rule, count.action].append(count)
+    return row_counts[0].but(
+        **{name: sum(getattr(a, name) for a in row_counts) for name in (*_OTHERS, *_COUNTS)},
+        joins=_by_join(one for account in row_counts for one in account.joins),
+        lost=tuple(lost for account in row_counts for lost in account.lost),
+        mode=max((account.mode for account in row_counts), key=_MODES.index),
+        reasons=dict(sum((Counter(account.reasons) for account in row_counts), Counter())),
         rules=tuple(
             counts[0].but(
                 passed=sum(c.passed for c in counts), failed=sum(c.failed for c in counts)
             )
-            for counts in rules.values()
+            for counts in expectations.values()
         ),
     )
 
@@ -55,12 +55,12 @@ def _by_join(losses: Iterable[UnmatchedRows]) -> tuple[UnmatchedRows, ...]:
     return tuple(joins.values())
 
 
-def by_update(entries: Iterable[Entry]) -> list[tuple[int, Account]]:
-    grouped: dict[tuple[int, str], list[Account]] = defaultdict(list)
+def by_update(entries: Iterable[Entry]) -> list[tuple[int, RowCounts]]:
+    grouped: dict[tuple[int, str], list[RowCounts]] = defaultdict(list)
     for entry in entries:
-        for account in entry.accounts:
-            grouped[entry.stamp.update, account.table].append(account)
-    return [(update, combined(accounts)) for (update, _), accounts in grouped.items()]
+        for counts in entry.accounts:
+            grouped[entry.stamp.update, counts.table].append(counts)
+    return [(update, combined(row_counts)) for (update, _), row_counts in grouped.items()]
 
 
 @dataclass(frozen=True)
@@ -95,11 +95,11 @@ def _ledger(entries: Iterable[Entry], namespace: Namespace) -> Iterator[dict[str
 
 
 def _rule_results(entries: Iterable[Entry], namespace: Namespace) -> Iterator[dict[str, Any]]:
-    for update, account in by_update(entries):
-        for count in account.rules:
+    for update, counts in by_update(entries):
+        for count in counts.rules:
             yield {
                 "update_id": update,
-                "table_name": namespace.shorten(account.table),
+                "table_name": namespace.shorten(counts.table),
                 **dict(count),
             }
 

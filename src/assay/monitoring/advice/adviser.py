@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from assay.errors import AssayError, Place
-from assay.flows.context import Surroundings
+from assay.flows.context import PlanningContext
 from assay.monitoring.advice.bronze import on_bronze
 from assay.monitoring.advice.duplicates import on_duplicates
 from assay.monitoring.advice.gold import on_gold
@@ -26,21 +26,21 @@ class Advice:
 
 
 def advise(
-    compiled: Sequence[CompiledTable], around: Surroundings, settings: AdviceSettings
+    compiled: Sequence[CompiledTable], planning: PlanningContext, settings: AdviceSettings
 ) -> list[Advice]:
     tables, advice = {table.name: table for table in compiled}, []
     for table in (table for table in compiled if settings.enabled and not table.dataset.sink):
-        short = around.namespace.shorten(table.name)
+        short = planning.namespace.shorten(table.name)
         names = (short, table.name, table.name.partition(".")[2])
         silent = {
             topic
             for topic, patterns in settings.silence.items()
             if any(fnmatchcase(name, pattern.lower()) for name in names for pattern in patterns)
         }
-        found = list(_from_code(table, tables, around))
+        found = list(_from_code(table, tables, planning))
         if "differing-duplicates" not in silent:
             with suppress(AssayError):  # a damaged lake is for `run` to report
-                found += on_duplicates(table, around)
+                found += on_duplicates(table, planning)
         advice += [
             Advice(one.topic, short, one.text, one.place or table.dataset.place)
             for one in found
@@ -50,13 +50,13 @@ def advise(
 
 
 def _from_code(
-    table: CompiledTable, tables: Mapping[str, CompiledTable], around: Surroundings
+    table: CompiledTable, tables: Mapping[str, CompiledTable], planning: PlanningContext
 ) -> Iterator[Finding]:
     if table.layer == "bronze":
         yield from on_bronze(table)
     elif table.layer == "silver":
         yield from on_silver(table, tables)
     elif table.layer == "gold":
-        yield from on_gold(table, tables, around.namespace)
+        yield from on_gold(table, tables, planning.namespace)
     yield from on_money(table, tables)
     yield from on_inference(table)

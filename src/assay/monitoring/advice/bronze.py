@@ -18,7 +18,10 @@ _REPLAY = "Do it in silver, where a mistake can be mended by a replay."
 def on_bronze(table: CompiledTable) -> Iterator[Finding]:
     if (node := next(steps_of(table, "filter", "drop_na", "deduplicate"), None)) is not None:
         yield Finding("bronze-filters", f"It leaves rows out. {_REPLAY}", tree.place_of(node))
-    elif drop := next((rule for rule in table.dataset.rules if rule.action == "drop"), None):
+    elif drop := next(
+        (expectation for expectation in table.dataset.expectations if expectation.action == "drop"),
+        None,
+    ):
         yield Finding("bronze-filters", f"`{drop.name}` drops rows. {_REPLAY}", drop.place)
     if (node := aggregate_of(table)) is not None:
         text = "It aggregates, so no table keeps the input. Land the rows, and aggregate in gold."
@@ -51,7 +54,7 @@ def _provenance(table: CompiledTable) -> str:
         for node in steps_of(table)
         for part in tree.walk_expressions(node)
     }
-    read = [name for flow in table.flows for leaf in flow.inputs for name in leaf.schema.names]
+    read = [name for flow in table.flows for scan in flow.inputs for name in scan.schema.names]
     formats = {one.request.format.lower() for flow in table.flows for one in flow.reads.values()}
     if not formats - {"delta", "outside table"}:
         return ""  # the table that it copies should say

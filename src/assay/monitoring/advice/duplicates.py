@@ -5,8 +5,8 @@ The code cannot show that, so this looks at the duplicates that have been quaran
 
 from collections.abc import Iterator
 
-from assay.flows.context import Surroundings
-from assay.lake.change_feed import scan
+from assay.flows.context import PlanningContext
+from assay.lake.change_feed import read_files
 from assay.logical import build, columns, functions, keys, sorts, tree
 from assay.logical.build import alias, call, column, literal
 from assay.monitoring.advice.bronze import CLOCKS, WHEN, WHERE
@@ -16,8 +16,8 @@ from assay.pipeline.compiled import CompiledTable
 _MOST_DUPLICATES = 100_000
 
 
-def on_duplicates(table: CompiledTable, around: Surroundings) -> Iterator[Finding]:
-    stored = around.lake.snapshot.tables.get(table.name)
+def on_duplicates(table: CompiledTable, planning: PlanningContext) -> Iterator[Finding]:
+    stored = planning.lake.snapshot.tables.get(table.name)
     node = next(steps_of(table, "deduplicate"), None)
     if node is None or stored is None or not stored.rows(columns.QUARANTINE):
         return
@@ -36,7 +36,7 @@ def on_duplicates(table: CompiledTable, around: Surroundings) -> Iterator[Findin
         for name, names in (("key", key), ("version", others))
     ]
     rejected, kept = (
-        scan(around.lake.store, stored.files_of(part), stored.stored_schema(part))
+        read_files(planning.lake.store, stored.files_of(part), stored.stored_schema(part))
         for part in (columns.QUARANTINE, columns.ROWS)
     )
     repeats = build.where(rejected, call("==", column(columns.REASON), literal("duplicate")))
@@ -46,7 +46,7 @@ def on_duplicates(table: CompiledTable, around: Surroundings) -> Iterator[Findin
     same_version = call("==", column("v"), column("version"))  # Spark has no function `!=`
     differs = [call("==", column("k"), column("key")), call("not", same_version)]
     found = build.join(repeats, build.select(kept, hashes), "left_semi", build.all_of(differs))
-    if count := around.engine.count(found):
+    if count := planning.engine.count(found):
         yield Finding(
             "differing-duplicates",
             f"Of its duplicates, {count:,} differ{'s' * (count == 1)} from the row that was kept, "

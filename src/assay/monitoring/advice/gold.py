@@ -14,7 +14,7 @@ _ELSEWHERE = "Do it once, in silver, so that all reports agree."
 def on_gold(
     table: CompiledTable, tables: Mapping[str, CompiledTable], namespace: Namespace
 ) -> Iterator[Finding]:
-    read = {leaf.name for flow in table.flows for leaf in flow.inputs if leaf.kind == "table"}
+    read = {scan.name for flow in table.flows for scan in flow.inputs if scan.kind == "table"}
     if raw := sorted(name for name in read & tables.keys() if tables[name].layer == "bronze"):
         text = f"It reads `{namespace.shorten(raw[0])}`, whose rows no rule of silver has checked."
         yield Finding("gold-reads-bronze", text)

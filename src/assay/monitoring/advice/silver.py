@@ -21,15 +21,15 @@ def on_silver(table: CompiledTable, tables: Mapping[str, CompiledTable]) -> Iter
 def _is_checked(table: CompiledTable) -> bool:
     ranks = any(map(functions.sees_other_rows, steps_of(table)))
     keyed = any(True for _ in steps_of(table, "deduplicate", "aggregate"))
-    return bool(table.checks or table.dataset.unique or table.capture or keyed or ranks)
+    return bool(table.expectations or table.dataset.unique or table.cdc or keyed or ranks)
 
 
 def _follows_checked(table: CompiledTable, tables: Mapping[str, CompiledTable]) -> bool:
     """Its rows come of a quarantine, or of tables past bronze, which get advice of their own."""
-    leaves = [leaf for flow in table.flows for leaf in flow.inputs]
+    scans_in = [scan for flow in table.flows for scan in flow.inputs]
     return all(
-        leaf.kind == "quarantine" or (leaf.name in tables and _is_past_bronze(tables[leaf.name]))
-        for leaf in leaves
+        scan.kind == "quarantine" or (scan.name in tables and _is_past_bronze(tables[scan.name]))
+        for scan in scans_in
     )
 
 

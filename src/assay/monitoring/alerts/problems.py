@@ -6,7 +6,7 @@ from typing import Literal
 
 from assay.connectors.contract import Held, Outage
 from assay.errors import AssayError, UsageError
-from assay.execution.violations import RuleError
+from assay.execution.violations import ExpectationError
 from assay.lake.state import Record
 from assay.monitoring.charts.update import SignalError
 from assay.monitoring.events import AuditError, Outcome, SinkError, WaitingError
@@ -16,7 +16,7 @@ Kind = Literal["failed", "stopped", "held", "stale", "quarantine", "signal"]
 
 # An error's own text may show rows.
 _CAUSES: tuple[tuple[type[AssayError], str], ...] = (
-    (RuleError, "Rows break a rule that stops the update"),
+    (ExpectationError, "Rows break a rule that stops the update"),
     (AuditError, "An audit found rows"),
     (SignalError, "A control chart has a new signal"),
     (SinkError, "The sink could not be written"),

@@ -48,7 +48,7 @@ def standing_problems(project: Project, lake: Lake, now: datetime) -> list[Probl
 
 def may_stop(workspace: Workspace) -> set[str]:
     """The tables that stop alone if they cannot be planned, as no edit is to blame."""
-    lake, shorten = workspace.around.lake, workspace.around.namespace.shorten
+    lake, shorten = workspace.planning.lake, workspace.planning.namespace.shorten
     status, names = _read(lake), workspace.compiler.pipeline.datasets
     if status.sound == _code_of(workspace):
         return set(names)
@@ -58,7 +58,7 @@ def may_stop(workspace: Workspace) -> set[str]:
 
 def note_sound(workspace: Workspace) -> None:
     with suppress(OSError):
-        status = _read(lake := workspace.around.lake)
+        status = _read(lake := workspace.planning.lake)
         _write(lake, status, status.but(sound=_code_of(workspace)))
 
 

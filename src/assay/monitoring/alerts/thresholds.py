@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from assay.lake.journal.journal import Account
+from assay.lake.journal.journal import RowCounts
 from assay.lake.lake import Lake
 from assay.lake.state import TableState
 from assay.logical import columns
@@ -42,7 +42,7 @@ def _rejecting(
     if table is None:
         yield Problem(kind="quarantine", subject=name, detail="There is no such table.", since=now)
         return
-    counted = list(_last_accounts(table, lake))
+    counted = list(_last_row_counts(table, lake))
     read, rejected = (sum(getattr(a, n) for a, _ in counted) for n in ("read", "quarantined"))
     if read and rejected / read > limit:
         detail = (
@@ -52,7 +52,7 @@ def _rejecting(
         yield Problem(kind="quarantine", subject=name, detail=detail, since=counted[0][1])
 
 
-def _last_accounts(table: TableState, lake: Lake) -> Iterator[tuple[Account, datetime]]:
+def _last_row_counts(table: TableState, lake: Lake) -> Iterator[tuple[RowCounts, datetime]]:
     """Of the last update that changed it, which may have made several journal entries."""
     number = max(table.part(part).changed for part in (columns.ROWS, columns.QUARANTINE))
     entry = last = lake.journal.entry(number)

@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 
 from dateutil.parser import isoparse
 
-from assay.lake.change_feed import Feed, by_arrival
+from assay.lake.change_feed import ChangeFeed, by_arrival
 from assay.lake.state import DataFile, TableState, rows_in
 from assay.lake.store import Store
-from assay.lake.transaction import Draft
+from assay.lake.transaction import Transaction
 from assay.logical import columns
 from assay.monitoring.charts.records import KEPT_PERIODS, Summary
 
@@ -21,14 +21,14 @@ _MOST_WAITING = 500_000
 _LONGEST_WAIT = timedelta(minutes=5)
 
 
-def continues(draft: Draft, name: str, summary: Summary) -> bool:
+def continues(transaction: Transaction, name: str, summary: Summary) -> bool:
     """Only `run` adds rows and leaves the others be, and only if it does not make all anew."""
-    files = [file for file in draft.tables[name].files if file.part in PARTS]
+    files = [file for file in transaction.tables[name].files if file.part in PARTS]
     old_rows = any(file.span(columns.ENTRY)[0] <= summary.position for file in files)
-    return old_rows and draft.stamp.command.partition(" ")[0] == "run"
+    return old_rows and transaction.stamp.command.partition(" ")[0] == "run"
 
 
-def unmeasured(store: Store, table: TableState, summary: Summary) -> Feed:
+def unmeasured(store: Store, table: TableState, summary: Summary) -> ChangeFeed:
     """Without the files that are too old for any chart, so that starting again has a bound."""
     time = summary.subject.time
     files = [
@@ -43,10 +43,10 @@ def unmeasured(store: Store, table: TableState, summary: Summary) -> Feed:
             [f for f in files if f.part == columns.ROWS and time in f.low], time, summary
         )
         files = [file for file in files if file.path not in old]
-    return Feed(store, table.but(files=tuple(files)), position=summary.position)
+    return ChangeFeed(store, table.but(files=tuple(files)), position=summary.position)
 
 
-def slices(feed: Feed) -> Iterator[Feed]:
+def slices(feed: ChangeFeed) -> Iterator[ChangeFeed]:
     """A large backlog in the order of arrival, so that its points are not all held at once."""
     for files in by_arrival(feed.table.files, SLICE_ROWS):
         yield replace(feed, table=feed.table.but(files=tuple(files)))
@@ -60,14 +60,14 @@ def _too_old(files: list[DataFile], time: str, summary: Summary) -> set[str]:
     return {f.path for f in files if isoparse(start) - isoparse(str(f.high[time])) > kept}
 
 
-def reached(feed: Feed, summary: Summary) -> datetime | None:
+def reached(feed: ChangeFeed, summary: Summary) -> datetime | None:
     """The latest time among the new rows."""
     time = summary.subject.time or columns.LANDED
     highs = [str(file.high[time]) for file in feed.files() if time in file.high]
     return isoparse(max(highs)) if highs else None
 
 
-def can_wait(feed: Feed, summary: Summary) -> bool:
+def can_wait(feed: ChangeFeed, summary: Summary) -> bool:
     """Measuring has a fixed cost, so updates that follow each other closely share it."""
     subject, latest = summary.subject, reached(feed, summary)
     if not (summary.reached and latest) or (not subject.time and len(subject.measures()) > 1):

@@ -9,7 +9,7 @@ from assay.lake.change_feed import overlapping
 from assay.lake.parquet.footers import describe
 from assay.lake.state import DataFile, TableState
 from assay.lake.store import Store
-from assay.lake.transaction import Draft
+from assay.lake.transaction import Transaction
 from assay.monitoring.charts.detector import Detector
 from assay.monitoring.charts.levels import Levels
 from assay.monitoring.charts.points import KEY, PERIOD, Numbers, no_points, summed
@@ -30,7 +30,7 @@ _END = 1 << 62
 
 
 @dataclass(frozen=True)
-class Shelf:
+class ChartStore:
     store: Store
     table: TableState
 
@@ -78,17 +78,17 @@ class Shelf:
         return pa.concat_tables(parts)
 
 
-def clear(draft: Draft, name: str) -> None:
-    if files := [file for file in draft.tables[name].files if file.part in PARTS]:
-        draft.remove(name, files)
+def clear(transaction: Transaction, name: str) -> None:
+    if files := [file for file in transaction.tables[name].files if file.part in PARTS]:
+        transaction.remove(name, files)
 
 
-def put_totals(draft: Draft, name: str, summary: Summary, totals: pa.Table) -> None:
+def put_totals(transaction: Transaction, name: str, summary: Summary, totals: pa.Table) -> None:
     rows = totals.replace_schema_metadata({_SUMMARY: summary.model_dump_json()})
-    _put(draft, name, TOTALS, rows, draft.tables[name].files_of(TOTALS))
+    _put(transaction, name, TOTALS, rows, transaction.tables[name].files_of(TOTALS))
 
 
-def put_baselines(draft: Draft, name: str, detector: Detector) -> None:
+def put_baselines(transaction: Transaction, name: str, detector: Detector) -> None:
     halves = [
         pa.table({field: array.ravel() for field, array in series.arrays().items()})
         for series in (detector.rates, detector.levels)
@@ -96,40 +96,44 @@ def put_baselines(draft: Draft, name: str, detector: Detector) -> None:
     rows = pa.concat_tables(halves, promote_options="default")
     keys = pa.chunked_array([detector.keys, pa.nulls(len(rows) - len(detector.keys), pa.string())])
     _put(
-        draft,
+        transaction,
         name,
         BASELINES,
         rows.append_column(KEY, keys),
-        draft.tables[name].files_of(BASELINES),
+        transaction.tables[name].files_of(BASELINES),
     )
 
 
-def add_points(draft: Draft, name: str, summary: Summary, points: pa.Table, oldest: int) -> None:
+def add_points(
+    transaction: Transaction, name: str, summary: Summary, points: pa.Table, oldest: int
+) -> None:
     """Also lets go of the points before `oldest`, and sums up a period that came in many pieces."""
-    shelf = Shelf(draft.store, draft.tables[name])
-    files = shelf.table.files_of(POINTS)
+    charts = ChartStore(transaction.store, transaction.tables[name])
+    files = charts.table.files_of(POINTS)
     gone = [file for file in files if file.span(PERIOD)[1] < oldest]
     latest = max((file.span(PERIOD)[1] for file in files), default=0)
     recent = latest - 2 * summary.width if summary.width else oldest
     pieces = [file for file in files if file.span(PERIOD)[0] >= recent and file not in gone]
     if len(pieces) >= _MOST_PIECES:
-        kept = shelf._read(pieces, summary, pc.field(PERIOD) >= oldest)
+        kept = charts._read(pieces, summary, pc.field(PERIOD) >= oldest)
         points = summed(pa.concat_tables([kept, points]), [KEY, PERIOD])
         gone += pieces
-    _put(draft, name, POINTS, points, gone)
+    _put(transaction, name, POINTS, points, gone)
 
 
-def _put(draft: Draft, name: str, part: str, rows: pa.Table, instead_of: list[DataFile]) -> None:
-    draft.remove(name, instead_of)
+def _put(
+    transaction: Transaction, name: str, part: str, rows: pa.Table, instead_of: list[DataFile]
+) -> None:
+    transaction.remove(name, instead_of)
     if not rows.num_rows:
         return
-    path = f"{draft.scratch()}.parquet"
-    draft.store.write_parquet(path, rows)
+    path = f"{transaction.scratch()}.parquet"
+    transaction.store.write_parquet(path, rows)
     # The journal gets no statistics but the periods', as the others are users' data.
     if part != POINTS:
-        file = DataFile(path=path, size=draft.store.size(path), rows=rows.num_rows)
+        file = DataFile(path=path, size=transaction.store.size(path), rows=rows.num_rows)
     else:
-        file = describe(draft.store, path)
+        file = describe(transaction.store, path)
         low, high = file.span(PERIOD)
         file = file.but(low={PERIOD: low}, high={PERIOD: high}, nulls={})
-    draft.add(name, part, [file])
+    transaction.add(name, part, [file])

@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from assay.lake.transaction import Draft
+from assay.lake.transaction import Transaction
 from assay.monitoring.charts import chart_store
 from assay.monitoring.charts.detector import Detector
 from assay.monitoring.charts.points import KEY, PERIOD, open_period, totals_of
@@ -12,8 +12,8 @@ from assay.monitoring.charts.records import KEPT_PERIODS, ROWS, Summary
 _LATE_SHARE = 0.02
 
 
-def judge(draft: Draft, name: str, summary: Summary, new: pa.Table) -> Summary:
-    stored = chart_store.Shelf(draft.store, draft.tables[name])
+def judge(transaction: Transaction, name: str, summary: Summary, new: pa.Table) -> Summary:
+    stored = chart_store.ChartStore(transaction.store, transaction.tables[name])
     totals = totals_of(pa.concat_tables([stored.totals(summary), new]))
     if not totals.num_rows:
         return summary
@@ -34,13 +34,13 @@ def judge(draft: Draft, name: str, summary: Summary, new: pa.Table) -> Summary:
         for _ in complete:
             detector = detector.after(*next(periods))
         if complete:
-            chart_store.put_baselines(draft, name, detector)
+            chart_store.put_baselines(transaction, name, detector)
             summary = summary.but(judged=complete[-1])
         # The latest period is judged too, so that no signal waits for its end, but not kept.
         detector = detector.after(latest, next(periods)[1], complete=False)
-    summary = summary.but(position=draft.number, signals=tuple(detector.signals()))
-    chart_store.add_points(draft, name, summary, keyed, totals[PERIOD][0].as_py())
-    chart_store.put_totals(draft, name, summary, totals)
+    summary = summary.but(position=transaction.number, signals=tuple(detector.signals()))
+    chart_store.add_points(transaction, name, summary, keyed, totals[PERIOD][0].as_py())
+    chart_store.put_totals(transaction, name, summary, totals)
     return summary
 
 

@@ -9,14 +9,14 @@ import pyarrow.compute as pc
 from pyspark.sql import types as T
 
 from assay.engine.engine import Engine
-from assay.lake.change_feed import Feed
+from assay.lake.change_feed import ChangeFeed
 from assay.logical import build, columns
 from assay.logical.build import alias, call, column, literal
 from assay.logical.clock import set_clock_in
 from assay.logical.tree import Expression, Relation
 from assay.monitoring.charts.points import KEY, PERIOD, summed
 from assay.monitoring.charts.records import ROWS, Summary
-from assay.pipeline.compiled import Check
+from assay.pipeline.compiled import ResolvedExpectation
 
 # These rows repeat others, or were taken out by hand. No rule has judged them.
 _UNJUDGED = ("duplicate", "superseded", "malformed")
@@ -27,7 +27,12 @@ _YEAR_2 = -62_104_060_800  # in seconds; programs write the year 1 where they ha
 
 
 def measure(
-    engine: Engine, feed: Feed, summary: Summary, rules: Sequence[Check], now: datetime, most: int
+    engine: Engine,
+    feed: ChangeFeed,
+    summary: Summary,
+    expectations: Sequence[ResolvedExpectation],
+    now: datetime,
+    most: int,
 ) -> pa.Table | None:
     """The points of the rows after the feed's position. None if they are more than `most`."""
     subject = summary.subject
@@ -37,9 +42,11 @@ def measure(
         PERIOD: _period(summary, now),
         _REJECTED: call("isnotnull", column(columns.REASON)),
     }
-    values = {f"rule_{index}": _broken(rule, now) for index, rule in enumerate(rules)}
+    values = {
+        f"rule_{index}": _broken(expectation, now) for index, expectation in enumerate(expectations)
+    }
     values |= {f"value_{index}": _number(name) for index, name in enumerate(subject.columns)}
-    sums = [build.count(), *(call("count", column(f"rule_{i}")) for i in range(len(rules)))]
+    sums = [build.count(), *(call("count", column(f"rule_{i}")) for i in range(len(expectations)))]
     for value in (column(f"value_{index}") for index in range(len(subject.columns))):
         sums += [call("count", value), call("sum", value), call("sum", call("*", value, value))]
     prepared = build.select(_new_rows(feed), (alias(v, n) for n, v in (groups | values).items()))
@@ -55,8 +62,8 @@ def measure(
     return _placed(points, found[_REJECTED], summary)
 
 
-def _new_rows(feed: Feed) -> Relation:
-    rejected = Feed(feed.store, feed.table, columns.QUARANTINE, feed.position)
+def _new_rows(feed: ChangeFeed) -> Relation:
+    rejected = ChangeFeed(feed.store, feed.table, columns.QUARANTINE, feed.position)
     # Read with the quarantine's columns, so that the table's rows have no reason.
     rows = rejected.new_rows([*feed.new_files(), *rejected.new_files()])
     if not rejected.new_files():
@@ -78,11 +85,13 @@ def _period(summary: Summary, now: datetime) -> Expression:
     )
 
 
-def _broken(rule: Check, now: datetime) -> Expression:
-    if rule.action == "drop":
+def _broken(expectation: ResolvedExpectation, now: datetime) -> Expression:
+    if expectation.action == "drop":
         listed = call("concat", literal(","), column(columns.REASON), literal(","))
-        return build.flag(call("contains", listed, literal(f",{rule.name},")))
-    return build.flag(call("not", build.is_true(set_clock_in(rule.condition, now, landed=True))))
+        return build.flag(call("contains", listed, literal(f",{expectation.name},")))
+    return build.flag(
+        call("not", build.is_true(set_clock_in(expectation.condition, now, landed=True)))
+    )
 
 
 def _number(name: str) -> Expression:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from assay.monitoring.charts import levels, rates
-from assay.monitoring.charts.chart_store import Shelf
+from assay.monitoring.charts.chart_store import ChartStore
 from assay.monitoring.charts.detector import Detector, as_rows, level_points
 from assay.monitoring.charts.points import PERIOD, Numbers, summed
 from assay.monitoring.charts.records import ROWS, Kind, Signal, Summary
@@ -30,12 +30,12 @@ class Chart:
     signal: Signal | None
 
 
-def charts_of(shelf: Shelf, summary: Summary, key: str | None) -> list[Chart]:
+def charts_of(charts: ChartStore, summary: Summary, key: str | None) -> list[Chart]:
     """The limits are those of the baseline as it stands. Empty for a key that has no points."""
-    totals, subject = shelf.totals(summary), summary.subject
-    detector = shelf.detector(summary)
+    totals, subject = charts.totals(summary), summary.subject
+    detector = charts.detector(summary)
     starts = _starts(totals[PERIOD].to_numpy(), summary)
-    points = totals if key is None else shelf.points(summary, int(starts[0]), key)
+    points = totals if key is None else charts.points(summary, int(starts[0]), key)
     if not points.num_rows:
         return []
     points = summed(points.select([PERIOD, *subject.sums()]), [PERIOD])

@@ -25,7 +25,7 @@ class Subject(Record):
     """A hash of the rules' conditions and of the settings."""
 
     def measures(self) -> list[tuple[Kind, str]]:
-        rates: list[tuple[Kind, str]] = [("rate", rule) for rule in self.rules]
+        rates: list[tuple[Kind, str]] = [("rate", expectation) for expectation in self.rules]
         levels: list[tuple[Kind, str]] = [("level", name) for name in self.columns]
         return [*rates, ("volume", ROWS), *levels]
 

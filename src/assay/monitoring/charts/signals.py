@@ -3,7 +3,7 @@
 from typing import Any
 
 from assay.lake.lake import Lake
-from assay.monitoring.charts.chart_store import Shelf
+from assay.monitoring.charts.chart_store import ChartStore
 from assay.monitoring.charts.records import Signal
 from assay.project.project import Project
 
@@ -14,7 +14,7 @@ def standing_signals(project: Project, lake: Lake | None = None) -> list[tuple[s
     found = [
         (project.namespace.shorten(table.name), signal)
         for table in lake.snapshot.tables.values()
-        if (summary := Shelf(lake.store, table).summary())
+        if (summary := ChartStore(lake.store, table).summary())
         for signal in summary.signals
     ]
     return sorted(found, key=lambda pair: (pair[1].since, pair[1].sigmas), reverse=True)

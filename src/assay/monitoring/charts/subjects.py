@@ -16,7 +16,7 @@ from assay.logical import build, driving_path, tree
 from assay.logical.plan_ids import without_ids
 from assay.logical.tree import Relation
 from assay.monitoring.charts.records import DAY, Subject
-from assay.pipeline.compiled import Check, CompiledTable
+from assay.pipeline.compiled import CompiledTable, ResolvedExpectation
 from assay.project.signal_settings import ChartSettings
 
 _TIMES = T.TimestampType | T.TimestampNTZType | T.DateType
@@ -42,21 +42,27 @@ def subject_of(table: CompiledTable, settings: ChartSettings) -> Subject:
     chosen = usual[:_MOST_COLUMNS] if settings.columns is None else _spelt(table, settings.columns)
     if wrong := [name for name in chosen if name not in numbers]:
         raise UsageError(f"`signals`: the column `{wrong[0]}` is not a number.")
-    conditions = build.select(Relation(), [check.condition for check in charted_rules(table)])
+    conditions = build.select(
+        Relation(), [expectation.condition for expectation in charted_expectations(table)]
+    )
     code = without_ids(conditions).SerializeToString(deterministic=True)
     return Subject(
         time=time,
         key=tuple(key),
-        rules=tuple(check.name for check in charted_rules(table)),
+        rules=tuple(expectation.name for expectation in charted_expectations(table)),
         columns=tuple(chosen),
         code=sha256(code + repr(settings.period_minutes).encode()).hexdigest()[:16],
     )
 
 
-def charted_rules(table: CompiledTable) -> list[Check]:
+def charted_expectations(table: CompiledTable) -> list[ResolvedExpectation]:
     """No published row breaks a fail rule. Change capture judges its events, not its rows."""
-    rules = [check for check in table.checks if check.own and check.action != "fail"]
-    return [] if table.capture else rules
+    expectations = [
+        expectation
+        for expectation in table.expectations
+        if expectation.own and expectation.action != "fail"
+    ]
+    return [] if table.cdc else expectations
 
 
 def deduplication_key(table: CompiledTable) -> list[str]:

@@ -6,8 +6,8 @@ import pyarrow as pa
 
 from assay.engine.engine import Engine
 from assay.errors import AssayError, UpdateError
-from assay.lake.change_feed import Feed
-from assay.lake.transaction import Draft
+from assay.lake.change_feed import ChangeFeed
+from assay.lake.transaction import Transaction
 from assay.logical import columns
 from assay.logical.names import parse_name
 from assay.monitoring.charts import backlog, chart_store
@@ -15,9 +15,9 @@ from assay.monitoring.charts.evaluate import judge
 from assay.monitoring.charts.measure import measure
 from assay.monitoring.charts.points import KEY
 from assay.monitoring.charts.records import Signal, Subject, Summary
-from assay.monitoring.charts.subjects import charted_rules, period_width, subject_of
+from assay.monitoring.charts.subjects import charted_expectations, period_width, subject_of
 from assay.pipeline.compiled import CompiledTable
-from assay.pipeline.shapes import Form
+from assay.pipeline.shapes import FlowKind
 from assay.project.names import Namespace
 from assay.project.signal_settings import ChartSettings, SignalSettings
 
@@ -32,7 +32,7 @@ class SignalError(UpdateError):
 
 
 def keep_charts(
-    draft: Draft,
+    transaction: Transaction,
     tables: Iterable[CompiledTable],
     engine: Engine,
     settings: SignalSettings,
@@ -41,29 +41,33 @@ def keep_charts(
     """Gives a sentence for each new signal."""
     chosen = {namespace.complete(parse_name(name)): own for name, own in settings.tables.items()}
     # An erasure cannot tell which sums hold its rows. The next update measures what is left.
-    erasing = draft.erasures or draft.base.unfinished_erasures()
+    erasing = transaction.erasures or transaction.base.unfinished_erasures()
     mentions = []
-    for table in (table for table in tables if _has_changed(draft, table.name)):
+    for table in (table for table in tables if _has_changed(transaction, table.name)):
         own = chosen.get(table.name, ChartSettings())
-        if erasing or not (settings.enabled and own.enabled and _is_charted(table, draft)):
-            chart_store.clear(draft, table.name)
+        if erasing or not (settings.enabled and own.enabled and _is_charted(table, transaction)):
+            chart_store.clear(transaction, table.name)
         else:
-            mentions += _keep(draft, table, engine, own, namespace.shorten(table.name))
+            mentions += _keep(transaction, table, engine, own, namespace.shorten(table.name))
     return mentions
 
 
 def _keep(
-    draft: Draft, table: CompiledTable, engine: Engine, settings: ChartSettings, short: str
+    transaction: Transaction,
+    table: CompiledTable,
+    engine: Engine,
+    settings: ChartSettings,
+    short: str,
 ) -> list[str]:
-    subject, published = subject_of(table, settings), draft.base.tables.get(table.name)
+    subject, published = subject_of(table, settings), transaction.base.tables.get(table.name)
     try:
-        summary = _brought_up_to_date(draft, table, engine, subject, settings)
+        summary = _brought_up_to_date(transaction, table, engine, subject, settings)
     except AssayError as error:
         if settings.stop:
             raise
-        chart_store.clear(draft, table.name)
+        chart_store.clear(transaction, table.name)
         return [f"{short} has no control charts: {error.message}"]
-    before = chart_store.Shelf(draft.store, published).summary() if published else None
+    before = chart_store.ChartStore(transaction.store, published).summary() if published else None
     known = {signal.identity for signal in before.signals} if before else set()
     new = _sentences(short, [one for one in summary.signals if one.identity not in known])
     if new and settings.stop:
@@ -76,24 +80,36 @@ def _keep(
     return new
 
 
-def _has_changed(draft: Draft, name: str) -> bool:
-    table = draft.tables.get(name)
-    return table is not None and any(table.part(p).changed == draft.number for p in backlog.PARTS)
+def _has_changed(transaction: Transaction, name: str) -> bool:
+    table = transaction.tables.get(name)
+    return table is not None and any(
+        table.part(p).changed == transaction.number for p in backlog.PARTS
+    )
 
 
-def _is_charted(table: CompiledTable, draft: Draft) -> bool:
+def _is_charted(table: CompiledTable, transaction: Transaction) -> bool:
     """An aggregate's rows are replaced as its groups fill. The rows that it reads are charted."""
-    rows = sum(map(draft.tables[table.name].rows, backlog.PARTS))
-    return rows >= FEWEST_ROWS and all(flow.shape.form is not Form.GROUPS for flow in table.flows)
+    rows = sum(map(transaction.tables[table.name].rows, backlog.PARTS))
+    return rows >= FEWEST_ROWS and all(
+        flow.shape.kind is not FlowKind.INCREMENTAL for flow in table.flows
+    )
 
 
 def _brought_up_to_date(
-    draft: Draft, table: CompiledTable, engine: Engine, subject: Subject, settings: ChartSettings
+    transaction: Transaction,
+    table: CompiledTable,
+    engine: Engine,
+    subject: Subject,
+    settings: ChartSettings,
 ) -> Summary:
-    name, store, state = table.name, draft.store, draft.tables[table.name]
-    summary = chart_store.Shelf(store, state).summary()
-    if summary is None or summary.subject != subject or not backlog.continues(draft, name, summary):
-        chart_store.clear(draft, name)
+    name, store, state = table.name, transaction.store, transaction.tables[table.name]
+    summary = chart_store.ChartStore(store, state).summary()
+    if (
+        summary is None
+        or summary.subject != subject
+        or not backlog.continues(transaction, name, summary)
+    ):
+        chart_store.clear(transaction, name)
         files = state.files_of() or state.files_of(columns.QUARANTINE)
         width = period_width(store, files, subject, settings.period_minutes)
         summary = Summary(subject=subject, width=width, keyed=bool(subject.key))
@@ -101,39 +117,48 @@ def _brought_up_to_date(
     if not feed.table.files or (not settings.stop and backlog.can_wait(feed, summary)):
         return summary
 
-    def points_of(feed: Feed, summary: Summary) -> pa.Table | None:
-        return measure(engine, feed, summary, charted_rules(table), draft.stamp.clock, _MOST_POINTS)
+    def points_of(feed: ChangeFeed, summary: Summary) -> pa.Table | None:
+        return measure(
+            engine,
+            feed,
+            summary,
+            charted_expectations(table),
+            transaction.stamp.clock,
+            _MOST_POINTS,
+        )
 
     reached = backlog.reached(feed, summary)
     if summary.keyed:
-        if judged := _judged_by_key(draft, name, summary.but(reached=reached), feed, points_of):
+        if judged := _judged_by_key(
+            transaction, name, summary.but(reached=reached), feed, points_of
+        ):
             return judged
-        chart_store.clear(draft, name)
+        chart_store.clear(transaction, name)
         summary = Summary(subject=subject, width=summary.width, keyed=False)
         feed = backlog.unmeasured(store, state, summary)
     if (points := points_of(feed, summary)) is None:
         raise UpdateError(f"Its rows fall into more than {_MOST_POINTS:,} periods.")
-    return judge(draft, name, summary.but(reached=reached), points)
+    return judge(transaction, name, summary.but(reached=reached), points)
 
 
 def _judged_by_key(
-    draft: Draft,
+    transaction: Transaction,
     name: str,
     summary: Summary,
-    feed: Feed,
-    points_of: Callable[[Feed, Summary], pa.Table | None],
+    feed: ChangeFeed,
+    points_of: Callable[[ChangeFeed, Summary], pa.Table | None],
 ) -> Summary | None:
     """None if the table has too many keys to chart each."""
     for piece in backlog.slices(feed):
         points = points_of(piece, summary)
-        if points is None or _too_many_keys(draft, name, summary, points):
+        if points is None or _too_many_keys(transaction, name, summary, points):
             return None
-        summary = judge(draft, name, summary, points)
+        summary = judge(transaction, name, summary, points)
     return summary
 
 
-def _too_many_keys(draft: Draft, name: str, summary: Summary, points: pa.Table) -> bool:
-    known = draft.tables[name].rows(chart_store.BASELINES) // len(summary.subject.measures())
+def _too_many_keys(transaction: Transaction, name: str, summary: Summary, points: pa.Table) -> bool:
+    known = transaction.tables[name].rows(chart_store.BASELINES) // len(summary.subject.measures())
     return known > MOST_KEYS or (len(points) > MOST_KEYS and len(points[KEY].unique()) > MOST_KEYS)
 
 

@@ -6,28 +6,30 @@ from datetime import timedelta
 from dateutil.parser import isoparse
 from pyspark.sql import types as T
 
-from assay.execution.context import Spool
+from assay.execution.context import Materialized
 from assay.lake.change_feed import Bounds
 from assay.lake.parquet.footers import as_bound
 from assay.lake.state import Bound
 from assay.logical import build, columns
 from assay.logical.build import call, column, literal
-from assay.logical.scans import Leaf
+from assay.logical.scans import Scan
 from assay.logical.tree import Expression
 from assay.monitoring.lineage import Lineage
 from assay.pipeline.compiled import CompiledFlow
-from assay.pipeline.shapes import Form
+from assay.pipeline.shapes import FlowKind
 
 _TIMES = T.TimestampType | T.TimestampNTZType | T.DateType
 _EXACT = _TIMES | T.StringType | T.IntegralType
 
 
-def key_bounds(flow: CompiledFlow, lineage: Sequence[Lineage], leaf: Leaf, chosen: Spool) -> Bounds:
+def key_bounds(
+    flow: CompiledFlow, lineage: Sequence[Lineage], scan: Scan, chosen: Materialized
+) -> Bounds:
     """Only where each group stands alone may the rows of other groups be left out."""
-    once = [one.key for one in flow.inputs].count(leaf.key) == 1
-    if flow.shape.form is not Form.GROUPS or leaf not in flow.shape.driving or not once:
+    once = [one.key for one in flow.inputs].count(scan.key) == 1
+    if flow.shape.kind is not FlowKind.INCREMENTAL or scan not in flow.shape.driving or not once:
         return {}
-    if flow.shape.pivot and flow.shape.pivot.deduplicates:
+    if flow.shape.refresh_key and flow.shape.refresh_key.deduplicates:
         return {}
     bounds: dict[str, tuple[Bound, Bound]] = {}
     for made, own in zip(lineage, flow.schema, strict=True):
@@ -36,9 +38,9 @@ def key_bounds(flow: CompiledFlow, lineage: Sequence[Lineage], leaf: Leaf, chose
         name = columns.CLOSES if is_window else own.name
         known = chosen.bounds(name).get(name)
         for (key, source), reach in made.near.items():
-            if key != leaf.key or known is None:
+            if key != scan.key or known is None:
                 continue
-            source_type = leaf.schema[source].dataType
+            source_type = scan.schema[source].dataType
             if not reach and source_type == own.dataType and isinstance(source_type, _EXACT):
                 bounds[source] = known
             elif reach and is_time and isinstance(source_type, T.TimestampType):

@@ -7,12 +7,12 @@ from datetime import datetime, timezone
 from pyspark.sql.types import StructType
 
 from assay.execution.origins import Tracer, unmarked
-from assay.lake.change_feed import Bounds, overlapping, scan
+from assay.lake.change_feed import Bounds, overlapping, read_files
 from assay.lake.state import FlowState, TableState, position_key
 from assay.logical import build, columns
 from assay.logical.build import alias, call, column, literal
 from assay.logical.clock import set_clock
-from assay.logical.scans import Leaf, bind
+from assay.logical.scans import Scan, bind
 from assay.logical.schemas import visible_schema
 from assay.logical.tree import Expression, Relation
 from assay.monitoring.published_code import compiled_table
@@ -20,7 +20,7 @@ from assay.monitoring.trace.bounds import within
 from assay.pipeline.binder import lake_rows
 from assay.pipeline.compiled import CompiledFlow
 from assay.pipeline.script_tables import is_scripts
-from assay.pipeline.shapes import Form
+from assay.pipeline.shapes import FlowKind
 from assay.planner.workspace import Workspace
 
 REJECTED_BY = columns.PREFIX + "rejected_by"
@@ -39,42 +39,42 @@ class Inputs:
     def state(self) -> FlowState:
         return self.table.flows.get(self.flow.name, FlowState())
 
-    def place(self, leaf: Leaf) -> tuple[TableState, str] | None:
+    def place(self, scan: Scan) -> tuple[TableState, str] | None:
         """The table and the part that hold a leaf's rows."""
-        if leaf.kind == "source":
-            return self.table, columns.kept_from(leaf.name)
-        stored = self.workspace.around.lake.snapshot.tables.get(leaf.name)
+        if scan.kind == "source":
+            return self.table, columns.kept_from(scan.name)
+        stored = self.workspace.planning.lake.snapshot.tables.get(scan.name)
         parts = {"table": columns.ROWS, "quarantine": columns.QUARANTINE}
-        return (stored, parts[leaf.kind]) if stored and leaf.kind in parts else None
+        return (stored, parts[scan.kind]) if stored and scan.kind in parts else None
 
-    def read(self, leaf: Leaf, bounds: Bounds) -> Relation:
+    def read(self, scan: Scan, bounds: Bounds) -> Relation:
         """With the STORED columns. Rows that came after the flow last ran are left out."""
-        around, schema = self.workspace.around, columns.with_hidden(leaf.schema, columns.STORED)
-        tables, place = around.lake.snapshot.tables, self.place(leaf)
-        if place is None or leaf.kind == "quarantine":
-            rows = lake_rows(leaf, around.lake, tables, around.namespace)
+        planning, schema = self.workspace.planning, columns.with_hidden(scan.schema, columns.STORED)
+        tables, place = planning.lake.snapshot.tables, self.place(scan)
+        if place is None or scan.kind == "quarantine":
+            rows = lake_rows(scan, planning.lake, tables, planning.namespace)
             blank = {name: build.null(columns.TYPES[name]) for name in columns.STORED}
-            return build.with_columns(leaf.fitted(rows), blank)
+            return build.with_columns(scan.fitted(rows), blank)
         table, part = place
         files = overlapping(table.files_of(part), bounds)
-        rows = build.where(scan(around.lake.store, files, schema), within(bounds, schema))
-        if self.is_behind(leaf):
+        rows = build.where(read_files(planning.lake.store, files, schema), within(bounds, schema))
+        if self.is_behind(scan):
             position = self.state.positions[position_key(table.name, part)]
             entry = call("coalesce", column(columns.ENTRY), build.long(0))
             rows = build.where(rows, call("<=", entry, build.long(position)))
         return rows
 
-    def is_behind(self, leaf: Leaf) -> bool:
-        if (place := self.place(leaf)) is None:
+    def is_behind(self, scan: Scan) -> bool:
+        if (place := self.place(scan)) is None:
             return False
         position = self.state.positions.get(position_key(place[0].name, place[1]))
         return position is not None and 0 < position < place[0].part(place[1]).changed
 
     def running(
-        self, plan: Relation, rows_of: Callable[[Leaf], Relation], now: datetime | None = None
+        self, plan: Relation, rows_of: Callable[[Scan], Relation], now: datetime | None = None
     ) -> Relation:
         now = now or self.state.clock or datetime.now(timezone.utc)
-        bound = bind(plan, lambda leaf: leaf.fitted(rows_of(leaf)))
+        bound = bind(plan, lambda scan: scan.fitted(rows_of(scan)))
         return set_clock(bound, now, set(), landing=False)
 
 
@@ -87,7 +87,7 @@ def rejected_rows(workspace: Workspace, table: TableState, bounds: Bounds) -> Re
     found = [own] if (own := own_rejected_rows(workspace, table, bounds)) else []
     if _inputs_reject(table, workspace):
         for flow in compiled_table(workspace, table.name).flows:
-            if flow.shape.form is Form.ROWS and not flow.flow.capture:
+            if flow.shape.kind is FlowKind.APPEND and not flow.flow.cdc:
                 found += _pushed(Inputs(workspace, table, flow), schema)
     return build.union(found) if found else None
 
@@ -98,7 +98,7 @@ def own_rejected_rows(workspace: Workspace, table: TableState, bounds: Bounds) -
     if not (files := [file for file in files if file.filled(columns.RAW) < file.rows]):
         return None
     schema = table.stored_schema(columns.QUARANTINE)
-    rows = scan(workspace.around.lake.store, files, schema)
+    rows = read_files(workspace.planning.lake.store, files, schema)
     rows = build.where(rows, build.all_of([within(bounds, schema), _is_readable()]))
     by = alias(literal(table.name), REJECTED_BY)
     return build.select(rows, [*table.visible_schema().names, *VERDICT[:-1], by])
@@ -110,7 +110,7 @@ def _is_readable() -> Expression:
 
 def _inputs_reject(table: TableState, workspace: Workspace) -> bool:
     """A script's tables may read each other in a circle, and are not followed."""
-    tables = workspace.around.lake.snapshot.tables
+    tables = workspace.planning.lake.snapshot.tables
     read = [] if is_scripts(table) else [tables[name] for name in table.followed() & tables.keys()]
     return any(
         any(f.filled(columns.RAW) < f.rows for f in one.files_of(columns.QUARANTINE))
@@ -131,7 +131,7 @@ def _pushed(inputs: Inputs, schema: StructType) -> list[Relation]:
         )
         for f in schema
     ]
-    for stream in {leaf.key: leaf for leaf in inputs.flow.shape.driving}.values():
+    for stream in {scan.key: scan for scan in inputs.flow.shape.driving}.values():
         place = inputs.place(stream) if stream.kind == "table" else None
         if not place or not (lacking := rejected_rows(workspace, place[0], {})):
             continue
@@ -139,10 +139,10 @@ def _pushed(inputs: Inputs, schema: StructType) -> list[Relation]:
             lacking, {columns.LANDED: build.null(columns.TYPES[columns.LANDED])}
         )
 
-        def rows_of(leaf: Leaf, key: str = stream.key, rows: Relation = timed) -> Relation:
-            if leaf.driving:
-                return rows if leaf.key == key else build.empty(leaf.schema)
-            return inputs.read(replace(leaf, columns=visible_schema(leaf.schema).json()), {})
+        def rows_of(scan: Scan, key: str = stream.key, rows: Relation = timed) -> Relation:
+            if scan.driving:
+                return rows if scan.key == key else build.empty(scan.schema)
+            return inputs.read(replace(scan, columns=visible_schema(scan.schema).json()), {})
 
         others = [f"{name}_verdict" for name in columns.ORIGIN]
         verdicts = build.renamed(build.select(lacking, VERDICT), [*others, *VERDICT[2:]])

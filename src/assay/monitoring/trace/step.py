@@ -8,10 +8,10 @@ from functools import cached_property
 from dateutil.parser import isoparse
 from pyspark.sql.types import DoubleType, FloatType
 
-from assay.execution.context import Spool
+from assay.execution.context import Materialized
 from assay.logical import build, columns, driving_path, functions, keys, tree
 from assay.logical.build import alias, call, column
-from assay.logical.scans import Leaf, is_streaming, leaf_of
+from assay.logical.scans import Scan, is_streaming, scan_of
 from assay.logical.tree import Expression, Relation
 from assay.monitoring.lineage import Lineage, lineage_of
 from assay.monitoring.trace.bounds import key_bounds
@@ -26,64 +26,66 @@ _TAG = columns.PREFIX + "tag"
 class Behind:
     """Rows of a leaf that went into the chosen rows, or that would have."""
 
-    leaf: Leaf
-    rows: Spool
+    scan: Scan
+    rows: Materialized
     rejected: bool = False
 
 
 @dataclass
-class Step:
+class TraceStep:
     inputs: Inputs
-    chosen: Spool
-    spool: Callable[[Relation], Spool]
+    chosen: Materialized
+    materialize: Callable[[Relation], Materialized]
     doubts: set[str] = field(default_factory=set)
-    _streamed: dict[str, Spool] = field(default_factory=dict)
+    _streamed: dict[str, Materialized] = field(default_factory=dict)
     """For each leaf that the chosen rows have their origins from, its rows of those origins."""
 
     def behind(self) -> Iterator[Behind]:
         flow = self.inputs.flow
         if has_other_code(flow, self.inputs.state):
             self.doubts.add("its code has changed since it ran, and today's code was followed")
-        on_spine = driving_path.ends(flow.plan) if self._has_origins() else []
-        nodes = [node for node in tree.walk(flow.plan) if leaf_of(node)]
-        driving = [any(node is end for end in on_spine) for node in nodes]
-        for leaf, drives in zip(flow.inputs, driving, strict=True):
-            if drives and leaf.key not in self._streamed:
-                self._streamed[leaf.key] = self._of_same_origins(leaf)
-                yield Behind(leaf, self._streamed[leaf.key])
+        on_path = driving_path.ends(flow.plan) if self._has_origins() else []
+        nodes = [node for node in tree.walk(flow.plan) if scan_of(node)]
+        driving = [any(node is end for end in on_path) for node in nodes]
+        for scan, drives in zip(flow.inputs, driving, strict=True):
+            if drives and scan.key not in self._streamed:
+                self._streamed[scan.key] = self._of_same_origins(scan)
+                yield Behind(scan, self._streamed[scan.key])
         if self._streamed:
-            self._doubt_the_spine()
-        for place, leaf in enumerate(flow.inputs):
+            self._doubt_the_path()
+        for place, scan in enumerate(flow.inputs):
             if not driving[place]:
-                yield from self._by_plan(place, leaf, driving)
+                yield from self._by_plan(place, scan, driving)
 
     def _has_origins(self) -> bool:
         plan = self.inputs.flow.plan
         joins = (node.join for node in driving_path.walk(plan) if tree.kind(node) == "join")
-        ends = [leaf_of(end) for end in driving_path.ends(plan)]
+        ends = [scan_of(end) for end in driving_path.ends(plan)]
         return (
             all(file.filled(columns.INPUT) == file.rows for file in self.chosen.files)
-            and all(leaf and leaf.kind in ("table", "source") for leaf in ends)
+            and all(scan and scan.kind in ("table", "source") for scan in ends)
             and not any(is_streaming(join.left) and is_streaming(join.right) for join in joins)
         )
 
-    def _of_same_origins(self, leaf: Leaf) -> Spool:
-        rows = self.inputs.read(leaf, self.chosen.bounds(*columns.ORIGIN))
+    def _of_same_origins(self, scan: Scan) -> Materialized:
+        rows = self.inputs.read(scan, self.chosen.bounds(*columns.ORIGIN))
         origin = [*map(column, columns.ORIGIN)]
-        return self.spool(keys.matching(rows, origin, self.chosen.rows, columns.ORIGIN))
+        return self.materialize(keys.matching(rows, origin, self.chosen.rows, columns.ORIGIN))
 
-    def _doubt_the_spine(self) -> None:
+    def _doubt_the_path(self) -> None:
         if any(map(functions.sees_other_rows, driving_path.walk(self.inputs.flow.plan))):
             self.doubts.add("it has a window function, which also saw rows that are not listed")
-        if self.inputs.flow.flow.capture:
+        if self.inputs.flow.flow.cdc:
             self.doubts.add("it captures changes, and only the change that made each row is listed")
         if not any(rows.count for rows in self._streamed.values()):
             self.doubts.add("the rows that it read are no longer stored")
 
-    def _by_plan(self, place: int, leaf: Leaf, driving: Sequence[bool]) -> Iterator[Behind]:
+    def _by_plan(self, place: int, scan: Scan, driving: Sequence[bool]) -> Iterator[Behind]:
         flow, workspace = self.inputs.flow, self.inputs.workspace
-        label = workspace.around.namespace.shorten(leaf.name) if leaf.kind != "source" else "input"
-        stored = self.inputs.place(leaf)
+        label = (
+            workspace.planning.namespace.shorten(scan.name) if scan.kind != "source" else "input"
+        )
+        stored = self.inputs.place(scan)
         tagger = Tagger(workspace.compiler.catalog.schema, self.doubts)
         try:
             plan = tagger.tagged(_marked(flow.plan, driving), place)
@@ -93,25 +95,25 @@ class Step:
         if stored is None:
             self.doubts.add(f"it reads {label}, whose rows have no origins")
             return
-        self._doubt_the_input(leaf, label, stored[0].part(stored[1]).changed)
-        bounds = {} if self._streamed else key_bounds(flow, self._lineage, leaf, self.chosen)
-        tag = tag_of(leaf.schema)
-        rows = self.inputs.read(leaf, bounds)
+        self._doubt_the_input(scan, label, stored[0].part(stored[1]).changed)
+        bounds = {} if self._streamed else key_bounds(flow, self._lineage, scan, self.chosen)
+        tag = tag_of(scan.schema)
+        rows = self.inputs.read(scan, bounds)
         made = self._made(plan, build.with_columns(rows, {TAGS: call("array", tag)}), exact=True)
-        yield Behind(leaf, self._tagged_in(made, rows, tag))
-        if leaf.kind == "table" and (lacking := rejected_rows(workspace, stored[0], bounds)):
-            names = leaf.schema.names
+        yield Behind(scan, self._tagged_in(made, rows, tag))
+        if scan.kind == "table" and (lacking := rejected_rows(workspace, stored[0], bounds)):
+            names = scan.schema.names
             both = [
                 build.select(rows, [*names, alias(build.null(TAGS_TYPE), TAGS)]),
                 build.select(lacking, [*names, alias(call("array", tag), TAGS)]),
             ]
             made = self._made(plan, build.union(both), exact=False)
-            yield Behind(leaf, self._tagged_in(made, lacking, tag), rejected=True)
+            yield Behind(scan, self._tagged_in(made, lacking, tag), rejected=True)
 
-    def _doubt_the_input(self, leaf: Leaf, label: str, changed: int) -> None:
+    def _doubt_the_input(self, scan: Scan, label: str, changed: int) -> None:
         made_in = self.chosen.bounds(columns.ENTRY).get(columns.ENTRY, (0, 0))[0]
         looked_up = self._streamed and self.inputs.flow.streaming and changed > int(made_in)
-        if looked_up or self.inputs.is_behind(leaf):
+        if looked_up or self.inputs.is_behind(scan):
             self.doubts.add(f"{label} has changed since, and its rows are listed as they are now")
         if self.inputs.flow.volatile:
             self.doubts.add("it calls a random or Python function, which was called again")
@@ -119,10 +121,10 @@ class Step:
     def _made(self, plan: Relation, tagged: Relation, *, exact: bool) -> Relation:
         """The chosen rows, made again with their tags."""
 
-        def rows_of(leaf: Leaf) -> Relation:
-            if TAGS in leaf.schema.names:
+        def rows_of(scan: Scan) -> Relation:
+            if TAGS in scan.schema.names:
                 return tagged
-            return self._streamed[leaf.key].rows if leaf.driving else self.inputs.read(leaf, {})
+            return self._streamed[scan.key].rows if scan.driving else self.inputs.read(scan, {})
 
         made = self.inputs.running(plan, rows_of, self._landed())
         if self._streamed:
@@ -130,10 +132,10 @@ class Step:
         naming = [one.name for one in self._lineage if one.inputs and not one.aggregated]
         if not exact:
             return self._like_chosen(made, naming)
-        alike = self.spool(self._like_chosen(made, naming))
+        alike = self.materialize(self._like_chosen(made, naming))
         if alike.count > self.chosen.count:
             telling = [one.name for one in self._lineage if one.inputs or one.aggregated]
-            alike = self.spool(self._like_chosen(alike.rows, telling))
+            alike = self.materialize(self._like_chosen(alike.rows, telling))
         if alike.count != self.chosen.count:
             more = alike.count > self.chosen.count
             self.doubts.add(
@@ -155,9 +157,9 @@ class Step:
         wanted = build.select(self.chosen.rows, [alias(keys.exact_hash(values), _TAG)])
         return keys.matching(made, [keys.exact_hash(values)], wanted, [_TAG])
 
-    def _tagged_in(self, made: Relation, rows: Relation, tag: Expression) -> Spool:
+    def _tagged_in(self, made: Relation, rows: Relation, tag: Expression) -> Materialized:
         tags = build.select(made, [alias(call("explode", column(TAGS)), _TAG)])
-        return self.spool(keys.matching(rows, [tag], tags, [_TAG]))
+        return self.materialize(keys.matching(rows, [tag], tags, [_TAG]))
 
     def _landed(self) -> datetime | None:
         """In a stream, the clock is the time at which a row landed."""
@@ -171,7 +173,7 @@ class Step:
 
 def _marked(plan: Relation, driving: Sequence[bool]) -> Relation:
     result = tree.copy(plan)
-    pairs = [(node, leaf) for node in tree.walk(result) if (leaf := leaf_of(node))]
-    for (node, leaf), drives in zip(pairs, driving, strict=True):
-        tree.replace(node, replace(leaf, driving=drives).relation())
+    pairs = [(node, scan) for node in tree.walk(result) if (scan := scan_of(node))]
+    for (node, scan), drives in zip(pairs, driving, strict=True):
+        tree.replace(node, replace(scan, driving=drives).relation())
     return result

@@ -8,7 +8,7 @@ from assay.logical import build, columns, driving_path, functions, keys, tree
 from assay.logical.build import alias, call, column
 from assay.logical.carry import carry, spell_out_stars
 from assay.logical.resolver import Resolver
-from assay.logical.scans import leaf_of
+from assay.logical.scans import scan_of
 from assay.logical.tree import Expression, Relation
 
 TAGS = columns.PREFIX + "tags"
@@ -31,11 +31,11 @@ class Tagger:
     doubts: set[str] = field(default_factory=set)
     """Why the tags may be too many or too few."""
 
-    def tagged(self, plan: Relation, leaf: int) -> Relation:
-        """`leaf` is its place among the plan's leaves. It alone gains TAGS."""
+    def tagged(self, plan: Relation, scan: int) -> Relation:
+        """`scan` is its place among the plan's leaves. It alone gains TAGS."""
         result = tree.copy(plan)
-        node = [node for node in tree.walk(result) if leaf_of(node)][leaf]
-        old = leaf_of(node)
+        node = [node for node in tree.walk(result) if scan_of(node)][scan]
+        old = scan_of(node)
         assert old is not None
         wider = StructType([*old.schema, StructField(TAGS, TAGS_TYPE)])
         tree.replace(node, replace(old, columns=wider.json()).relation())
@@ -44,8 +44,8 @@ class Tagger:
 
     def _lift(self, node: Relation) -> bool:
         """Change `node` in place. True if the tagged leaf is below it."""
-        if leaf := leaf_of(node):
-            return TAGS in leaf.schema.names
+        if scan := scan_of(node):
+            return TAGS in scan.schema.names
         side = next((i for i, child in enumerate(tree.inputs(node)) if self._lift(child)), None)
         if side is None:
             return False

@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 
 from assay.engine.python_values import records_of
 from assay.errors import AssayError
-from assay.execution.context import Spool
+from assay.execution.context import Materialized
 from assay.lake import inputs
-from assay.lake.change_feed import Feed, scan
+from assay.lake.change_feed import ChangeFeed, read_files
 from assay.lake.lake import Lake
 from assay.lake.parquet import footers
 from assay.lake.state import TableState
@@ -28,7 +28,7 @@ from assay.logical.tree import Relation
 from assay.monitoring.charts.subjects import deduplication_key
 from assay.monitoring.published_code import compiled_table, published_workspace
 from assay.monitoring.trace.inputs import REJECTED_BY, Inputs, own_rejected_rows
-from assay.monitoring.trace.step import Behind, Step
+from assay.monitoring.trace.step import Behind, TraceStep
 from assay.monitoring.trace.tagger import tag_of
 from assay.pipeline.script_tables import is_scripts
 from assay.planner.table_groups import in_order
@@ -48,18 +48,18 @@ class Trace:
     chosen: int = 0
     notes: list[str] = field(default_factory=list)
     """Each says where the trace is not exact."""
-    _pending: dict[str, list[Spool]] = field(default_factory=lambda: defaultdict(list))
-    _found: list[tuple[str, Spool]] = field(default_factory=list)
+    _pending: dict[str, list[Materialized]] = field(default_factory=lambda: defaultdict(list))
+    _found: list[tuple[str, Materialized]] = field(default_factory=list)
 
     @property
     def lake(self) -> Lake:
-        return self.workspace.around.lake
+        return self.workspace.planning.lake
 
     def from_where(self, name: str, where: str | None) -> None:
-        rows = Feed(self.lake.store, self.lake.snapshot.tables[name]).rows()
+        rows = ChangeFeed(self.lake.store, self.lake.snapshot.tables[name]).rows()
         if where:
             condition = set_clock_in(
-                lower_expression(where), self.workspace.around.now, landed=False
+                lower_expression(where), self.workspace.planning.now, landed=False
             )
             rows = build.where(build.named(rows, name.rpartition(".")[2]), condition)
         self._follow(name, self._spool(rows))
@@ -69,11 +69,14 @@ class Trace:
         self.scratch.write_parquet(path := f"{uuid4().hex}.parquet", rows)
         files = [footers.admit(self.scratch, path)]
         schema = self.lake.snapshot.tables[name].stored_schema().toNullable()
-        self._follow(name, Spool(files, scan(self.scratch, files, schema)))
+        self._follow(name, Materialized(files, read_files(self.scratch, files, schema)))
 
     def names(self) -> list[str]:
         """The keys of all the rows. Each row has those of its own table."""
-        schemas = (self.workspace.around.engine.schema(spool.rows) for _, spool in self._found)
+        schemas = (
+            self.workspace.planning.engine.schema(materialized.rows)
+            for _, materialized in self._found
+        )
         own = (_unlike(name) for schema in schemas for name in columns.visible(schema.names))
         return list(dict.fromkeys((*_FIRST, *own)))
 
@@ -85,9 +88,11 @@ class Trace:
         landings = (inputs.read(self.lake.store, t, ["input", "name"]) for t in self._tables())
         listed = pa.concat_tables(landings)
         seen: set[tuple[Any, ...]] = set()
-        for label, spool in sorted(self._found, key=lambda found: (not found[0], -found[1].count)):
-            ordered = build.first(spool.rows, columns.ORIGIN, most or spool.count)
-            for batch in self.workspace.around.engine.stream(ordered).batches:
+        for label, materialized in sorted(
+            self._found, key=lambda found: (not found[0], -found[1].count)
+        ):
+            ordered = build.first(materialized.rows, columns.ORIGIN, most or materialized.count)
+            for batch in self.workspace.planning.engine.stream(ordered).batches:
                 sources = listed["name"].take(pc.index_in(batch[columns.INPUT], listed["input"]))
                 for row, source in zip(records_of(batch, None), sources.to_pylist(), strict=True):
                     if not label:  # several steps may have found one quarantined row
@@ -98,7 +103,7 @@ class Trace:
                     yield self._shown(label, source, row)
 
     def _shown(self, label: str, source: str | None, row: Row) -> Row:
-        shorten = self.workspace.around.namespace.shorten
+        shorten = self.workspace.planning.namespace.shorten
         table = shorten(label) if label else f"quarantine({shorten(row[REJECTED_BY])})"
         first = (table, source, row[columns.RECORD], row.get(columns.REASON))
         values = {_unlike(name): row[name] for name in columns.visible(list(row))}
@@ -107,7 +112,7 @@ class Trace:
     def _tables(self) -> list[TableState]:
         return list(self.lake.snapshot.tables.values())
 
-    def _follow(self, start: str, chosen: Spool) -> None:
+    def _follow(self, start: str, chosen: Materialized) -> None:
         self.chosen, tables = chosen.count, self.lake.snapshot.tables
         self._pending[start].append(chosen)
         needs = {
@@ -115,14 +120,16 @@ class Trace:
             for name, t in tables.items()
         }
         for name in reversed(in_order(needs)):
-            if spools := [spool for spool in self._pending.pop(name, []) if spool.count]:
+            if spools := [
+                materialized for materialized in self._pending.pop(name, []) if materialized.count
+            ]:
                 rows = spools[0] if len(spools) == 1 else self._united(tables[name], spools)
                 try:
                     self._leave(tables[name], rows)
                 except AssayError as error:
                     self._note(name, f"it could not be followed: {error.message}")
 
-    def _leave(self, table: TableState, rows: Spool) -> None:
+    def _leave(self, table: TableState, rows: Materialized) -> None:
         if is_scripts(table):
             self._by_origin(table, rows)
             return
@@ -140,26 +147,26 @@ class Trace:
                 self._step(table, name, own)
         self._rivals(table, rows)
 
-    def _by_origin(self, table: TableState, rows: Spool) -> None:
+    def _by_origin(self, table: TableState, rows: Materialized) -> None:
         """A script's queries are not kept, and its tables may read each other in a circle."""
         origin = [*map(column, columns.ORIGIN)]
         for owner in self._tables():
             numbers = inputs.read(self.lake.store, owner, ["input"])["input"].unique().drop_null()
             if len(numbers):
                 own = call("in", origin[0], *map(build.long, numbers.to_pylist()))
-                stored = rows.rows if owner is table else Feed(self.lake.store, owner).rows()
+                stored = rows.rows if owner is table else ChangeFeed(self.lake.store, owner).rows()
                 landed = keys.matching(build.where(stored, own), origin, rows.rows, columns.ORIGIN)
                 if (found := self._spool(landed)).count:
                     self._found.append((owner.name, found))
         if table.followed():
             self._note(table.name, "a script wrote it, so its rows are followed by origin alone")
 
-    def _step(self, table: TableState, name: str, rows: Spool) -> None:
+    def _step(self, table: TableState, name: str, rows: Materialized) -> None:
         flows = [f for f in compiled_table(self.workspace, table.name).flows if f.name == name]
         if not flows or not flows[0].inputs:
             self._note(table.name, "some rows come from no input that is in the code now")
             return
-        step = Step(Inputs(self.workspace, table, flows[0]), rows, self._spool)
+        step = TraceStep(Inputs(self.workspace, table, flows[0]), rows, self._spool)
         for behind in step.behind():
             self._take(table, behind)
         for doubt in sorted(step.doubts):
@@ -170,17 +177,17 @@ class Trace:
             return
         if behind.rejected:
             self._found.append(("", behind.rows))
-        elif behind.leaf.kind == "source":
+        elif behind.scan.kind == "source":
             self._landed(table, behind.rows)
-        elif behind.leaf.kind == "table":
-            self._pending[behind.leaf.name].append(behind.rows)
+        elif behind.scan.kind == "table":
+            self._pending[behind.scan.name].append(behind.rows)
         else:
             self._found.append(("", self._spool(self._from_quarantine(behind))))
 
     def _from_quarantine(self, behind: Behind) -> Relation:
         """The stored rows behind rows of `quarantine(t)`, which name their origins."""
-        table = self.lake.snapshot.tables[behind.leaf.name]
-        stored = Feed(self.lake.store, table, columns.QUARANTINE).rows()
+        table = self.lake.snapshot.tables[behind.scan.name]
+        stored = ChangeFeed(self.lake.store, table, columns.QUARANTINE).rows()
         named = [column(columns.RECORD), column(columns.LANDED), column(columns.REASON)]
         shown = [
             column("_origin", "record"),
@@ -193,7 +200,7 @@ class Trace:
         rows = keys.matching(stored, [keys.exact_hash([*named, *values])], wanted, [_TAG])
         return build.with_columns(rows, {REJECTED_BY: literal(table.name)})
 
-    def _landed(self, table: TableState, rows: Spool) -> None:
+    def _landed(self, table: TableState, rows: Materialized) -> None:
         self._found.append((table.name, rows))
         if any(file.filled(columns.INPUT) < file.rows for file in rows.files):
             self._note(table.name, "another tool has rewritten it, so some origins are lost")
@@ -201,7 +208,7 @@ class Trace:
             records = f"{malformed:,} malformed record{'s' * (malformed > 1)}"
             self._note(table.name, f"its quarantine has {records}, which might have counted")
 
-    def _rivals(self, table: TableState, rows: Spool) -> None:
+    def _rivals(self, table: TableState, rows: Materialized) -> None:
         """Quarantined rows with the same keys, such as those that these rows superseded."""
         if own_rejected_rows(self.workspace, table, {}) is None:
             return
@@ -213,7 +220,7 @@ class Trace:
             if (rivals := self._spool(keys.matching(rejected, [same], wanted, [_TAG]))).count:
                 self._found.append(("", rivals))
 
-    def _united(self, table: TableState, spools: list[Spool]) -> Spool:
+    def _united(self, table: TableState, spools: list[Materialized]) -> Materialized:
         tag, rows = tag_of(table.visible_schema()), spools[0].rows
         for other in spools[1:]:
             known = build.select(rows, [alias(tag, _TAG)])
@@ -222,16 +229,18 @@ class Trace:
             rows = united.rows
         return united
 
-    def _spool(self, rows: Relation) -> Spool:
-        engine, folder = self.workspace.around.engine, uuid4().hex
+    def _spool(self, rows: Relation) -> Materialized:
+        engine, folder = self.workspace.planning.engine, uuid4().hex
         schema = engine.schema(rows).toNullable()
         engine.write(rows, self.scratch.url(folder) + "/")
         paths = [path for path in self.scratch.files_under(folder) if path.endswith(".parquet")]
         files = [file for path in paths if (file := footers.admit(self.scratch, path)).rows]
-        return Spool(files, scan(self.scratch, files, schema))
+        return Materialized(files, read_files(self.scratch, files, schema))
 
     def _note(self, name: str, doubt: str) -> None:
-        note = f"Not exact at {self.workspace.around.namespace.shorten(name)}: {doubt.rstrip('.')}."
+        note = (
+            f"Not exact at {self.workspace.planning.namespace.shorten(name)}: {doubt.rstrip('.')}."
+        )
         self.notes += [] if note in self.notes else [note]
 
 

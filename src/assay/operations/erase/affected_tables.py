@@ -11,7 +11,7 @@ from assay.logical import columns
 from assay.operations.erase.matches import Matches
 from assay.pipeline.compiled import CompiledFlow, CompiledTable
 from assay.pipeline.script_tables import is_scripts
-from assay.pipeline.shapes import Form
+from assay.pipeline.shapes import FlowKind
 from assay.planner.workspace import Workspace
 
 
@@ -29,7 +29,7 @@ class Reach:
 
 
 def reach_of(workspace: Workspace, matches: Matches) -> Reach:
-    compiler, lake = workspace.compiler, workspace.around.lake
+    compiler, lake = workspace.compiler, workspace.planning.lake
     stored = lake.snapshot.tables
     datasets = compiler.pipeline.datasets
     compiled = {n: compiler.compile(n) for n in stored if n in datasets and datasets[n].stored}
@@ -64,7 +64,7 @@ def reach_of(workspace: Workspace, matches: Matches) -> Reach:
 
 def _adds_up(flow: CompiledFlow) -> bool:
     """Its rows are those of many updates, each with the code and the lookups of its time."""
-    return flow.shape.form is Form.ROWS and flow.replayable and not flow.flow.once
+    return flow.shape.kind is FlowKind.APPEND and flow.replayable and not flow.flow.once
 
 
 def _history(lake: Lake, matches: Matches) -> tuple[dict[str, set[str]], set[str], set[str]]:
@@ -92,7 +92,7 @@ def _plan_replays(
     reach: Reach, table: CompiledTable, stored: TableState, fed_by: set[str], owner: bool
 ) -> bool:
     """True if every row of the table stems from its own origin alone."""
-    driving = {leaf.name for flow in table.flows for leaf in flow.shape.driving}
+    driving = {scan.name for flow in table.flows for scan in flow.shape.driving}
     unseen = bool(fed_by - driving) or bool(stored.part(columns.ROWS).unplaced)
 
     def mixes(flow: CompiledFlow) -> bool:
@@ -110,7 +110,7 @@ def _plan_replays(
         reach.beyond.append(table.name)
         return False
     return not again and all(
-        not flow.flow.capture and (flow.direct or flow.shape.form is Form.ROWS)
+        not flow.flow.cdc and (flow.direct or flow.shape.kind is FlowKind.APPEND)
         for flow in table.flows
     )
 

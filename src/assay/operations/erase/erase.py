@@ -13,14 +13,14 @@ from pyspark.sql.types import StructType
 
 from assay.errors import AssayError, UsageError
 from assay.execution import removal, unique
-from assay.execution.context import Work
+from assay.execution.context import ExecutionContext
 from assay.flows.cdc.erased_values import forget_up_to
 from assay.lake import expiry
 from assay.lake.erased import erased_list
 from assay.lake.journal.journal import Erasure, Stamp
 from assay.lake.lake import Lake
 from assay.lake.state import TableState
-from assay.lake.transaction import Draft
+from assay.lake.transaction import Transaction
 from assay.logical import build, columns
 from assay.operations.erase import matches as matching
 from assay.operations.erase import mentions, purge
@@ -43,7 +43,7 @@ class Erased:
     update: int | None = None
 
 
-def erase(
+def erase_rows(
     project: Project,
     written: str,
     where: str,
@@ -57,7 +57,7 @@ def erase(
             table = lake.snapshot.tables[stored_name(project, lake, written)]
             command = f"erase {project.namespace.shorten(table.name)}"
             pipeline = workspace.compiler.pipeline
-            stamp = stamp_for(project, lake, command, now, workspace.around.now, pipeline)
+            stamp = stamp_for(project, lake, command, now, workspace.planning.now, pipeline)
             if found := matching.find(workspace, table, where):
                 reach = reach_of(workspace, found)
                 _refuse_harm(lake, table, found, reach)
@@ -123,22 +123,27 @@ def _refuse_harm(lake: Lake, table: TableState, found: Matches, reach: Reach) ->
 def _begin(
     workspace: Workspace, stamp: Stamp, table: TableState, where: str, found: Matches, reach: Reach
 ) -> None:
-    lake, compiler = workspace.around.lake, workspace.compiler
+    lake, compiler = workspace.planning.lake, workspace.compiler
     listed = with_fingerprints(workspace, found)
     mentioned = mentions.find(workspace, stamp, table, where)
-    with lake.drafting(stamp) as draft:
-        for name in sorted(found.owners & draft.tables.keys() & compiler.pipeline.datasets.keys()):
-            work = Work(
-                workspace.around.engine, draft, compiler.compile(name), compiler.catalog.functions
+    with lake.begin(stamp) as transaction:
+        for name in sorted(
+            found.owners & transaction.tables.keys() & compiler.pipeline.datasets.keys()
+        ):
+            context = ExecutionContext(
+                workspace.planning.engine,
+                transaction,
+                compiler.compile(name),
+                compiler.catalog.functions,
             )
             if name == table.name:
-                _take_out_by_value(workspace, work, where, found)
-            _take_out(work, found)
-            draft.put(mentions.blanked(workspace, work.table, mentioned, found.listed))
-        _restart(draft, reach)
-        draft.erasures.append(
+                _take_out_by_value(workspace, context, where, found)
+            _take_out(context, found)
+            transaction.put(mentions.blanked(workspace, context.table, mentioned, found.listed))
+        _restart(transaction, reach)
+        transaction.erasures.append(
             Erasure(
-                entry=draft.number,
+                entry=transaction.number,
                 origins=erased_list.keep(lake.store, listed),
                 tables=tuple(sorted(reach.tables)),
                 traceable=tuple(sorted(reach.traceable)),
@@ -146,59 +151,65 @@ def _begin(
                 hidden_rules=mentioned.rules,
             )
         )
-        lake.publish(draft)
+        lake.publish(transaction)
 
 
-def _take_out(work: Work, found: Matches) -> None:
+def _take_out(context: ExecutionContext, found: Matches) -> None:
     """What came of a kept source is left to the flows that follow it."""
     origins = found.listed.select(columns.ORIGIN)
     if origins.num_rows:
-        spooled = work.spool(
+        materialized = context.materialize(
             build.local(origins, columns.with_hidden(StructType(), columns.ORIGIN))
         )
-        selection = removal.Selection(
-            listed=spooled.rows,
+        selection = removal.RowFilter(
+            listed=materialized.rows,
             names=columns.ORIGIN,
             values=[build.column(name) for name in columns.ORIGIN],
-            bounds=spooled.bounds(*columns.ORIGIN),
+            bounds=materialized.bounds(*columns.ORIGIN),
         )
-        if any(flow.direct for flow in work.compiled.flows):
-            removal.retract(work, selection)
-        for flow in work.table.flows.values():
+        if any(flow.direct for flow in context.compiled.flows):
+            removal.retract(context, selection)
+        for flow in context.table.flows.values():
             for part in (columns.kept_from(key) for key, one in flow.sources.items() if one.kept):
-                work.add(columns.removed_from(part), removal.take_out(work, part, selection))
-    if work.compiled.dataset.unique and work.table.unique:
-        unique.settle(work, work.compiled.dataset.unique)
-    if work.tally.removed or work.tally.read:
-        gained = work.table.rows() - work.draft.base.tables[work.table.name].rows()
-        work.draft.accounts.append(work.tally.account(work.table.name, "incremental", (), gained))
+                context.add(columns.removed_from(part), removal.take_out(context, part, selection))
+    if context.compiled.dataset.unique and context.table.unique:
+        unique.settle(context, context.compiled.dataset.unique)
+    if context.row_counter.removed or context.row_counter.read:
+        gained = context.table.rows() - context.transaction.base.tables[context.table.name].rows()
+        context.transaction.row_counts.append(
+            context.row_counter.account(context.table.name, "incremental", (), gained)
+        )
 
 
-def _take_out_by_value(workspace: Workspace, work: Work, where: str, found: Matches) -> None:
+def _take_out_by_value(
+    workspace: Workspace, context: ExecutionContext, where: str, found: Matches
+) -> None:
     """The rows of the named table that no origin singles out."""
     if found.unplaced:
-        _take_out_unplaced(workspace, work, where)
-    if found.blurred and matching.takes_snapshots(workspace, work.table):
-        events = work.table.files_of(columns.EVENTS)
-        forget_up_to(work, matching.meeting(workspace, work.table, columns.EVENTS, events, where))
+        _take_out_unplaced(workspace, context, where)
+    if found.blurred and matching.takes_snapshots(workspace, context.table):
+        events = context.table.files_of(columns.EVENTS)
+        forget_up_to(
+            context, matching.meeting(workspace, context.table, columns.EVENTS, events, where)
+        )
 
 
-def _take_out_unplaced(workspace: Workspace, work: Work, where: str) -> None:
+def _take_out_unplaced(workspace: Workspace, context: ExecutionContext, where: str) -> None:
     """Rows without origins are told by their values, and whatever read them starts again."""
-    table = work.table
+    table = context.table
     files = [file for file in table.files_of() if file.filled(columns.INPUT) < file.rows]
     spared = f"NOT coalesce(({where}\n), false) OR {columns.INPUT} IS NOT NULL"
     rows = matching.meeting(workspace, table, columns.ROWS, files, spared)
-    staying = work.write(build.select(rows, table.stored_schema().names))[0]
+    staying = context.write(build.select(rows, table.stored_schema().names))[0]
     going = matching.meeting(workspace, table, columns.ROWS, files, f"NOT ({spared})")
-    work.tally.removed += work.engine.count(going)
-    work.draft.swap(table.name, files, staying)
-    number = work.draft.number
-    work.draft.note(table.name, columns.ROWS, changed=number, forgotten=number)
+    context.row_counter.removed += context.engine.count(going)
+    context.transaction.swap(table.name, files, staying)
+    number = context.transaction.number
+    context.transaction.note(table.name, columns.ROWS, changed=number, forgotten=number)
 
 
-def _restart(draft: Draft, reach: Reach) -> None:
+def _restart(transaction: Transaction, reach: Reach) -> None:
     for name, again in reach.replays.items():
-        table = draft.tables[name]
+        table = transaction.tables[name]
         flows = {n: flow.replayed() if n in again else flow for n, flow in table.flows.items()}
-        draft.put(table.but(flows=flows))
+        transaction.put(table.but(flows=flows))

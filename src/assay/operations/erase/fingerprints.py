@@ -9,7 +9,7 @@ from secrets import token_hex
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from assay.connectors.contract import Piece
+from assay.connectors.contract import Split
 from assay.engine.python_values import records_of
 from assay.errors import AssayError
 from assay.flows.landing.erased_records import fingerprints, label_of
@@ -30,7 +30,7 @@ _HANDING_ON = {"read", "filter", "project", "with_columns", "with_watermark", "s
 
 def with_fingerprints(workspace: Workspace, found: Matches) -> pa.Table:
     """The list for the lake to keep."""
-    compiler, lake = workspace.compiler, workspace.around.lake
+    compiler, lake = workspace.compiler, workspace.planning.lake
     listed, salt = erased_list.records(found.listed), token_hex(16)
     known: dict[tuple[int, int], Erased] = {}
     for name in sorted(
@@ -79,29 +79,31 @@ def _of_read(
 
 def _unchanged(
     store: Store, table: TableState, read: OpenRead, latest: dict[str, Landing]
-) -> dict[str, Piece]:
+) -> dict[str, Split]:
     """Those of the files whose landed records still stand in their places, each as a whole."""
     if read.request.format.lower() == "kafka" or read.state is None:
         return {}
     if not read.request.streaming:
-        pieces = (piece for piece in read.pieces if piece.name in latest)
-        return {p.name: p for p in pieces if version_of(p) == latest[p.name].version}
-    marks = inputs.marks(store, table, read.key, read.state.since)
-    since = read.source.discover(marks)
+        splits = (split for split in read.splits if split.name in latest)
+        return {p.name: p for p in splits if version_of(p) == latest[p.name].version}
+    offsets = inputs.offsets(store, table, read.key, read.state.since)
+    since = read.source.discover(offsets)
     changed = {file.name for file in since.held}
     # A piece that does not start at the file's top has been added to it.
-    changed |= {p.name for p in since.pieces if not getattr(p.detail, "offset", 0)}
-    whole = read.source.discover({name: mark for name, mark in marks.items() if name not in latest})
-    return {p.name: p for p in whole.pieces if p.name in latest and p.name not in changed}
+    changed |= {p.name for p in since.splits if not getattr(p.detail, "offset", 0)}
+    whole = read.source.discover(
+        {name: offset for name, offset in offsets.items() if name not in latest}
+    )
+    return {p.name: p for p in whole.splits if p.name in latest and p.name not in changed}
 
 
 def _from_file(
-    read: OpenRead, piece: Piece, records: Set[int], salt: str
+    read: OpenRead, split: Split, records: Set[int], salt: str
 ) -> tuple[dict[int, str], Sequence[int]]:
     """The fingerprints of these records, and short hashes of the file's others."""
     taken, others = {}, array("q")
     with suppress(AssayError):  # a file that cannot be read must not stand in an erasure's way
-        for item in fingerprints(read.source, piece, read.schema, salt):
+        for item in fingerprints(read.source, split, read.schema, salt):
             if isinstance(item, tuple) and item[0] in records:
                 taken[item[0]] = item[1]
             elif isinstance(item, tuple):

@@ -9,17 +9,17 @@ import pyarrow as pa
 from pyspark.sql.types import BinaryType, StructType
 
 from assay.errors import CodeError, UsageError
-from assay.flows.cdc.erased_values import snapshot_capture
+from assay.flows.cdc.erased_values import snapshot_cdc
 from assay.flows.cdc.events import END
 from assay.lake import inputs, time_travel
-from assay.lake.change_feed import scan
+from assay.lake.change_feed import read_files
 from assay.lake.damage import DamagedFileError
 from assay.lake.erased import erased_list
 from assay.lake.inputs import Landing
 from assay.lake.state import DataFile, TableState
 from assay.logical import build, columns
 from assay.logical.clock import set_clock
-from assay.logical.scans import Leaf, bind
+from assay.logical.scans import Scan, bind
 from assay.logical.tree import Relation
 from assay.pipeline.binder import lake_rows
 from assay.pipeline.script_tables import is_scripts
@@ -58,7 +58,7 @@ class Matches:
 
 def find(workspace: Workspace, table: TableState, where: str) -> Matches:
     """Looks in the table, in its other parts, and in their old versions."""
-    lake = workspace.around.lake
+    lake = workspace.planning.lake
     meeting(workspace, table, columns.ROWS, [], where)  # so that a mistake is named as one
     current = _origins(workspace, table, table.files, where)
     present = {file.path for file in table.files}
@@ -82,9 +82,9 @@ def find(workspace: Workspace, table: TableState, where: str) -> Matches:
     if found.unplaced and END in table.visible_schema().names and takes_snapshots(workspace, table):
         open_rows = f"({where}\n) AND {END} IS NULL AND {columns.INPUT} IS NULL"
         rows = meeting(workspace, table, columns.ROWS, table.files_of(), open_rows)
-        found.unplaced = workspace.around.engine.count(rows)  # past versions go by their values
+        found.unplaced = workspace.planning.engine.count(rows)  # past versions go by their values
     if found.unplaced and not (table.landing and table.part(columns.ROWS).unplaced):
-        raise _without_origins(table, workspace.around.namespace.shorten(table.name))
+        raise _without_origins(table, workspace.planning.namespace.shorten(table.name))
     _resolve(workspace, found, [*current, *former])
     if found.unplaced or found.blurred:
         found.owners.add(table.name)
@@ -115,25 +115,25 @@ def meeting(
     workspace: Workspace, table: TableState, part: str, files: Sequence[DataFile], where: str
 ) -> Relation:
     """The rows of these files that meet the condition, which may also ask for `_raw`."""
-    around, catalog = workspace.around, workspace.compiler.catalog
+    planning, catalog = workspace.planning, workspace.compiler.catalog
     schema = table.stored_schema(part)
-    rows = scan(around.lake.store, files, schema)
+    rows = read_files(planning.lake.store, files, schema)
     if _RAW not in schema.names:
         raw = build.column(columns.RAW) if part == columns.QUARANTINE else build.null(BinaryType())
         rows = build.with_columns(rows, {_RAW: raw})
         schema = StructType([*schema]).add(_RAW, BinaryType())
-    own = Leaf("past", "", schema.json())
+    own = Scan("past", "", schema.json())
     named = build.named(own.relation(), table.name.rpartition(".")[2])
     resolved = catalog.resolve(build.where(named, lower_expression(where, None)))
     catalog.schema(resolved)
-    tables = around.lake.snapshot.tables
+    tables = planning.lake.snapshot.tables
     bound = bind(
         resolved,
-        lambda leaf: (
-            rows if leaf == own else lake_rows(leaf, around.lake, tables, around.namespace)
+        lambda scan: (
+            rows if scan == own else lake_rows(scan, planning.lake, tables, planning.namespace)
         ),
     )
-    return set_clock(bound, around.now, set(), landing=False)
+    return set_clock(bound, planning.now, set(), landing=False)
 
 
 def by_origin(rows: Relation, origins: pa.Table, how: str) -> Relation:
@@ -147,7 +147,7 @@ def by_origin(rows: Relation, origins: pa.Table, how: str) -> Relation:
 
 def takes_snapshots(workspace: Workspace, table: TableState) -> bool:
     dataset = workspace.compiler.pipeline.datasets.get(table.name)
-    return bool(dataset and snapshot_capture(dataset))
+    return bool(dataset and snapshot_cdc(dataset))
 
 
 def _origins(
@@ -170,7 +170,7 @@ def _origins(
         )
         found += [
             _Match(part, *row.values())
-            for row in workspace.around.engine.collect(counted).to_pylist()
+            for row in workspace.planning.engine.collect(counted).to_pylist()
         ]
     return found
 
@@ -182,7 +182,9 @@ def _former_origins(
     try:
         return _origins(workspace, table, files, where)
     except DamagedFileError as error:
-        sound = [one for one in files if workspace.around.lake.store.locate(one.path) != error.file]
+        sound = [
+            one for one in files if workspace.planning.lake.store.locate(one.path) != error.file
+        ]
         if len(sound) == len(files):
             raise
     return [_Match(columns.ROWS, None, 0, 0, 0), *_former_origins(workspace, table, sound, where)]
@@ -241,7 +243,7 @@ def _landings(
 
 
 def _lists(workspace: Workspace) -> Iterator[tuple[str, Landing]]:
-    lake = workspace.around.lake
+    lake = workspace.planning.lake
     dropped = [time_travel.before_drop(lake, name) for name in lake.snapshot.dropped]
     for table in (*dropped, *lake.snapshot.tables.values()):
         if all(lake.store.exists(file.path) for file in table.files_of(columns.INPUTS)):

@@ -36,14 +36,19 @@ class Mentions:
 
 
 def find(workspace: Workspace, stamp: Stamp, table: TableState, where: str) -> Mentions:
-    lake = workspace.around.lake
-    rules = {*stamp.rules, *(r for entry in lake.journal.entries() for r in entry.stamp.rules)}
+    lake = workspace.planning.lake
+    expectations = {
+        *stamp.rules,
+        *(r for entry in lake.journal.entries() for r in entry.stamp.rules),
+    }
     orders = [order for one in lake.snapshot.tables.values() for order in one.set_aside]
-    written = _constants([*(rule.condition for rule in rules), *(o.where or "" for o in orders)])
+    written = _constants(
+        [*(expectation.condition for expectation in expectations), *(o.where or "" for o in orders)]
+    )
     telling = {one for one in written if len(one) >= _TELLING} | (written & _constants([where]))
     values = _held(workspace, table, where, telling)
     values -= _held(workspace, table, f"NOT coalesce(({where}\n), false)", values)
-    naming = {(one.table, one.rule) for one in rules if values & _constants([one.condition])}
+    naming = {(one.table, one.rule) for one in expectations if values & _constants([one.condition])}
     return Mentions(frozenset(values), tuple(sorted(naming)))
 
 
@@ -68,7 +73,7 @@ def _blanked(
         held = columns.QUARANTINE if part == columns.aside_from(columns.ROWS) else part
         with suppress(CodeError):  # the columns of another of the table's sources
             rows = meeting(workspace, table, held, table.files_of(held), differs)
-            if workspace.around.engine.count(by_origin(rows, erased, "left_anti")):
+            if workspace.planning.engine.count(by_origin(rows, erased, "left_anti")):
                 return order
     return order.but(where=where)
 
@@ -95,7 +100,7 @@ def _held(workspace: Workspace, table: TableState, where: str, values: set[str])
         if not missing:
             break
         rows = _as_text(meeting(workspace, table, part, table.files_of(part), where), table)
-        for batch in workspace.around.engine.stream(rows).batches:
+        for batch in workspace.planning.engine.stream(rows).batches:
             text = pc.utf8_lower(batch.column(0))
             missing -= {
                 value

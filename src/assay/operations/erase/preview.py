@@ -39,7 +39,7 @@ class Preview:
 def preview_of(
     workspace: Workspace, table: TableState, where: str, found: Matches, reach: Reach
 ) -> Preview:
-    lake, shorten = workspace.around.lake, workspace.around.namespace.shorten
+    lake, shorten = workspace.planning.lake, workspace.planning.namespace.shorten
     rows: dict[str, int] = {}
     spared = erased_list.spared(found.listed)
     for name, fed in lake.snapshot.tables.items():
@@ -78,12 +78,12 @@ def _sample(
         rows = matching.meeting(workspace, table, part, files, where)
         rows = rows if origins is None else matching.by_origin(rows, origins, "left_semi")
         parts.append(build.select(rows, table.visible_schema().names))
-    return workspace.around.engine.collect(build.limit(build.union(parts), _SHOWN_ROWS))
+    return workspace.planning.engine.collect(build.limit(build.union(parts), _SHOWN_ROWS))
 
 
 def _warnings(workspace: Workspace, found: Matches, reach: Reach) -> Iterator[str]:
-    tables, shorten = workspace.around.lake.snapshot.tables, workspace.around.namespace.shorten
-    store = workspace.around.lake.store
+    tables, shorten = workspace.planning.lake.snapshot.tables, workspace.planning.namespace.shorten
+    store = workspace.planning.lake.store
     if found.unplaced:
         yield "Some rows have lost their origins, so a full refresh would land them again."
     for name in sorted(found.missed - found.owners):

@@ -19,7 +19,7 @@ from assay.lake.lake import Lake
 from assay.lake.parquet import footers
 from assay.lake.state import DataFile, TableState
 from assay.lake.store import TEMPORARY
-from assay.lake.transaction import Draft
+from assay.lake.transaction import Transaction
 from assay.logical import columns
 from assay.operations.erase.column_names import in_table, names_gone
 from assay.operations.log_cleanup import Kept, clean_log
@@ -33,13 +33,13 @@ _CHARTS = "chart-"
 def clean_present(lake: Lake, stamp: Stamp, erasure: Erasure) -> bool:
     """Take out what the pipeline has left. True if that changes what some flow may have read."""
     listed = erased_list.origins(lake.store, [erasure])
-    with lake.drafting(stamp) as draft:
-        names = [name for name in draft.tables if name in erasure.tables]
+    with lake.begin(stamp) as transaction:
+        names = [name for name in transaction.tables if name in erasure.tables]
         for name in names:
-            _clean_current(draft, name, erasure, listed)
-        lake.publish(draft)
-    parts = [draft.tables[name].part(part) for name in names for part in _FOLLOWED]
-    return any(part.changed == draft.number for part in parts)
+            _clean_current(transaction, name, erasure, listed)
+        lake.publish(transaction)
+    parts = [transaction.tables[name].part(part) for name in names for part in _FOLLOWED]
+    return any(part.changed == transaction.number for part in parts)
 
 
 def clean_past(lake: Lake, stamp: Stamp, erasure: Erasure) -> None:
@@ -49,39 +49,45 @@ def clean_past(lake: Lake, stamp: Stamp, erasure: Erasure) -> None:
     lake.journal.checkpoint(lake.snapshot)
     lake.store.sync([FOLDER])
     known = {**lake.snapshot.dropped, **lake.snapshot.tables}
-    with lake.drafting(stamp) as draft:
-        kept = Kept(_clean_old(lake, draft, erasure, listed), names_gone(lake, erasure))
+    with lake.begin(stamp) as transaction:
+        kept = Kept(_clean_old(lake, transaction, erasure, listed), names_gone(lake, erasure))
         places = {known[name].location for name in erasure.tables}
         tables = {t.location: t for t in known.values() if t.location in places}
         for table in tables.values():
             clean_log(lake.store, table, kept)
         _clean_journal(lake, erasure, kept)
         _delete_the_rest(lake, list(tables.values()), kept)
-        draft.erasures.append(erasure.but(finished=True))
-        lake.publish(draft)
+        transaction.erasures.append(erasure.but(finished=True))
+        lake.publish(transaction)
 
 
-def _clean_current(draft: Draft, name: str, erasure: Erasure, listed: pa.Table) -> None:
+def _clean_current(transaction: Transaction, name: str, erasure: Erasure, listed: pa.Table) -> None:
     """What is left of the rows by now lies in the lists of removed rows and in other parts."""
-    for part in list(draft.tables[name].parts) if name not in erasure.traceable else ():
-        if lists := draft.tables[name].files_of(columns.removed_from(part)):
-            draft.put(expiry.without_lists(draft.tables[name], part, lists))
-    draft.swap(name, [f for f in draft.tables[name].files if f.part.startswith(_CHARTS)], [])
+    for part in list(transaction.tables[name].parts) if name not in erasure.traceable else ():
+        if lists := transaction.tables[name].files_of(columns.removed_from(part)):
+            transaction.put(expiry.without_lists(transaction.tables[name], part, lists))
+    transaction.swap(
+        name, [f for f in transaction.tables[name].files if f.part.startswith(_CHARTS)], []
+    )
     removed = 0
-    for file in draft.tables[name].files:
+    for file in transaction.tables[name].files:
         if erased_list.may_hold(file, listed):
-            gone = file_rewrite.keep_only(draft, name, file, erased_list.spared(listed))
+            gone = file_rewrite.keep_only(transaction, name, file, erased_list.spared(listed))
             removed += gone if file.part == columns.ROWS else 0
             if gone and file.part in _FOLLOWED:
-                draft.note(name, file.part, changed=draft.number, forgotten=draft.number)
-    draft.account_for_removal(name, removed)
-    table = draft.tables[name]
-    draft.put(table.but(set_aside=erased_list.orders_left(draft.store, table, listed)))
+                transaction.note(
+                    name, file.part, changed=transaction.number, forgotten=transaction.number
+                )
+    transaction.account_for_removal(name, removed)
+    table = transaction.tables[name]
+    transaction.put(table.but(set_aside=erased_list.orders_left(transaction.store, table, listed)))
 
 
-def _clean_old(lake: Lake, draft: Draft, erasure: Erasure, listed: pa.Table) -> dict[str, DataFile]:
+def _clean_old(
+    lake: Lake, transaction: Transaction, erasure: Erasure, listed: pa.Table
+) -> dict[str, DataFile]:
     store = lake.store
-    kept = {file.path: file for table in draft.tables.values() for file in table.files}
+    kept = {file.path: file for table in transaction.tables.values() for file in table.files}
     seen = set(kept)
     for entry in lake.journal.entries():
         for change in entry.changes:
@@ -93,7 +99,7 @@ def _clean_old(lake: Lake, draft: Draft, erasure: Erasure, listed: pa.Table) -> 
                     kept[file.path] = file
                 elif name in erasure.traceable and store.exists(file.path) and _placed(file):
                     with suppress(DamagedFileError):  # it is then given up
-                        kept[file.path] = _cleaned(draft, file, listed)
+                        kept[file.path] = _cleaned(transaction, file, listed)
     return kept
 
 
@@ -101,15 +107,17 @@ def _placed(file: DataFile) -> bool:
     return file.filled(columns.INPUT) == file.rows
 
 
-def _cleaned(draft: Draft, file: DataFile, listed: pa.Table) -> DataFile:
+def _cleaned(transaction: Transaction, file: DataFile, listed: pa.Table) -> DataFile:
     """In its place, so that old versions still find it."""
     if not erased_list.may_hold(file, listed):
         return file
-    found = footers.describe(draft.store, file.path).but(part=file.part, partition=file.partition)
-    clean = file_rewrite.filtered(draft, found, erased_list.spared(listed))
+    found = footers.describe(transaction.store, file.path).but(
+        part=file.part, partition=file.partition
+    )
+    clean = file_rewrite.filtered(transaction, found, erased_list.spared(listed))
     if clean != found:
-        draft.store.replace(clean.path, file.path)
-        draft.store.sync([file.path])
+        transaction.store.replace(clean.path, file.path)
+        transaction.store.sync([file.path])
     return clean.but(path=file.path) if clean.rows < file.rows else file
 
 
@@ -122,7 +130,7 @@ def _clean_journal(lake: Lake, erasure: Erasure, kept: Kept) -> None:
             for change in entry.changes
         )
         clean = erased_list.without_spent_orders(entry.but(changes=changes), erasure, lake.snapshot)
-        clean = clean.but(stamp=erased_list.without_hidden_rules(entry.stamp, [erasure]))
+        clean = clean.but(stamp=erased_list.without_hidden_expectations(entry.stamp, [erasure]))
         if clean != entry:
             lake.journal.overwrite(clean)
     lake.store.sync([COPIES, FOLDER])

@@ -17,7 +17,7 @@ from assay.lake.store import Store
 from assay.logical import columns
 from assay.operations.erase import erase
 from assay.operations.maintain import vacuum
-from assay.pipeline.shapes import Form
+from assay.pipeline.shapes import FlowKind
 from assay.planner.compiler import Compiler
 from assay.planner.provenance import stamp_for
 from assay.planner.table_lookup import existing_lake, stored_name
@@ -83,24 +83,26 @@ def _delete(lake: Lake, stamp: Stamp, days: float) -> tuple[int, int]:
         return moment <= stamp.clock - timedelta(days=days)
 
     known = vacuum.history(lake, is_old)
-    with lake.drafting(stamp) as draft:
-        for name in list(draft.tables):
-            lists = {file.path for file in expiry.expire_lists(draft, name, known.horizon)}
+    with lake.begin(stamp) as transaction:
+        for name in list(transaction.tables):
+            lists = {file.path for file in expiry.expire_lists(transaction, name, known.horizon)}
             known.retained -= lists
         if lake.store.shared:  # a restore must not take up files that are about to go
-            draft.swept = max(draft.swept, known.swept)
-        lake.publish(draft)
+            transaction.swept = max(transaction.swept, known.swept)
+        lake.publish(transaction)
     return vacuum.sweep(lake, known)
 
 
 def _expire_rows(project: Project, lake: Lake, stamp: Stamp, expiries: Expiries) -> dict[str, int]:
     expired = {}
-    with lake.drafting(stamp) as draft:
+    with lake.begin(stamp) as transaction:
         for (name, part), days in expiries.items():
-            if rows := expiry.expire_rows(draft, name, part, stamp.clock - timedelta(days=days)):
+            if rows := expiry.expire_rows(
+                transaction, name, part, stamp.clock - timedelta(days=days)
+            ):
                 short = project.namespace.shorten(name)
                 expired[short if part == columns.ROWS else f"quarantine({short})"] = rows
-        lake.publish(draft)
+        lake.publish(transaction)
     return expired
 
 
@@ -134,7 +136,7 @@ def _obstacle(compiler: Compiler, name: str, part: str) -> str:
     key = position_key(name, part)
     for other, dataset in compiler.pipeline.datasets.items():
         for flow in compiler.compile(other).flows if dataset.stored else ():
-            streams = flow.shape.form is Form.ROWS and part == columns.ROWS
-            if any(leaf.key == key for leaf in (flow.shape.looked_up if streams else flow.inputs)):
+            streams = flow.shape.kind is FlowKind.APPEND and part == columns.ROWS
+            if any(scan.key == key for scan in (flow.shape.looked_up if streams else flow.inputs)):
                 return f"`{other}` is computed from all of them, and would lose history"
     return ""

@@ -11,7 +11,7 @@ from assay.lake import expiry, file_rewrite, inputs, time_travel
 from assay.lake.journal.journal import Snapshot, Stamp
 from assay.lake.lake import Lake
 from assay.lake.state import REPLAY, DataFile, FlowState, TableState, position_key
-from assay.lake.transaction import Draft
+from assay.lake.transaction import Transaction
 from assay.logical import columns
 from assay.operations.maintain import vacuum
 
@@ -38,51 +38,53 @@ def restore(lake: Lake, stamp: Stamp, update: int) -> Restored:
             hint="`assay history` lists the updates.",
         )
     then = time_travel.snapshot_at(lake, numbers[-1])
-    with lake.drafting(stamp) as draft:
-        _undrop(lake, draft, then)
-        derived = [table for table in draft.tables.values() if not table.landing]
-        left = [table.name for table in derived if not _put_back(draft, table, then)]
-        _restart_followers(draft, left)
-        _refuse_swept(lake, draft, update)
-        for table in draft.tables.values():
-            expiry.refuse_gap(table, draft.tables)
-        unread = _unread(draft)
-        for name in draft.tables:
-            draft.account_for_files(name)
-        entry = lake.publish(draft)
+    with lake.begin(stamp) as transaction:
+        _undrop(lake, transaction, then)
+        derived = [table for table in transaction.tables.values() if not table.landing]
+        left = [table.name for table in derived if not _put_back(transaction, table, then)]
+        _restart_followers(transaction, left)
+        _refuse_swept(lake, transaction, update)
+        for table in transaction.tables.values():
+            expiry.refuse_gap(table, transaction.tables)
+        unread = _unread(transaction)
+        for name in transaction.tables:
+            transaction.account_for_files(name)
+        entry = lake.publish(transaction)
     changed = [change.table.name for change in entry.changes] if entry else []
     return Restored(stamp.update if entry else None, changed, left, unread)
 
 
-def _refuse_swept(lake: Lake, draft: Draft, update: int) -> None:
+def _refuse_swept(lake: Lake, transaction: Transaction, update: int) -> None:
     """Their files may still be there, while `maintain` is at work."""
     if swept := lake.snapshot.swept:
         expired = vacuum.history(lake, lambda entry: entry.number <= swept).expired
-        expired -= {file.path for table in draft.base.tables.values() for file in table.files}
-        if any(file.path in expired for table in draft.tables.values() for file in table.files):
+        expired -= {file.path for table in transaction.base.tables.values() for file in table.files}
+        if any(
+            file.path in expired for table in transaction.tables.values() for file in table.files
+        ):
             raise UsageError(
                 f"Update {update} has expired.",
                 hint=time_travel.EXPIRED,
             )
 
 
-def _undrop(lake: Lake, draft: Draft, then: Snapshot) -> None:
+def _undrop(lake: Lake, transaction: Transaction, then: Snapshot) -> None:
     """A dropped table comes back with all that it had landed."""
-    for name in sorted(then.tables.keys() - draft.tables.keys()):
+    for name in sorted(then.tables.keys() - transaction.tables.keys()):
         last = time_travel.before_drop(lake, name)
         if last.landing:
-            time_travel.require_files(draft.store, last, list(last.files))
-        draft.put(last)
+            time_travel.require_files(transaction.store, last, list(last.files))
+        transaction.put(last)
 
 
-def _put_back(draft: Draft, now: TableState, then: Snapshot) -> bool:
+def _put_back(transaction: Transaction, now: TableState, then: Snapshot) -> bool:
     old = then.tables.get(now.name) or now.but(files=(), flows={}, parts={}, unique="")
     direct = {name for name, flow in now.flows.items() if flow.lands_directly}
     if direct and old.definition != now.definition:
         return False
-    old = _without_expired_lists(draft, old)
+    old = _without_expired_lists(transaction, old)
     files = [file for file in old.files if not _is_landed(file.part)]
-    time_travel.require_files(draft.store, old, files)
+    time_travel.require_files(transaction.store, old, files)
     sources = [key for table in (old, now) for flow in table.flows.values() for key in flow.sources]
     tags = {columns.flow_tag(name) for name in (*direct, *sources)}
     shared = (columns.ROWS, columns.QUARANTINE) if direct else (columns.QUARANTINE,)
@@ -91,8 +93,8 @@ def _put_back(draft: Draft, now: TableState, then: Snapshot) -> bool:
         *(file for file in now.files if _is_landed(file.part)),
     ]
     for part in shared if tags else ():
-        files += _of_flows(draft, old.files_of(part), tags, among=False)
-        files += _of_flows(draft, now.files_of(part), tags, among=True)
+        files += _of_flows(transaction, old.files_of(part), tags, among=False)
+        files += _of_flows(transaction, now.files_of(part), tags, among=True)
     parts = {
         **{name: part for name, part in old.parts.items() if not _is_landed(name)},
         **{name: part for name, part in now.parts.items() if _is_landed(name)},
@@ -106,11 +108,13 @@ def _put_back(draft: Draft, now: TableState, then: Snapshot) -> bool:
         parts=parts,
         flows=dict(_flows(old, now)),
     )
-    draft.put(restored)
+    transaction.put(restored)
     for part in shared if tags else ():
         if set(map(_path, restored.files_of(part))) != set(map(_path, old.files_of(part))):
-            draft.note(now.name, part, changed=draft.number, forgotten=draft.number)
-    _rejudge_after_erasure(draft, restored, then)
+            transaction.note(
+                now.name, part, changed=transaction.number, forgotten=transaction.number
+            )
+    _rejudge_after_erasure(transaction, restored, then)
     return True
 
 
@@ -128,54 +132,58 @@ def _flows(old: TableState, now: TableState) -> Iterator[tuple[str, FlowState]]:
             yield name, state.but(sources=current.sources, positions=positions)
 
 
-def _without_expired_lists(draft: Draft, table: TableState) -> TableState:
+def _without_expired_lists(transaction: Transaction, table: TableState) -> TableState:
     """Lists of removed rows are deleted sooner than the rows are."""
     for part in list(table.parts):
         lists = table.files_of(columns.removed_from(part))
-        if gone := [file for file in lists if not draft.store.exists(file.path)]:
+        if gone := [file for file in lists if not transaction.store.exists(file.path)]:
             table = expiry.without_lists(table, part, gone)
     return table
 
 
-def _rejudge_after_erasure(draft: Draft, table: TableState, then: Snapshot) -> None:
+def _rejudge_after_erasure(transaction: Transaction, table: TableState, then: Snapshot) -> None:
     """A row that had lost to an erased one must be judged again."""
-    erasures = [one for one in draft.base.erasures.values() if one.entry > then.number]
+    erasures = [one for one in transaction.base.erasures.values() if one.entry > then.number]
     ranks = table.unique or any(part.startswith("keys-") for part in table.parts)
     if ranks and any(table.name in erasure.tables for erasure in erasures):
         flows = {n: f if f.lands_directly else f.replayed() for n, f in table.flows.items()}
-        draft.put(draft.tables[table.name].but(flows=flows))
+        transaction.put(transaction.tables[table.name].but(flows=flows))
 
 
-def _restart_followers(draft: Draft, left: list[str]) -> None:
+def _restart_followers(transaction: Transaction, left: list[str]) -> None:
     """A table that stays is out of step with the tables around it that went back."""
     for name in left:
-        table = draft.tables[name]
+        table = transaction.tables[name]
         flows = {n: f if f.lands_directly else f.replayed() for n, f in table.flows.items()}
-        draft.put(table.but(flows=flows))
+        transaction.put(table.but(flows=flows))
 
 
-def _of_flows(draft: Draft, files: list[DataFile], tags: set[int], among: bool) -> list[DataFile]:
+def _of_flows(
+    transaction: Transaction, files: list[DataFile], tags: set[int], among: bool
+) -> list[DataFile]:
     def wanted(batch: pa.Table) -> pa.ChunkedArray:
         tagged = pc.is_in(file_rewrite.hidden(batch, columns.FLOW), pa.array(tags, pa.int64()))
         return pc.equal(tagged, among)
 
-    return [kept for file in files if (kept := file_rewrite.filtered(draft, file, wanted)).rows]
+    return [
+        kept for file in files if (kept := file_rewrite.filtered(transaction, file, wanted)).rows
+    ]
 
 
-def _unread(draft: Draft) -> dict[str, list[str]]:
+def _unread(transaction: Transaction) -> dict[str, list[str]]:
     """By the flows that had read a table before the restore, as some have no position now."""
     unread = {}
-    for table in draft.tables.values():
+    for table in transaction.tables.values():
         parts = [columns.ROWS] if table.landing else filter(_is_landed, table.parts)
         keys = {position_key(table.name, part) for part in parts}
         positions = [
-            draft.tables[follower.name].flows.get(name, FlowState()).positions.get(key, 0)
-            for follower in draft.base.tables.values()
+            transaction.tables[follower.name].flows.get(name, FlowState()).positions.get(key, 0)
+            for follower in transaction.base.tables.values()
             for name, flow in follower.flows.items()
             for key in keys & flow.positions.keys()
         ]
-        listed = inputs.read(draft.store, table, ["name", "entry", "records"])
-        since = min(positions, default=draft.number)
+        listed = inputs.read(transaction.store, table, ["name", "entry", "records"])
+        since = min(positions, default=transaction.number)
         new = listed.filter((pc.field("entry") > since) & (pc.field("records") > 0))
         unread[table.name] = sorted(set(new["name"].to_pylist()))
     return {name: files for name, files in unread.items() if files}

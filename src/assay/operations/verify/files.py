@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyspark.sql.types import StructType
 
 from assay.errors import UsageError
-from assay.lake.change_feed import scan
+from assay.lake.change_feed import read_files
 from assay.lake.damage import DamagedFileError
 from assay.lake.delta import foreign_commits, log_writer
 from assay.lake.journal.journal import Journal
@@ -37,7 +37,7 @@ class Stored:
 
     def rows(self, store: Store, schema: StructType) -> Relation:
         theirs = (_with_partition(store, file, schema) for file in self.theirs)
-        return build.union([scan(store, self.ours, schema), *theirs])
+        return build.union([read_files(store, self.ours, schema), *theirs])
 
 
 def check_stored(store: Store, table: TableState, last_entry: int) -> Stored:
@@ -64,7 +64,7 @@ def _with_partition(store: Store, file: DataFile, schema: StructType) -> Relatio
         name: build.cast(build.literal(text), schema[name].dataType)
         for name, text in file.partition.items()
     }
-    return build.select(build.with_columns(scan(store, [file], inside), values), schema.names)
+    return build.select(build.with_columns(read_files(store, [file], inside), values), schema.names)
 
 
 def _differences(store: Store, listed: DataFile) -> Iterator[str]:

@@ -48,8 +48,8 @@ def replay(store: Store, latest: Snapshot) -> Replay:
     for entry in Journal(store).entries(up_to=latest.number):
         found.note(entry, snapshot)
         snapshot = snapshot.after(entry)
-        for account in entry.accounts:
-            counted[account.table] += account.written - account.removed
+        for counts in entry.accounts:
+            counted[counts.table] += counts.written - counts.removed
         for change in (change for change in entry.changes if change.dropped):
             counted[change.table.name] = 0
     for name in {**snapshot.tables, **latest.tables}:

@@ -16,7 +16,7 @@ from assay.operations.verify.rows import Leeway
 from assay.operations.verify.ties import Ties
 from assay.pipeline.catalog import Catalog
 from assay.pipeline.compiled import CompiledFlow, CompiledTable
-from assay.pipeline.shapes import Form
+from assay.pipeline.shapes import FlowKind
 from assay.planner import clock_columns
 
 STAMP, _RANDOM, _ORDER, _ESTIMATE = "stamp", "random", "order of rows", "estimate"
@@ -57,12 +57,12 @@ def always(table: CompiledTable, catalog: Catalog) -> Chance:
 
     found = Chance(dict.fromkeys(table.generated.identities, "identity"))
     for flow in table.flows:
-        if flow.shape.form is Form.ROWS:  # where the clock decides, it is the time of landing
+        if flow.shape.kind is FlowKind.APPEND:  # where the clock decides, it is the time of landing
             stamped = set(_spread(table, flow, catalog, timed)[0])
         else:
             stamped = clock_columns.stamps_of(table, flow, catalog.schema)
         found.columns |= {name: STAMP for name in table.schema.names if name.lower() in stamped}
-        if table.capture and stamped & {n.lower() for n in (SEQUENCE, *_versioned_by(table))}:
+        if table.cdc and stamped & {n.lower() for n in (SEQUENCE, *_versioned_by(table))}:
             found.rows = "the time of each update"
         marks, deciding = _spread(table, flow, catalog, random)
         found.columns |= {name: _RANDOM for name in table.schema.names if name.lower() in marks}
@@ -126,9 +126,11 @@ def _spread(
     spread = Spread[str](catalog.schema, causes, lambda *_: True)
     marks = spread.through(plan)
     deciding = {*spread.deciding, *(one for node in tree.walk(plan) for one in causes(node, node))}
-    keys = (*table.capture.keys, SEQUENCE, *_versioned_by(table)) if table.capture else ()
+    keys = (*table.cdc.keys, SEQUENCE, *_versioned_by(table)) if table.cdc else ()
     deciding.update(*(marks.get(name.lower(), ()) for name in (*table.judged, *keys)))
-    ruled = (part for check in table.checks for part in tree.walk_expressions(check.condition))
+    ruled = (
+        part for check in table.expectations for part in tree.walk_expressions(check.condition)
+    )
     deciding.update(one for part in ruled for one in causes(plan, part))
     return marks, deciding
 
@@ -141,7 +143,7 @@ def _is_drawn(call: Expression) -> bool:
 
 
 def _versioned_by(table: CompiledTable) -> tuple[str, ...]:
-    return table.capture.tracked if table.capture and table.capture.scd_type == 2 else ()
+    return table.cdc.tracked if table.cdc and table.cdc.scd_type == 2 else ()
 
 
 def _grave(causes: Iterable[str]) -> str:
@@ -166,5 +168,5 @@ def _is_window(part: Relation | Expression) -> bool:
 
 def _is_put_in_order(node: Relation, part: Relation | Expression) -> bool:
     """As `sort_array(collect_list(x))` is."""
-    around = [call for call in tree.walk_expressions(node) if part in tree.expressions(call)]
-    return bool(around) and all(function_name(call) in _ORDERLESS for call in around)
+    planning = [call for call in tree.walk_expressions(node) if part in tree.expressions(call)]
+    return bool(planning) and all(function_name(call) in _ORDERLESS for call in planning)

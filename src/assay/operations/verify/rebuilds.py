@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from assay.logical import build
 from assay.operations.verify.nondeterminism import STAMP
-from assay.operations.verify.tables import Verdict, verify
+from assay.operations.verify.tables import TableCheck, verify
 from assay.project.project import Project
 
 
@@ -14,14 +14,14 @@ def side_effects(project: Project, tables: Iterable[str]) -> list[str]:
     """A line for each table that is not sure to come out as it is, apart from its stamps."""
     names = [build.quote_table(name) for name in tables]
     with TemporaryDirectory(prefix="assay-verify-") as folder:
-        verdicts = verify(project, names, Path(folder), streams=True)
-    return [f"{one.table}: {change}" for one in verdicts if (change := _change(one))]
+        table_checks = verify(project, names, Path(folder), streams=True)
+    return [f"{one.table}: {change}" for one in table_checks if (change := _change(one))]
 
 
-def _change(verdict: Verdict) -> str:
-    if found := verdict.differences:
+def _change(table_check: TableCheck) -> str:
+    if found := table_check.differences:
         return f"of its rows, {found.unexpected:,} would go and {found.missing:,} would come."
-    if verdict.result != "same":
-        return verdict.note or " ".join(verdict.problems)
-    drawn = [name for name, cause in verdict.skipped.items() if cause != STAMP]
+    if table_check.result != "same":
+        return table_check.note or " ".join(table_check.problems)
+    drawn = [name for name, cause in table_check.skipped.items() if cause != STAMP]
     return f"every row would get a new value in {', '.join(drawn)}." if drawn else ""

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 
-from assay.execution.context import Work
+from assay.execution.context import ExecutionContext
 from assay.flows.table_update import TableUpdate
 from assay.lake.journal.journal import Stamp
 from assay.lake.state import TableState
 from assay.logical import columns
 from assay.logical.clock import set_clock
-from assay.logical.scans import Leaf, bind
+from assay.logical.scans import Scan, bind
 from assay.logical.tree import Relation
 from assay.operations.verify.stale_tables import is_stream
 from assay.pipeline.binder import lake_rows, source_rows
@@ -24,41 +24,45 @@ def clock_of(stored: TableState, otherwise: datetime) -> datetime:
 
 
 @contextmanager
-def recomputed(workspace: Workspace, table: CompiledTable) -> Iterator[Work]:
+def recomputed(workspace: Workspace, table: CompiledTable) -> Iterator[ExecutionContext]:
     """The rows last as long as this does."""
-    compiler, lake = workspace.compiler, workspace.around.lake
+    compiler, lake = workspace.compiler, workspace.planning.lake
     stored = lake.snapshot.tables[table.name]
-    now = clock_of(stored, workspace.around.now)
-    around = replace(workspace.around, now=now, allow_loss=True)
-    with lake.drafting(
+    now = clock_of(stored, workspace.planning.now)
+    planning = replace(workspace.planning, now=now, allow_loss=True)
+    with lake.begin(
         Stamp(update=lake.snapshot.update + 1, command="verify", clock=now)
-    ) as draft:
+    ) as transaction:
         # A view is not rebuilt, as it would then take in the rows that it has quarantined as late.
         compiler.rebuilt = {table.name} if is_stream(table) else set()
-        draft.put(_emptied(stored))
-        compiler.tables = draft.tables
-        work = Work(around.engine, draft, table, compiler.catalog.functions)
+        transaction.put(_emptied(stored))
+        compiler.tables = transaction.tables
+        context = ExecutionContext(planning.engine, transaction, table, compiler.catalog.functions)
         try:
             with compiler.session.conf.overridden(table.dataset.conf):
-                TableUpdate(work, compiler, around).run()
-                yield work
+                TableUpdate(context, compiler, planning).run()
+                yield context
         finally:
             compiler.tables, compiler.rebuilt = lake.snapshot.tables, set()
-            draft.discard()
+            transaction.discard()
 
 
-def with_rows(workspace: Workspace, work: Work, flow: CompiledFlow, plan: Relation) -> Relation:
+def with_rows(
+    workspace: Workspace, context: ExecutionContext, flow: CompiledFlow, plan: Relation
+) -> Relation:
     """A part of the flow's query, on all of its input."""
-    around = workspace.around
+    planning = workspace.planning
 
-    def rows(leaf: Leaf) -> Relation:
-        if leaf.kind != "source":
-            return lake_rows(leaf, around.lake, work.draft.tables, around.namespace)
+    def rows(scan: Scan) -> Relation:
+        if scan.kind != "source":
+            return lake_rows(scan, planning.lake, context.transaction.tables, planning.namespace)
         if flow.direct:
-            return source_rows(leaf, flow.reads[leaf.name], around.engine)
-        return leaf.fitted(around.feed(leaf, work.table.name, None, work.draft.tables).rows())
+            return source_rows(scan, flow.reads[scan.name], planning.engine)
+        return scan.fitted(
+            planning.feed(scan, context.table.name, None, context.transaction.tables).rows()
+        )
 
-    return set_clock(bind(plan, rows), work.now, set(), landing=False)
+    return set_clock(bind(plan, rows), context.now, set(), landing=False)
 
 
 def _emptied(stored: TableState) -> TableState:

@@ -21,7 +21,7 @@ from pyspark.sql.types import (
 )
 
 from assay.engine.python_values import records_of
-from assay.execution.context import Work
+from assay.execution.context import ExecutionContext
 from assay.logical import build, columns, keys
 from assay.logical.build import alias, call, column
 from assay.logical.tree import Expression, Relation
@@ -74,7 +74,7 @@ class _Waiting:
 
 @dataclass(frozen=True)
 class Comparison:
-    work: Work
+    context: ExecutionContext
     schema: StructType
     """The columns to compare."""
     leeways: Mapping[str, Leeway] = field(default_factory=dict)
@@ -84,12 +84,12 @@ class Comparison:
         found = Differences()
         # Sums by bucket take little memory however many rows there are, and mostly settle it.
         bucket = call("pmod", column(_HASH), build.long(_BUCKETS))
-        uneven = self.work.engine.collect(_uneven(rows, bucket))[_ODD].to_pylist()
+        uneven = self.context.engine.collect(_uneven(rows, bucket))[_ODD].to_pylist()
         if not uneven:
             return found
         if len(uneven) <= _MOST_LISTED:
             rows = build.where(rows, call("in", bucket, *map(build.long, uneven)))
-        hashes = self.work.spool(_uneven(rows, column(_HASH)))
+        hashes = self.context.materialize(_uneven(rows, column(_HASH)))
         if hashes.count <= _MOST_JOINED:
             rows = build.join(hashes.rows, rows, "inner", call("==", column(_ODD), column(_HASH)))
         for _, alike in groupby(self._in_order(rows), lambda row: row.pop(_KEY)):
@@ -115,7 +115,7 @@ class Comparison:
         ordered.sort.order.extend(map(build.ordered, [column(_KEY), *near, column(_HASH)]))
         ordered.sort.is_global = True
         wanted = build.select(ordered, [*self.schema.names, _KEY, _SIGN])
-        for batch in self.work.engine.stream(wanted).batches:
+        for batch in self.context.engine.stream(wanted).batches:
             yield from records_of(batch)
 
     def _pair(self, rows: Iterator[Row], found: Differences) -> None:

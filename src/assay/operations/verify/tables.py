@@ -10,7 +10,7 @@ from typing import Literal
 from pyspark.sql.types import StructType
 
 from assay.errors import AssayError, UsageError
-from assay.execution.context import Work
+from assay.execution.context import ExecutionContext
 from assay.lake.journal.files import JournalError
 from assay.lake.scratch import SCRATCH_SETTINGS, ScratchLake
 from assay.lake.state import TableState
@@ -34,7 +34,7 @@ Result = Literal["same", "differs", "unsure", "not compared"]
 
 
 @dataclass
-class Verdict:
+class TableCheck:
     table: str | None
     """None for the journal as a whole."""
     rows: int | None = None
@@ -51,7 +51,7 @@ class Verdict:
 @dataclass
 class _Case:
     stored: TableState
-    verdict: Verdict
+    table_check: TableCheck
     compiled: CompiledTable | None = None
     """None if it is not to be computed again."""
     doubt: str = ""
@@ -64,7 +64,7 @@ def verify(
     listener: Listener = quiet,
     *,
     streams: bool,
-) -> list[Verdict]:
+) -> list[TableCheck]:
     """It works in `folder`. A streaming table is replayed if it is named, or with `streams`."""
     store = Store(project.storage)
     with store.locks.reading():
@@ -72,9 +72,9 @@ def verify(
             lake = ScratchLake(folder, store)
             journal = replay(store, lake.snapshot)
         except JournalError as error:
-            return [Verdict(None, result="differs", problems=str(error).splitlines())]
+            return [TableCheck(None, result="differs", problems=str(error).splitlines())]
         if problems := journal.problems[""]:  # all else would be judged by a wrong picture
-            return [Verdict(None, result="differs", problems=problems)]
+            return [TableCheck(None, result="differs", problems=problems)]
         if not lake.snapshot.number:
             raise UsageError(f"Nothing is published in {store.root} yet.", hint="Try: assay run")
         names = [stored_name(project, lake, one) for one in named] or _in_order(lake)
@@ -85,9 +85,9 @@ def verify(
                 for name in dict.fromkeys(names)
             ]
             for case in cases:
-                listener(Started(case.verdict.table or ""))
+                listener(Started(case.table_check.table or ""))
                 _judge(workspace, store, case)
-    return [case.verdict for case in cases if named or not _is_hidden(case)]
+    return [case.table_check for case in cases if named or not _is_hidden(case)]
 
 
 @contextmanager
@@ -109,89 +109,94 @@ def _in_order(lake: ScratchLake) -> list[str]:
 
 
 def _case(workspace: Workspace, name: str, journal: Replay, *, streams: bool) -> _Case:
-    compiler, around = workspace.compiler, workspace.around
-    stored = around.lake.snapshot.tables[name]
-    verdict = Verdict(
-        around.namespace.shorten(name), stored.rows(), problems=journal.problems[name]
+    compiler, planning = workspace.compiler, workspace.planning
+    stored = planning.lake.snapshot.tables[name]
+    table_check = TableCheck(
+        planning.namespace.shorten(name), stored.rows(), problems=journal.problems[name]
     )
-    case = _Case(stored, verdict)
+    case = _Case(stored, table_check)
     if is_scripts(stored):
-        verdict.note = "A script writes it."
+        table_check.note = "A script writes it."
     elif name not in compiler.pipeline.datasets or not compiler.pipeline.datasets[name].stored:
-        verdict.note = "It is not in the code."
+        table_check.note = "It is not in the code."
     elif any(flow.lands_directly for flow in stored.flows.values()):
-        verdict.note = "It lands a stream, so its input is not stored."
+        table_check.note = "It lands a stream, so its input is not stored."
     else:
         try:
-            compiler.now = clock_of(stored, around.now)
+            compiler.now = clock_of(stored, planning.now)
             table = compiler.compile(name)
         except AssayError as error:
-            verdict.note = f"Its query cannot be planned now. {error.message}"
+            table_check.note = f"Its query cannot be planned now. {error.message}"
             return case
         if is_stream(table) and not streams:
-            verdict.note = "It is a stream: --streams replays it."
-        elif not (obstacle := next(obstacles(table, stored, around), "")):
+            table_check.note = "It is a stream: --streams replays it."
+        elif not (obstacle := next(obstacles(table, stored, planning), "")):
             case.compiled = table
             case.doubt = next(doubts(table, stored, workspace, journal), "")
         else:
-            verdict.note = obstacle
+            table_check.note = obstacle
     return case
 
 
 def _judge(workspace: Workspace, store: Store, case: _Case) -> None:
-    verdict = case.verdict
-    found = check_stored(store, case.stored, workspace.around.lake.snapshot.number)
-    verdict.problems += found.problems
+    table_check = case.table_check
+    found = check_stored(store, case.stored, workspace.planning.lake.snapshot.number)
+    table_check.problems += found.problems
     if case.compiled and not found.readable:
-        verdict.note = "Its rows cannot be read as they stand."
+        table_check.note = "Its rows cannot be read as they stand."
     elif case.compiled:
         try:
-            workspace.compiler.now = clock_of(case.stored, workspace.around.now)
+            workspace.compiler.now = clock_of(case.stored, workspace.planning.now)
             # Its query function may register a function under a name that another's has too.
             workspace.compiler.forget(case.stored.name)
-            with recomputed(workspace, workspace.compiler.compile(case.stored.name)) as work:
-                _compare(workspace, work, case, found)
+            with recomputed(workspace, workspace.compiler.compile(case.stored.name)) as context:
+                _compare(workspace, context, case, found)
         except AssayError as error:
-            verdict.result = "unsure" if case.doubt else "differs"
-            verdict.note = f"Computing it again failed. {error.message}"
-    if verdict.problems:
-        verdict.result = "differs"
+            table_check.result = "unsure" if case.doubt else "differs"
+            table_check.note = f"Computing it again failed. {error.message}"
+    if table_check.problems:
+        table_check.result = "differs"
 
 
-def _compare(workspace: Workspace, work: Work, case: _Case, found: Stored) -> None:
-    verdict, table, catalog = case.verdict, work.compiled, workspace.compiler.catalog
-    before, after = case.stored.visible_schema(), work.table.visible_schema()
+def _compare(workspace: Workspace, context: ExecutionContext, case: _Case, found: Stored) -> None:
+    table_check, table, catalog = case.table_check, context.compiled, workspace.compiler.catalog
+    before, after = case.stored.visible_schema(), context.table.visible_schema()
     retyped = _retyped(before, after)
-    stored, computed = found.rows(work.draft.store, before), work.rows_of(work.table.files_of())
+    stored, computed = (
+        found.rows(context.transaction.store, before),
+        context.rows_of(context.table.files_of()),
+    )
 
     def compared(without: Iterable[str], leeways: Mapping[str, Leeway]) -> Differences:
-        left_out = {*verdict.skipped, *retyped, *without}
+        left_out = {*table_check.skipped, *retyped, *without}
         kept = StructType([one for one in after if one.name not in left_out])
-        return Comparison(work, kept, leeways).between(stored, computed)
+        return Comparison(context, kept, leeways).between(stored, computed)
 
     varying = nondeterminism.always(table, catalog)
-    verdict.skipped = varying.columns
-    verdict.differences = compared((), {})
-    if verdict.differences and not varying.rows:
-        ties = Ties(work.engine, partial(with_rows, workspace, work))
+    table_check.skipped = varying.columns
+    table_check.differences = compared((), {})
+    if table_check.differences and not varying.rows:
+        ties = Ties(context.engine, partial(with_rows, workspace, context))
         varying = nondeterminism.sometimes(table, catalog, ties)
         if varying.leeways:
-            verdict.differences = compared((), varying.leeways)
+            table_check.differences = compared((), varying.leeways)
     excuse = case.doubt or (varying.rows and f"{varying.rows} decides its rows")
-    if verdict.differences and varying.columns and not excuse:
+    if table_check.differences and varying.columns and not excuse:
         named = ", ".join(f"{name} ({cause})" for name, cause in varying.columns.items())
         excuse = "" if compared(varying.columns, varying.leeways) else f"only in {named}"
     if not case.doubt:
-        verdict.problems += retyped.values()
-    if not verdict.differences and not retyped:
-        verdict.result = "same"
+        table_check.problems += retyped.values()
+    if not table_check.differences and not retyped:
+        table_check.result = "same"
         if any(flow.clock for flow in table.flows):
-            verdict.note = f"It depends on the clock, and is as of {work.now:%Y-%m-%d %H:%M}Z."
+            table_check.note = (
+                f"It depends on the clock, and is as of {context.now:%Y-%m-%d %H:%M}Z."
+            )
     elif excuse:
-        verdict.result, verdict.note = "unsure", f"It differs, but {excuse}."
+        table_check.result, table_check.note = "unsure", f"It differs, but {excuse}."
     else:
-        verdict.result = "differs"
-    verdict.rebuild = bool(retyped or verdict.result == "differs") and not found.overwritten
+        table_check.result = "differs"
+    table_check.rebuild = bool(retyped or table_check.result == "differs") and not found.overwritten
 
 
 def _retyped(before: StructType, after: StructType) -> dict[str, str]:
@@ -206,4 +211,4 @@ def _retyped(before: StructType, after: StructType) -> dict[str, str]:
 
 def _is_hidden(case: _Case) -> bool:
     """Such as a sink's copy of its rows, unless there is something to say of it."""
-    return case.stored.private and case.verdict.result == "not compared"
+    return case.stored.private and case.table_check.result == "not compared"

@@ -41,7 +41,7 @@ class Ties:
             return self._ties_in_sort(flow, node, [])
         # Among rows with origins, the first to arrive stays. Others have no order.
         keys = [build.column(name) for name in node.deduplicate.column_names]
-        if not keys or driving_path.driving_leaves(node):
+        if not keys or driving_path.driving_scans(node):
             return False
         return self._ties_in_sort(flow, node, keys)
 

@@ -13,7 +13,7 @@ from assay.logical.names import parse_name
 from assay.logical.tree import Expression, Relation
 from assay.pipeline import registry
 from assay.pipeline.api.arguments import by_name, texts
-from assay.pipeline.records import Capture, Columns, Flow, Snapshots
+from assay.pipeline.records import CdcSpec, Columns, Flow, Snapshots
 
 _SHARED = ("target", "source", "keys", "sequence_by")
 _TRACKING = ("track_history_column_list", "track_history_except_column_list")
@@ -68,7 +68,7 @@ def add_changes(
 ) -> None:
     """`given` holds the arguments that are not None, by their names in the Python API."""
     where = _expression(given, "where", place)
-    capture = Capture(
+    cdc = CdcSpec(
         keys=_keys(given["keys"]),
         sequence_by=_expression(given, "sequence_by", place),
         scd_type=_scd_type(given),
@@ -80,7 +80,7 @@ def add_changes(
         or (Columns() if given.get("ignore_null_updates") else None),
         snapshots=snapshots,
     )
-    _check(capture)
+    _check(cdc)
     _exclusive(given, "name", "flow_name")
     target = registry.active().complete(given["target"])
     flow = Flow(
@@ -89,7 +89,7 @@ def add_changes(
         place=place,
         once=bool(given.get("once")),
         conf=texts(given.get("spark_conf")),
-        capture=capture,
+        cdc=cdc,
     )
     registry.active().add_flow(target, flow)
 
@@ -144,11 +144,11 @@ def _snapshots(function: Callable[[Any], Any], place: Place | None) -> Snapshots
     return following
 
 
-def _check(capture: Capture) -> None:
-    if capture.truncates is not None and capture.scd_type == 2:
+def _check(cdc: CdcSpec) -> None:
+    if cdc.truncates is not None and cdc.scd_type == 2:
         raise CodeError("Truncates can be applied to SCD type 1 only.")
-    kept = capture.columns.pick(capture.keys)
-    if missing := [key for key in capture.keys if key not in kept]:
+    kept = cdc.columns.pick(cdc.keys)
+    if missing := [key for key in cdc.keys if key not in kept]:
         raise CodeError(f"The key `{missing[0]}` must be among the target's columns.")
 
 

@@ -45,9 +45,9 @@ def create_streaming_table(*args: Any, **kwargs: Any) -> None:
         raise CodeError("create_streaming_table needs a name.")
     dataset = _dataset("streaming table", given, (), caller())
     rules = (
-        *expectations.rules_of(given.get("expect_all", {}), "warn"),
-        *expectations.rules_of(given.get("expect_all_or_drop", {}), "drop"),
-        *expectations.rules_of(given.get("expect_all_or_fail", {}), "fail"),
+        *expectations.expectations_of(given.get("expect_all", {}), "warn"),
+        *expectations.expectations_of(given.get("expect_all_or_drop", {}), "drop"),
+        *expectations.expectations_of(given.get("expect_all_or_fail", {}), "fail"),
     )
     registry.active().add_dataset(dataset)
     registry.active().add_marks(dataset.name, rules)

@@ -10,7 +10,7 @@ from assay.engine.session.user_session import caller
 from assay.errors import CodeError, UnsupportedError
 from assay.logical.dataframes import expression_of
 from assay.pipeline import registry
-from assay.pipeline.records import Action, Rule, Unique
+from assay.pipeline.records import Action, Expectation, Unique
 
 Function = Callable[..., Any]
 Decorator = Callable[[Function], Function]
@@ -37,15 +37,15 @@ def expect_or_fail(name: str, inv: str | Column) -> Decorator:
 
 
 def expect_all(expectations: Conditions) -> Decorator:
-    return _marking(rules_of(expectations, "warn"))
+    return _marking(expectations_of(expectations, "warn"))
 
 
 def expect_all_or_drop(expectations: Conditions) -> Decorator:
-    return _marking(rules_of(expectations, "drop"))
+    return _marking(expectations_of(expectations, "drop"))
 
 
 def expect_all_or_fail(expectations: Conditions) -> Decorator:
-    return _marking(rules_of(expectations, "fail"))
+    return _marking(expectations_of(expectations, "fail"))
 
 
 def unique(*keys: str, latest_by: str | None = None) -> Decorator:
@@ -58,7 +58,7 @@ def unique(*keys: str, latest_by: str | None = None) -> Decorator:
     return _marking((Unique(keys, latest_by, caller()),))
 
 
-def rules_of(expectations: Conditions, action: Action) -> tuple[Rule, ...]:
+def expectations_of(expectations: Conditions, action: Action) -> tuple[Expectation, ...]:
     if not isinstance(expectations, Mapping):
         raise CodeError("Expectations are given as a dict of names and conditions.")
     rules = []
@@ -67,11 +67,11 @@ def rules_of(expectations: Conditions, action: Action) -> tuple[Rule, ...]:
             raise CodeError(f"The rule {name!r} needs a name, and SQL text or a Column.")
         session = registry.active().session
         condition = given if isinstance(given, str) else expression_of(given, session)
-        rules.append(Rule(name, condition, action, caller()))
+        rules.append(Expectation(name, condition, action, caller()))
     return tuple(rules)
 
 
-def marks_of(function: Function) -> tuple[Rule | Unique, ...]:
+def marks_of(function: Function) -> tuple[Expectation | Unique, ...]:
     return getattr(function, _MARKS, ())
 
 
@@ -80,7 +80,7 @@ def declared(function: Function, dataset: str | None) -> Function:
     return _twin(function, {_DECLARES: dataset, _MARKS: ()})
 
 
-def refuse_on_flow(marks: tuple[Rule | Unique, ...]) -> None:
+def refuse_on_flow(marks: tuple[Expectation | Unique, ...]) -> None:
     if marks:
         raise UnsupportedError(
             "A flow takes its rules from its target table.",
@@ -90,7 +90,7 @@ def refuse_on_flow(marks: tuple[Rule | Unique, ...]) -> None:
         )
 
 
-def _marking(marks: tuple[Rule | Unique, ...]) -> Decorator:
+def _marking(marks: tuple[Expectation | Unique, ...]) -> Decorator:
     def decorate(function: Function) -> Function:
         if not hasattr(function, _DECLARES):
             return _twin(function, {_MARKS: marks + marks_of(function)})

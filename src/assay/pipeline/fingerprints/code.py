@@ -25,7 +25,7 @@ from assay.pipeline.fingerprints.python import (
     parts_of,
     pickled_functions,
 )
-from assay.pipeline.shapes import Form
+from assay.pipeline.shapes import FlowKind
 
 DETERMINISTIC = "assay.deterministic"
 """The table property by which the user vouches for functions that use an unlisted library."""
@@ -55,7 +55,7 @@ def fingerprinted(
     return replace(
         flow,
         code=_code(plan, functions, flow, table, conf),
-        context={} if flow.shape.form is Form.ROWS else _context(plan, functions, flow),
+        context={} if flow.shape.kind is FlowKind.APPEND else _context(plan, functions, flow),
         untracked="" if vouched else next((f.untracked for f in functions if f.untracked), ""),
     )
 
@@ -101,7 +101,7 @@ def may_be_same(flow: CompiledFlow, state: FlowState) -> bool:
     """Whether a flow may be the stored one under another name."""
     if state.version == version() and not sees_other_columns(flow, state):
         return state.code == flow.code
-    return state.positions.keys() == {leaf.key for leaf in flow.inputs}
+    return state.positions.keys() == {scan.key for scan in flow.inputs}
 
 
 def sees_other_columns(flow: CompiledFlow, state: FlowState) -> bool:
@@ -122,7 +122,7 @@ def ran_from(lake: Lake, state: FlowState, files: str) -> bool:
 def _with_table(flow: CompiledFlow, table: CompiledTable) -> Relation:
     """The query, under the table's rules and generated columns."""
     generated = table.generated.expressions
-    conditions = [check.condition for check in table.checks]
+    conditions = [expectation.condition for expectation in table.expectations]
     return build.select(flow.plan, [*conditions, *map(build.alias, generated.values(), generated)])
 
 
@@ -134,14 +134,14 @@ def _code(
     conf: object,
 ) -> str:
     # Input columns are left out: that bronze has gained one changes no code.
-    bare = bind(plan, lambda leaf: replace(leaf, columns=StructType().json()).relation())
+    bare = bind(plan, lambda scan: replace(scan, columns=StructType().json()).relation())
     for function in [one for part in parts_of(bare) for one in pickled_functions(part)]:
         function.command = b""
     unique = table.dataset.unique
     return _hashed(
         without_chance(bare).SerializeToString(deterministic=True),
         [function.code for function in functions],
-        [(check.name, check.action) for check in table.checks],
+        [(expectation.name, expectation.action) for expectation in table.expectations],
         unique and (unique.keys, unique.latest_by),
         sorted(table.generated.identities.items()),
         conf,
@@ -151,8 +151,10 @@ def _code(
 
 def _context(plan: Relation, functions: list[Fingerprint], flow: CompiledFlow) -> dict[str, str]:
     # The hash of a group depends on its keys' types, and rows that were computed whole have none.
-    pivot = flow.shape.pivot
-    context = {"columns": _hashed(pivot and pivot.kind, [leaf.columns for leaf in flow.inputs])}
+    refresh_key = flow.shape.refresh_key
+    context = {
+        "columns": _hashed(refresh_key and refresh_key.kind, [scan.columns for scan in flow.inputs])
+    }
     if functions:
         context["python"] = _hashed([function.state for function in functions])
     if flow.clock:  # until another table began to compute with them, its stamps could be old

@@ -32,7 +32,7 @@ class Batch(NamedTuple):
 
 
 def write(workspace: Workspace, batch: Batch, asked: Write) -> None:
-    engine, session = workspace.around.engine, workspace.compiler.session
+    engine, session = workspace.planning.engine, workspace.compiler.session
     written = asked.rows or Relation()
     if is_streaming(workspace.compiler.catalog.resolve(session.catalog.qualified(written))):
         raise CodeError("These rows are a stream.", hint="Write the batch that the function gets.")
@@ -80,7 +80,7 @@ def _to_delta(
         once=once,
         sender=(f"assay-{batch.sink}", batch.entry) if once and once[1] == batch.number else None,
     )
-    deliver(folder, read_out(workspace.around.engine, rows, schema), how)
+    deliver(folder, read_out(workspace.planning.engine, rows, schema), how)
 
 
 def _check_delta(asked: Write, workspace: Workspace) -> None:
@@ -111,7 +111,7 @@ def _transaction(asked: Write) -> tuple[str, int] | None:
 
 
 def _to_files(workspace: Workspace, rows: Relation, asked: Write) -> None:
-    sink.save_files(workspace.around.engine, rows, folder_for_files(workspace, asked), asked)
+    sink.save_files(workspace.planning.engine, rows, folder_for_files(workspace, asked), asked)
 
 
 def folder_for_files(workspace: Workspace, asked: Write) -> Path:

@@ -8,7 +8,7 @@ from assay.logical import driving_path, functions, sorts, tree
 from assay.logical.scans import is_streaming
 from assay.logical.tree import Relation
 from assay.pipeline.compiled import CompiledFlow, CompiledTable
-from assay.pipeline.shapes import Form
+from assay.pipeline.shapes import FlowKind
 from assay.planner.compiler import Compiler
 
 _FINAL = ("inner", "cross", "left_semi")
@@ -25,7 +25,7 @@ class Windows:
 def check_sink(table: CompiledTable, compiler: Compiler) -> None:
     for flow in table.flows:
         with located(flow.flow.place):
-            if flow.flow.capture or not flow.streaming:
+            if flow.flow.cdc or not flow.streaming:
                 raise CodeError("A sink takes append flows that read a stream, and no others.")
             windows_of(table, flow, compiler)
 
@@ -37,8 +37,8 @@ def windows_of(table: CompiledTable, flow: CompiledFlow, compiler: Compiler) -> 
     if not changing:
         return None
     owner, windowed = changing[0]
-    reads_it = [leaf.name for leaf in flow.shape.driving] == [owner.name] and len(owner.flows) == 1
-    near = windowed is flow or (reads_it and flow.shape.form is Form.ROWS)
+    reads_it = [scan.name for scan in flow.shape.driving] == [owner.name] and len(owner.flows) == 1
+    near = windowed is flow or (reads_it and flow.shape.kind is FlowKind.APPEND)
     if len(changing) > 1 or not near or not _closes_windows(windowed):
         raise UnsupportedError(
             "This flow's rows come of an aggregate, a window function, a sort or an outer join of "
@@ -51,9 +51,9 @@ def windows_of(table: CompiledTable, flow: CompiledFlow, compiler: Compiler) -> 
 def _streamed_from(
     flow: CompiledFlow, compiler: Compiler
 ) -> Iterator[tuple[CompiledTable, CompiledFlow]]:
-    for leaf in flow.inputs:
-        if leaf.streaming and leaf.kind == "table" and leaf.name in compiler.pipeline.datasets:
-            table = compiler.compile(leaf.name)
+    for scan in flow.inputs:
+        if scan.streaming and scan.kind == "table" and scan.name in compiler.pipeline.datasets:
+            table = compiler.compile(scan.name)
             for own in table.flows:
                 yield table, own
                 yield from _streamed_from(own, compiler)
@@ -73,7 +73,7 @@ def _is_provisional(node: Relation) -> bool:
 
 def _closes_windows(flow: CompiledFlow) -> bool:
     aggregate, *others = driving_path.ends(flow.plan)
-    if others or flow.shape.form is not Form.GROUPS or not flow.watermarked:
+    if others or flow.shape.kind is not FlowKind.INCREMENTAL or not flow.watermarked:
         return False
     written = aggregate.aggregate.grouping_expressions
     keys = [key.alias.expr if key.HasField("alias") else key for key in written]

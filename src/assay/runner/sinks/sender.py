@@ -7,13 +7,13 @@ from pathlib import Path
 from assay.connectors.files.sink import save_files
 from assay.connectors.kafka import sink as kafka
 from assay.errors import AssayError, UpdateError, UsageError, located
-from assay.lake.change_feed import overlapping, scan
+from assay.lake.change_feed import overlapping, read_files
 from assay.lake.state import TableState
 from assay.lake.store import Store
 from assay.logical import build, columns
 from assay.logical.build import call, column
 from assay.logical.dataframes import frame
-from assay.logical.scans import Leaf
+from assay.logical.scans import Scan
 from assay.logical.tree import Relation
 from assay.monitoring.events import SinkError
 from assay.pipeline.api.sinks import Handler
@@ -45,13 +45,13 @@ def check(table: CompiledTable, workspace: Workspace) -> None:
 
 def send(dataset: Dataset, workspace: Workspace, sent: Callable[[int], None]) -> None:
     """Tells `sent` each batch's rows. A batch is noted after it is sent, so none is ever lost."""
-    lake, engine = workspace.around.lake, workspace.around.engine
+    lake, engine = workspace.planning.lake, workspace.planning.engine
     if dataset.sink is None or (table := lake.snapshot.tables.get(dataset.name)) is None:
         return
     progress = progress_of(lake.store, table)
     if not (files := unsent(table, progress)):
         return
-    waiting = scan(lake.store, files, table.stored_schema())
+    waiting = read_files(lake.store, files, table.stored_schema())
     counted = build.aggregate(waiting, [columns.ENTRY], [build.alias(build.count(), "rows")])
     batches = sorted(tuple(row.values()) for row in engine.collect(counted).to_pylist())
     for entry, rows in (batch for batch in batches if batch[0] > progress.entry):
@@ -61,7 +61,7 @@ def send(dataset: Dataset, workspace: Workspace, sent: Callable[[int], None]) ->
             _send_batch(dataset.sink, batch, entry, progress.batches, workspace)
         except (UpdateError, UsageError, OSError) as cause:
             error = cause if isinstance(cause, AssayError) else UpdateError(f"{cause}.")
-            short = workspace.around.namespace.shorten(dataset.name)
+            short = workspace.planning.namespace.shorten(dataset.name)
             raise SinkError(
                 f"The sink `{short}` is behind. {error.message}",
                 hint=f"{error.hint} Its rows are kept, and the next run sends them.".lstrip(),
@@ -76,8 +76,8 @@ def _send_batch(sink: Sink, batch: TableState, entry: int, number: int, space: W
     if sink.function:
         _call(sink.function, batch, entry, number, space)
         return
-    engine, schema = space.around.engine, batch.visible_schema()
-    stored = scan(space.around.lake.store, batch.files, batch.stored_schema(OUTBOX))
+    engine, schema = space.planning.engine, batch.visible_schema()
+    stored = read_files(space.planning.lake.store, batch.files, batch.stored_schema(OUTBOX))
     rows = _in_order(stored, batch, entry)
     if sink.format == "kafka":
         kafka.produce(sink, read_out(engine, rows, schema), space.project.path_map)
@@ -99,7 +99,7 @@ def _send_batch(sink: Sink, batch: TableState, entry: int, number: int, space: W
 def _call(function: Handler, batch: TableState, entry: int, number: int, space: Workspace) -> None:
     """The user's DataFrame finds its rows by the table's name."""
     compiler = space.compiler
-    stored = Leaf("table", batch.name, batch.stored_schema(OUTBOX).json()).relation()
+    stored = Scan("table", batch.name, batch.stored_schema(OUTBOX).json()).relation()
     before, compiler.tables = compiler.tables, {**compiler.tables, batch.name: batch}
     try:
         with compiler.session.writing_with(partial(write, space, Batch(batch.id, entry, number))):

@@ -8,7 +8,7 @@ from assay.planner.workspace import Workspace
 
 
 def require_outside(folder: str, workspace: Workspace) -> None:
-    project, tables = workspace.project, workspace.around.lake.snapshot.tables.values()
+    project, tables = workspace.project, workspace.planning.lake.snapshot.tables.values()
     ours = [normal(str(project.storage)), *(folder_of(table, project) for table in tables)]
     for place in ours:
         if _overlap(PurePosixPath(normal(folder)), PurePosixPath(place)):

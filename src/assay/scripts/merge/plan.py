@@ -6,7 +6,7 @@ from pyspark.sql.types import StructField, StructType
 
 from assay.execution.dropped_rows.volatility import Volatility
 from assay.lake.state import TableState
-from assay.lake.transaction import Draft
+from assay.lake.transaction import Transaction
 from assay.logical import build
 from assay.logical.build import call
 from assay.logical.tree import Expression
@@ -14,7 +14,7 @@ from assay.scripts import assignments, schemas, table_write, targets
 from assay.scripts.errors import AnalysisError
 from assay.scripts.lakehouse import Lakehouse, measure
 from assay.scripts.merge.names import Sides, in_source
-from assay.scripts.merge.run import MergeRun, Step, spooled_source
+from assay.scripts.merge.run import MergeRun, ResolvedClause, materialized_source
 from assay.scripts.write_schema import AUTO_MERGE
 from assay.sql.commands.records import Clause, Merge, When
 
@@ -23,14 +23,16 @@ def merge(house: Lakehouse, asked: Merge) -> Counter[str]:
     """Gives how many rows each action met."""
     with house.scope.action():
         table = targets.for_change(house, asked.target)
-        return house.publish("MERGE", lambda draft: _stage(house, draft, table, asked))
+        return house.publish("MERGE", lambda transaction: _stage(house, transaction, table, asked))
 
 
-def _stage(house: Lakehouse, draft: Draft, table: TableState, asked: Merge) -> Counter[str]:
+def _stage(
+    house: Lakehouse, transaction: Transaction, table: TableState, asked: Merge
+) -> Counter[str]:
     plan = house.scope.batch(asked.source)
     source, old = house.catalog.schema(plan), table.visible_schema()
     alias = asked.alias or (asked.target.name or ("delta",))[-1]
-    sides = Sides(old, alias, source, asked.source, draft.stamp.clock)
+    sides = Sides(old, alias, source, asked.source, transaction.stamp.clock)
     evolving = asked.evolving or house.is_set(AUTO_MERGE)
     condition, steps = sides.resolved(asked.condition), _steps(asked, sides, evolving=evolving)
     tests = [condition, *(step.applies for step in steps)]
@@ -49,13 +51,13 @@ def _stage(house: Lakehouse, draft: Draft, table: TableState, asked: Merge) -> C
         rows = build.select(build.where(both, step.applies), values if step.values else old.names)
         schema = schemas.merged(schema, house.engine.schema(rows), evolving=evolving, casting=True)
     table = table.but(definition=table.definition.but(columns=schema.json()))
-    with table_write.working(
-        house, draft, table, table_write.batch_flow(house, plan), "incremental"
-    ) as work:
-        done = MergeRun(work, spooled_source(house, work), condition, steps).run()
-        table_write.close_batch(work)
+    with table_write.writing_to(
+        house, transaction, table, table_write.batch_flow(house, plan), "incremental"
+    ) as context:
+        done = MergeRun(context, materialized_source(house, context), condition, steps).run()
+        table_write.close_batch(context)
     measure(
-        draft,
+        transaction,
         numSourceRows=done["source"],
         numTargetRowsInserted=done["insert"],
         numTargetRowsUpdated=done["update"],
@@ -64,10 +66,10 @@ def _stage(house: Lakehouse, draft: Draft, table: TableState, asked: Merge) -> C
     return done
 
 
-def _steps(asked: Merge, sides: Sides, *, evolving: bool) -> list[Step]:
+def _steps(asked: Merge, sides: Sides, *, evolving: bool) -> list[ResolvedClause]:
     if not asked.clauses:
         raise AnalysisError("A MERGE needs at least one WHEN clause.")
-    steps: list[Step] = []
+    steps: list[ResolvedClause] = []
     earlier: dict[When, list[Expression | None]] = {}
     for clause in asked.clauses:
         before = earlier.setdefault(clause.when, [])
@@ -82,7 +84,9 @@ def _steps(asked: Merge, sides: Sides, *, evolving: bool) -> list[Step]:
         passed = [call("not", build.is_true(other)) for other in before if other is not None]
         before.append(own)
         values = _values(clause, sides, sees, evolving=evolving)
-        steps.append(Step(clause.when, clause.action, build.all_of([*holds, *passed]), values))
+        steps.append(
+            ResolvedClause(clause.when, clause.action, build.all_of([*holds, *passed]), values)
+        )
     return steps
 
 

@@ -4,28 +4,28 @@ from collections import Counter
 from dataclasses import dataclass
 
 from assay.errors import UpdateError
-from assay.execution.context import Spool, Work
+from assay.execution.context import ExecutionContext, Materialized
 from assay.execution.origins import DUPLICATE, rank_duplicates
 from assay.execution.query import FlowRun
 from assay.execution.removal import remove_rows
 from assay.execution.row_counts import unbalanced
 from assay.flows.landing import ingest
-from assay.lake.change_feed import Feed, scan
+from assay.lake.change_feed import ChangeFeed, read_files
 from assay.logical import build, columns
 from assay.logical.build import call, column
-from assay.logical.scans import Leaf
+from assay.logical.scans import Scan
 from assay.logical.tree import Expression, Relation
 from assay.scripts import assignments
 from assay.scripts.lakehouse import Lakehouse
 from assay.scripts.merge.names import in_source
-from assay.scripts.update_delete import Split
+from assay.scripts.update_delete import QueryFilter
 from assay.sql.commands.records import When
 
 _NUMBER, _UPDATES = columns.PREFIX + "source_row", columns.PREFIX + "updates"
 
 
 @dataclass(frozen=True)
-class Step:
+class ResolvedClause:
     """A clause with its names resolved."""
 
     when: When
@@ -35,44 +35,50 @@ class Step:
     values: dict[str, Expression]
 
 
-def spooled_source(house: Lakehouse, work: Work) -> Spool:
+def materialized_source(house: Lakehouse, context: ExecutionContext) -> Materialized:
     """The source is computed once, with the origins of its rows."""
-    flow = work.compiled.flows[0]
+    flow = context.compiled.flows[0]
     for read in flow.reads.values():
-        ingest.prepare_kept(work, read)
-        ingest.keep(work, read, read.pieces)
+        ingest.prepare_kept(context, read)
+        ingest.keep(context, read, read.splits)
 
-    def whole(leaf: Leaf) -> Relation:
-        if leaf.kind != "source":
-            return house.scope.rows_of(leaf)
-        return leaf.fitted(Feed(work.draft.store, work.table, columns.kept_from(leaf.name)).rows())
+    def whole(scan: Scan) -> Relation:
+        if scan.kind != "source":
+            return house.scope.rows_of(scan)
+        return scan.fitted(
+            ChangeFeed(
+                context.transaction.store, context.table, columns.kept_from(scan.name)
+            ).rows()
+        )
 
-    run = FlowRun(work, flow, whole)
+    run = FlowRun(context, flow, whole)
     names = [*map(in_source, range(len(flow.schema)))]
     tracer, with_rows = run.counting_tracer(rank_duplicates), run.binder(whole)
     rows = with_rows(tracer.trace(build.renamed(run.plan, names)))
     origin = [build.alias(column(name), in_source(name)) for name in columns.CARRIED]
     number = build.alias(call("monotonically_increasing_id"), _NUMBER)
     firsts = build.where(rows, call("isnull", column(DUPLICATE)))
-    source = work.spool(build.select(firsts, [*names, *origin, number]))
+    source = context.materialize(build.select(firsts, [*names, *origin, number]))
     run.count_unmatched(tracer, with_rows, source.count)
     return source
 
 
 @dataclass
 class MergeRun:
-    work: Work
-    source: Spool
+    context: ExecutionContext
+    source: Materialized
     condition: Expression
-    steps: list[Step]
+    clauses: list[ResolvedClause]
 
     def run(self) -> Counter[str]:
-        work, source = self.work, self.source.rows
-        work.tally.rows_in += self.source.count
-        before = work.rows_of(work.table.files_of())
+        context, source = self.context, self.source.rows
+        context.row_counter.rows_in += self.source.count
+        before = context.rows_of(context.table.files_of())
         self._refuse_several_matches(before)
-        removed = work.rows_of(
-            remove_rows(work, Split(taken=self._taken, left=self._left)) if self._removes else []
+        removed = context.rows_of(
+            remove_rows(context, QueryFilter(taken=self._taken, left=self._left))
+            if self._removes
+            else []
         )
         rows_for: dict[When, Relation] = {
             "matched": build.join(removed, source, "inner", self.condition),
@@ -80,34 +86,36 @@ class MergeRun:
             "not matched by source": self._unmatched(removed),
         }
         done = Counter(source=self.source.count)
-        for step in self.steps:
-            if step.action != "insert" and not work.tally.removed:
+        for clause in self.clauses:
+            if clause.action != "insert" and not context.row_counter.removed:
                 continue
-            rows = build.where(rows_for[step.when], step.applies)
-            if step.action == "delete":
-                done["delete"] += self._count_deleted(step, rows, removed)
+            rows = build.where(rows_for[clause.when], clause.applies)
+            if clause.action == "delete":
+                done["delete"] += self._count_deleted(clause, rows, removed)
                 continue
-            done[step.action] += assignments.deliver_values(work, rows, step.values, _origin(step))
-            if step.when == "not matched by source":
-                work.tally.read += work.engine.count(rows)
+            done[clause.action] += assignments.deliver_values(
+                context, rows, clause.values, _origin(clause)
+            )
+            if clause.when == "not matched by source":
+                context.row_counter.read += context.engine.count(rows)
         self._count_source(before, rows_for["not matched"])
-        if work.tally.removed != done["update"] + done["delete"]:
+        if context.row_counter.removed != done["update"] + done["delete"]:
             raise unbalanced(
-                f"{work.tally.removed:,} rows were taken out, "
+                f"{context.row_counter.removed:,} rows were taken out, "
                 f"but {done['update']:,} updated and {done['delete']:,} deleted"
             )
         return done
 
-    def _count_deleted(self, step: Step, rows: Relation, removed: Relation) -> int:
-        if step.when == "matched":  # several source rows may ask for the same deletion
-            applies = build.all_of([self.condition, step.applies])
+    def _count_deleted(self, clause: ResolvedClause, rows: Relation, removed: Relation) -> int:
+        if clause.when == "matched":  # several source rows may ask for the same deletion
+            applies = build.all_of([self.condition, clause.applies])
             rows = build.join(removed, self.source.rows, "left_semi", applies)
-        return self.work.engine.count(rows)
+        return self.context.engine.count(rows)
 
     def _count_source(self, target: Relation, unmatched: Relation) -> None:
         """A source row that gives the table no row is filtered. One may also give it several."""
-        work, one = self.work, build.long(1)
-        updates = [s.applies for s in self.steps if (s.when, s.action) == ("matched", "update")]
+        context, one = self.context, build.long(1)
+        updates = [s.applies for s in self.clauses if (s.when, s.action) == ("matched", "update")]
         pairs = build.join(target, self.source.rows, "inner", self.condition)
         counted = call("count", build.flag(build.any_of(updates)))
         by_row = build.aggregate(pairs, [_NUMBER], [build.alias(counted, _UPDATES)])
@@ -117,20 +125,20 @@ class MergeRun:
             "further": call("sum", call("when", call(">", made, one), call("-", made, one))),
         }
         measures = map(build.alias, totals.values(), totals)
-        (found,) = work.engine.collect(build.aggregate(by_row, [], measures)).to_pylist()
-        work.tally.read += self.source.count + (found["further"] or 0)
-        work.tally.filtered += found["unused"]
-        inserts = [step.applies for step in self.steps if step.action == "insert"]
+        (found,) = context.engine.collect(build.aggregate(by_row, [], measures)).to_pylist()
+        context.row_counter.read += self.source.count + (found["further"] or 0)
+        context.row_counter.filtered += found["unused"]
+        inserts = [clause.applies for clause in self.clauses if clause.action == "insert"]
         if build.all_of([]) not in inserts:
             passed_over = build.where(unmatched, call("not", build.any_of(inserts)))
-            work.tally.filtered += work.engine.count(passed_over)
+            context.row_counter.filtered += context.engine.count(passed_over)
 
     @property
     def _removes(self) -> bool:
-        return any(step.when != "not matched" for step in self.steps)
+        return any(clause.when != "not matched" for clause in self.clauses)
 
     def _any(self, when: When) -> Expression | None:
-        conditions = [step.applies for step in self.steps if step.when == when]
+        conditions = [clause.applies for clause in self.clauses if clause.when == when]
         return build.any_of(conditions) if conditions else None
 
     def _matched(self, rows: Relation, how: str) -> Relation:
@@ -160,17 +168,19 @@ class MergeRun:
         """Through files, as Sail loses the columns of a union if it finds one side to be empty."""
         if len(parts) == 1:
             return parts[0]
-        files = [file for part in parts for file in self.work.spool(part).files]
-        return scan(self.work.draft.store, files, self.work.engine.schema(parts[0]).toNullable())
+        files = [file for part in parts for file in self.context.materialize(part).files]
+        return read_files(
+            self.context.transaction.store, files, self.context.engine.schema(parts[0]).toNullable()
+        )
 
     def _refuse_several_matches(self, target: Relation) -> None:
         """Unless every match is deleted, it would be open which of them counts."""
-        matched = [step for step in self.steps if step.when == "matched"]
+        matched = [clause for clause in self.clauses if clause.when == "matched"]
         always = build.all_of([])
         if not matched or (matched[0].action, matched[0].applies) == ("delete", always):
             return
         pairs, rows = (
-            self.work.engine.count(self._matched(target, how)) for how in ("inner", "left_semi")
+            self.context.engine.count(self._matched(target, how)) for how in ("inner", "left_semi")
         )
         if pairs > rows:
             raise UpdateError(
@@ -179,11 +189,11 @@ class MergeRun:
             )
 
 
-def _origin(step: Step) -> list[Expression]:
+def _origin(clause: ResolvedClause) -> list[Expression]:
     """A row stems from the source's record that last set it."""
     own = [column(name) for name in columns.CARRIED]
     theirs = [column(in_source(name)) for name in columns.CARRIED]
-    if step.when != "matched":
-        return theirs if step.action == "insert" else own
+    if clause.when != "matched":
+        return theirs if clause.action == "insert" else own
     known = call("isnotnull", column(in_source(columns.INPUT)))
     return [call("when", known, *pair) for pair in zip(theirs, own, strict=True)]

@@ -21,7 +21,7 @@ from assay.sql.commands.records import (
     Show,
     target_of,
 )
-from assay.sql.tokenizer import Cursor, Text, scan
+from assay.sql.tokenizer import Cursor, Text, tokenize
 
 _LEFT_TO_THE_SESSION = (
     *("SELECT", "WITH", "FROM", "VALUES", "TABLE", "(", "SET", "USE"),
@@ -54,7 +54,7 @@ def read_command(text: Text, arguments: Mapping[str, Any] | Sequence[Any]) -> Co
 
 def statements_in(text: Text) -> Iterator[Text]:
     first = last = None
-    for word in scan(text):
+    for word in tokenize(text):
         if word.key != ";" and word.kind != "end":
             first, last = first or word, word
         elif first and last:
@@ -87,7 +87,7 @@ def _common_tables(words: Cursor) -> str:
 
 def _filled(text: Text, arguments: Mapping[str, Any] | Sequence[Any]) -> str:
     """The statement with a literal in the place of each `:name` or `?`."""
-    words, pieces, position = list(scan(text)), [], 0
+    words, pieces, position = list(tokenize(text)), [], 0
     unnamed = iter(() if isinstance(arguments, Mapping) else arguments)
     for before, word, after in zip(words, words[1:], words[2:], strict=False):
         follows_name = before.end == word.start and before.kind in ("name", "quoted")

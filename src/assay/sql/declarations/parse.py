@@ -9,30 +9,12 @@ from assay.sql.declarations.clauses import NEXT_STATEMENT, here, read_comment, r
 from assay.sql.declarations.datasets import read_dataset
 from assay.sql.declarations.flows import read_create_flow, read_flow
 from assay.sql.declarations.records import (
-    AppendFlow,
-    ChangeFlow,
     CreateAudit,
-    CreateDataset,
     Set,
     Statement,
     Use,
 )
-from assay.sql.tokenizer import Cursor, Text, Word, scan
-from assay.sql.types import ColumnList, Expectation, parse_column_list
-
-__all__ = [
-    "AppendFlow",
-    "ChangeFlow",
-    "ColumnList",
-    "CreateAudit",
-    "CreateDataset",
-    "Expectation",
-    "Set",
-    "Statement",
-    "Use",
-    "parse_column_list",
-    "parse_script",
-]
+from assay.sql.tokenizer import Cursor, Text, Word, tokenize
 
 _SETTING = re.compile(r"\$\{([^}\s]+)\}")
 
@@ -57,7 +39,7 @@ def parse_script(text: str, place: Place, conf: Mapping[str, str]) -> list[State
 
 def _spans(script: Text) -> Iterator[list[Word]]:
     span: list[Word] = []
-    for word in scan(script):
+    for word in tokenize(script):
         if word.key != ";" and word.kind != "end":
             span.append(word)
         elif span:

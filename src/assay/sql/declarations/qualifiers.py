@@ -4,12 +4,12 @@ from sqlglot import exp
 
 from assay.errors import Place
 from assay.sql.dialect.parse import parse_query
-from assay.sql.tokenizer import Text, scan
+from assay.sql.tokenizer import Text, tokenize
 
 
 def without_aliases(condition: str, query: str, place: Place | None) -> str:
     """Rules are checked on the query's result, where the aliases are gone."""
-    words = list(scan(Text(condition, place)))
+    words = list(tokenize(Text(condition, place)))
     dotted = [
         (word, dot)
         for before, word, dot in zip([words[-1], *words], words, words[1:], strict=False)

@@ -8,7 +8,7 @@ from pyspark.sql.types import StructType
 
 from assay.errors import Place
 from assay.logical.tree import Relation
-from assay.sql.types import Expectation
+from assay.sql.types import ExpectationClause
 
 Name = tuple[str, ...]
 Kind = Literal["streaming_table", "materialized_view", "temporary_view", "view"]
@@ -22,7 +22,7 @@ class CreateDataset:
     query: Relation | None = None  # not yet lowered; None for a table that flows write to
     schema: StructType | None = None
     column_comments: Mapping[str, str] = field(default_factory=dict)  # of columns with no type
-    expectations: tuple[Expectation, ...] = ()
+    expectations: tuple[ExpectationClause, ...] = ()
     partition_by: tuple[str, ...] = ()
     cluster_by: tuple[str, ...] = ()
     cluster_by_auto: bool = False

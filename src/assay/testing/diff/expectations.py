@@ -5,20 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from assay.errors import AssayError
-from assay.execution.context import Work
-from assay.lake.change_feed import scan
-from assay.lake.journal.journal import RuleText
+from assay.execution.context import ExecutionContext
+from assay.lake.change_feed import read_files
+from assay.lake.journal.journal import ExpectationText
 from assay.lake.state import TableState
 from assay.logical import build, clock, columns
 from assay.logical.build import alias, call
 from assay.logical.tree import Expression
-from assay.pipeline.expectations import lower_rules
-from assay.pipeline.records import Dataset, Rule
-from assay.pipeline.shapes import Form
+from assay.pipeline.expectations import lower_expectations
+from assay.pipeline.records import Dataset, Expectation
+from assay.pipeline.shapes import FlowKind
 
 
 @dataclass(frozen=True)
-class RuleShift:
+class ExpectationDiff:
     rule: str
     """Or another reason for the quarantine, such as `duplicate`."""
     action_before: str | None
@@ -34,65 +34,83 @@ class RuleShift:
         return self.rewritten or (self.before, self.action_before) != (self.after, self.action)
 
 
-def rule_shifts(
-    work: Work, old: TableState | None, was: Sequence[RuleText], now: Sequence[RuleText]
-) -> list[RuleShift]:
+def expectation_diffs(
+    context: ExecutionContext,
+    old: TableState | None,
+    was: Sequence[ExpectationText],
+    now: Sequence[ExpectationText],
+) -> list[ExpectationDiff]:
     """Not from the ledger, whose sums include rows that have been taken out since."""
-    rules = [{rule.rule: rule for rule in side} for side in (was, now)]
-    conditions = {check.name: check.condition for check in work.compiled.checks}
+    expectations = [{expectation.rule: expectation for expectation in side} for side in (was, now)]
+    conditions = {check.name: check.condition for check in context.compiled.expectations}
     same = {
         k
-        for k, rule in rules[0].items()
-        if k in rules[1] and rules[1][k].condition == rule.condition
+        for k, expectation in expectations[0].items()
+        if k in expectations[1] and expectations[1][k].condition == expectation.condition
     }
-    before = _counts(work, old, was, {k: conditions[k] for k in same}) if old else {}
-    after = _counts(work, work.table, now, conditions)
+    before = _counts(context, old, was, {k: conditions[k] for k in same}) if old else {}
+    after = _counts(context, context.table, now, conditions)
     shifts = []
-    for name in {**rules[1], **rules[0], **after, **before}:
-        actions = [side[name].action if name in side else None for side in rules]
+    for name in {**expectations[1], **expectations[0], **after, **before}:
+        actions = [side[name].action if name in side else None for side in expectations]
         absent = None if any(actions) else 0
         counts = before.get(name, absent if old else None), after.get(name, absent)
         shifts.append(
-            RuleShift(name, actions[0], actions[1], *counts, all(actions) and name not in same)
+            ExpectationDiff(
+                name, actions[0], actions[1], *counts, all(actions) and name not in same
+            )
         )
     return shifts
 
 
 def _counts(
-    work: Work, table: TableState, rules: Sequence[RuleText], lowered: dict[str, Expression]
+    context: ExecutionContext,
+    table: TableState,
+    expectations: Sequence[ExpectationText],
+    lowered: dict[str, Expression],
 ) -> dict[str, int | None]:
-    counts = Counter({rule.rule: 0 for rule in rules})
+    counts = Counter({expectation.rule: 0 for expectation in expectations})
     if files := table.files_of(columns.QUARANTINE):
-        rejected = scan(work.draft.store, files, table.stored_schema(columns.QUARANTINE))
+        rejected = read_files(
+            context.transaction.store, files, table.stored_schema(columns.QUARANTINE)
+        )
         reasons = build.aggregate(rejected, [columns.REASON], [alias(build.count(), "rows")])
-        for row in work.engine.collect(reasons).to_pylist():
+        for row in context.engine.collect(reasons).to_pylist():
             reason = row[columns.REASON]
             counts.update(
                 dict.fromkeys([reason] if reason in counts else reason.split(","), row["rows"])
             )
     warned = {
-        r.rule: _kept_against(work, table, r, lowered.get(r.rule))
-        for r in rules
+        r.rule: _kept_against(context, table, r, lowered.get(r.rule))
+        for r in expectations
         if r.action == "warn"
     }
     return {**counts, **warned}
 
 
 def _kept_against(
-    work: Work, table: TableState, rule: RuleText, condition: Expression | None
+    context: ExecutionContext,
+    table: TableState,
+    expectation: ExpectationText,
+    condition: Expression | None,
 ) -> int | None:
     part = columns.EVENTS if columns.EVENTS in table.parts else columns.ROWS
-    streams = all(flow.shape.form is Form.ROWS for flow in work.compiled.flows)
+    streams = all(flow.shape.kind is FlowKind.APPEND for flow in context.compiled.flows)
     try:
         if condition is None:
             written = Dataset(
-                table.name, "table", None, rules=(Rule("", rule.condition, "warn", None),)
+                table.name,
+                "table",
+                None,
+                expectations=(Expectation("", expectation.condition, "warn", None),),
             )
-            condition = lower_rules(written, table.visible_schema(part), (), work.schema_of)[
-                0
-            ].condition
-        passes = build.is_true(clock.set_clock_in(condition, work.now, landed=streams))
-        rows = scan(work.draft.store, table.files_of(part), table.stored_schema(part))
-        return work.engine.count(build.where(rows, call("not", passes)))
+            condition = lower_expectations(
+                written, table.visible_schema(part), (), context.schema_of
+            )[0].condition
+        passes = build.is_true(clock.set_clock_in(condition, context.now, landed=streams))
+        rows = read_files(
+            context.transaction.store, table.files_of(part), table.stored_schema(part)
+        )
+        return context.engine.count(build.where(rows, call("not", passes)))
     except AssayError:  # it was a Column, of which the journal keeps only the line
         return None

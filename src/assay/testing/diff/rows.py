@@ -7,8 +7,8 @@ from typing import Any
 from pyspark.sql import types as T
 
 from assay.engine.python_values import records_of
-from assay.execution.context import Spool, Work
-from assay.lake.change_feed import scan
+from assay.execution.context import ExecutionContext, Materialized
+from assay.lake.change_feed import read_files
 from assay.lake.state import TableState
 from assay.logical import build, columns, keys
 from assay.logical.build import alias, call, column, literal
@@ -38,7 +38,7 @@ class RowDiff:
 
 @dataclass(frozen=True)
 class Comparison:
-    work: Work
+    context: ExecutionContext
     old: TableState
     new: TableState
     ignored: Sequence[str]
@@ -49,7 +49,7 @@ class Comparison:
         # Equal rows cancel out, and first those that are the same row.
         old, new = self._unmatched(self._marked(self.old), self._marked(self.new), _BOTH)
         old, new = self._unmatched(old.rows, new.rows, _VALUES)
-        pairs = self.work.spool(self._pairs(old.rows, new.rows))
+        pairs = self.context.materialize(self._pairs(old.rows, new.rows))
         found = RowDiff(gained=new.count - pairs.count, lost=old.count - pairs.count)
         if found.gained:
             found.gained_samples = self._samples(new.rows, old.rows, self.new)
@@ -66,7 +66,7 @@ class Comparison:
         return [(before[one.name.lower()], one) for one in after if one.name.lower() in before]
 
     def _marked(self, table: TableState) -> Relation:
-        rows = scan(self.work.draft.store, table.files_of(), table.stored_schema())
+        rows = read_files(self.context.transaction.store, table.files_of(), table.stored_schema())
         pairs = self._shared if table is self.old else [pair[::-1] for pair in self._shared]
         values = {own.name.lower(): _comparable(own.name, own, other) for own, other in pairs}
         if self.key and all(name.lower() in values for name in self.key):
@@ -83,7 +83,9 @@ class Comparison:
         names = [*table.visible_schema().names, _VALUES, _IDENTITY]
         return build.select(marked, [*names, alias(both, _BOTH)])
 
-    def _unmatched(self, old: Relation, new: Relation, mark: str) -> tuple[Spool, Spool]:
+    def _unmatched(
+        self, old: Relation, new: Relation, mark: str
+    ) -> tuple[Materialized, Materialized]:
         """Of each side, the rows that it has more of than the other."""
         sides = ((old, -1), (new, 1))
         signed = [
@@ -93,19 +95,21 @@ class Comparison:
         sums = build.aggregate(
             build.union(signed), [_KEY], [alias(call("sum", column(_SIGN)), _SIGN)]
         )
-        balance = self.work.spool(build.where(sums, call("!=", column(_SIGN), build.long(0))))
+        balance = self.context.materialize(
+            build.where(sums, call("!=", column(_SIGN), build.long(0)))
+        )
         spools = []
         for rows, sign in sides:
             joined = build.join(balance.rows, rows, "inner", call("==", column(_KEY), column(mark)))
             surplus = call("<=", column(_NTH), call("*", column(_SIGN), build.long(sign)))
             kept = build.where(_numbered(joined, mark, _IDENTITY), surplus)
-            spools.append(self.work.spool(build.drop(kept, [_KEY, _SIGN, _NTH])))
+            spools.append(self.context.materialize(build.drop(kept, [_KEY, _SIGN, _NTH])))
         return spools[0], spools[1]
 
     def _pairs(self, old: Relation, new: Relation, how: str = "inner") -> Relation:
         """The columns of the first get a prefix. A row with no identity has no partner."""
         first, second = (_numbered(rows, _IDENTITY, _VALUES) for rows in (old, new))
-        names = self.work.engine.schema(first).names
+        names = self.context.engine.schema(first).names
         first = build.renamed(first, [_OLD + name for name in names])
         same = [call("==", column(_OLD + name), column(name)) for name in (_IDENTITY, _NTH)]
         return build.join(second, first, how, build.all_of(same))
@@ -129,7 +133,7 @@ class Comparison:
             found.changed_samples.append((before, after))
 
     def _collect(self, rows: Relation) -> list[Sample]:
-        return records_of(self.work.engine.collect(rows))
+        return records_of(self.context.engine.collect(rows))
 
 
 def _numbered(rows: Relation, within: str, order: str) -> Relation:

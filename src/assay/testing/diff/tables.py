@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pyspark.sql.types import DateType, StructType, TimestampNTZType, TimestampType
 
 from assay.engine.python_values import records_of
-from assay.execution.context import Work
-from assay.lake.journal.journal import RuleText
+from assay.execution.context import ExecutionContext
+from assay.lake.journal.journal import ExpectationText
 from assay.logical import build, clock
 from assay.logical.build import alias, call, column
 from assay.pipeline.compiled import CompiledTable
-from assay.testing.diff.expectations import RuleShift, rule_shifts
+from assay.testing.diff.expectations import ExpectationDiff, expectation_diffs
 from assay.testing.diff.rows import SAMPLES, Comparison, RowDiff
-from assay.testing.dry_run import Rehearsal
+from assay.testing.dry_run import DryRun
 
 
 @dataclass(frozen=True)
@@ -33,44 +33,50 @@ class TableDiff:
     rows_after: int
     columns: Sequence[ColumnChange]
     rows: RowDiff
-    rules: Sequence[RuleShift]
+    rules: Sequence[ExpectationDiff]
     not_compared: Sequence[str]
     """Columns that hold the time of the update."""
 
     @property
     def differs(self) -> bool:
         moved = self.rows.gained or self.rows.lost or self.rows.changed
-        return bool(self.columns or moved) or any(rule.moved for rule in self.rules)
+        return bool(self.columns or moved) or any(expectation.moved for expectation in self.rules)
 
 
-def table_diffs(rehearsal: Rehearsal) -> Iterator[TableDiff]:
+def table_diffs(dry_run: DryRun) -> Iterator[TableDiff]:
     """Of the tables that the rehearsal has worked on, in that order."""
-    lake, compiler, around = rehearsal.lake, rehearsal.compiler, rehearsal.workspace.around
+    lake, compiler, planning = dry_run.lake, dry_run.compiler, dry_run.workspace.planning
     entries = list(lake.journal.entries(after=lake.base.number))
-    for name in dict.fromkeys(account.table for entry in entries for account in entry.accounts):
+    for name in dict.fromkeys(counts.table for entry in entries for counts in entry.accounts):
         stamp = entries[-1].stamp
-        with lake.drafting(stamp) as draft:
-            work = Work(around.engine, draft, compiler.compile(name), compiler.catalog.functions)
-            old, new = lake.base.tables.get(name), work.table
-            stamped = [n for n in _stamped(work) if n in old.visible_schema().names] if old else []
+        with lake.begin(stamp) as transaction:
+            context = ExecutionContext(
+                planning.engine, transaction, compiler.compile(name), compiler.catalog.functions
+            )
+            old, new = lake.base.tables.get(name), context.table
+            stamped = (
+                [n for n in _stamped(context) if n in old.visible_schema().names] if old else []
+            )
             if old is None:
-                rows = RowDiff(gained=new.rows(), gained_samples=_first_rows(work))
+                rows = RowDiff(gained=new.rows(), gained_samples=_first_rows(context))
             elif (old.files_of(), old.definition) == (new.files_of(), new.definition):
                 rows = RowDiff()
             else:
-                rows = Comparison(work, old, new, stamped, _key_of(work.compiled)).diff()
-            rules = [rule for rule in stamp.rules if rule.table == name]
+                rows = Comparison(context, old, new, stamped, _key_of(context.compiled)).diff()
+            expectations = [expectation for expectation in stamp.rules if expectation.table == name]
             yield TableDiff(
-                table=around.namespace.shorten(name),
+                table=planning.namespace.shorten(name),
                 is_new=old is None,
-                needs_full_refresh=name in rehearsal.refreshed,
+                needs_full_refresh=name in dry_run.refreshed,
                 rows_before=old.rows() if old else 0,
                 rows_after=new.rows(),
                 columns=_columns(
                     old.visible_schema() if old else StructType(), new.visible_schema()
                 ),
                 rows=rows,
-                rules=rule_shifts(work, old, _last_rules(rehearsal, name) if old else [], rules),
+                rules=expectation_diffs(
+                    context, old, _last_expectations(dry_run, name) if old else [], expectations
+                ),
                 not_compared=stamped,
             )
 
@@ -84,17 +90,19 @@ def _columns(old: StructType, new: StructType) -> list[ColumnChange]:
 
 
 def _key_of(table: CompiledTable) -> Sequence[str]:
-    if table.capture:
-        return (*table.capture.keys, *["__START_AT"] * (table.capture.scd_type == 2))
+    if table.cdc:
+        return (*table.cdc.keys, *["__START_AT"] * (table.cdc.scd_type == 2))
     return table.dataset.unique.keys if table.dataset.unique else ()
 
 
-def _first_rows(work: Work) -> list[dict[str, object]]:
-    rows = build.select(work.rows_of(work.table.files_of()), work.table.visible_schema().names)
-    return records_of(work.engine.collect(build.limit(rows, SAMPLES)))
+def _first_rows(context: ExecutionContext) -> list[dict[str, object]]:
+    rows = build.select(
+        context.rows_of(context.table.files_of()), context.table.visible_schema().names
+    )
+    return records_of(context.engine.collect(build.limit(rows, SAMPLES)))
 
 
-def _stamped(work: Work) -> list[str]:
+def _stamped(context: ExecutionContext) -> list[str]:
     """By value, since a stamp may have come through any number of tables and new names."""
     clocks: dict[type, str] = {
         TimestampType: "current_timestamp",
@@ -102,26 +110,28 @@ def _stamped(work: Work) -> list[str]:
         DateType: "current_date",
     }
     measures = {}
-    if not any(b"current_date" in flow.plan.SerializeToString() for flow in work.compiled.flows):
+    if not any(b"current_date" in flow.plan.SerializeToString() for flow in context.compiled.flows):
         del clocks[DateType]  # a table of today's sales would lose its date
-    for one in work.table.visible_schema():
+    for one in context.table.visible_schema():
         if function := clocks.get(type(one.dataType)):
-            now = clock.set_clock_in(call(function), work.now, landed=False)
+            now = clock.set_clock_in(call(function), context.now, landed=False)
             # Real rows may be of today, but hardly of this very microsecond.
             fold = "bool_and" if function == "current_date" else "bool_or"
             measures[one.name] = call(fold, call("==", column(one.name), now))
-    if not measures or not work.table.rows():
+    if not measures or not context.table.rows():
         return []
     named = [alias(measure, f"c{index}") for index, measure in enumerate(measures.values())]
-    found = work.engine.collect(build.aggregate(work.rows_of(work.table.files_of()), [], named))
+    found = context.engine.collect(
+        build.aggregate(context.rows_of(context.table.files_of()), [], named)
+    )
     return [name for name, is_now in zip(measures, found, strict=True) if is_now[0].as_py()]
 
 
-def _last_rules(rehearsal: Rehearsal, name: str) -> list[RuleText]:
+def _last_expectations(dry_run: DryRun, name: str) -> list[ExpectationText]:
     """Those of the last update that ran the table."""
-    lake = rehearsal.lake
+    lake = dry_run.lake
     for number in range(lake.base.number, 0, -1):
         entry = lake.journal.entry(number)
         if entry and entry.stamp.code and any(one.table == name for one in entry.accounts):
-            return [rule for rule in entry.stamp.rules if rule.table == name]
+            return [expectation for expectation in entry.stamp.rules if expectation.table == name]
     return []

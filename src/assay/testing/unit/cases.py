@@ -11,18 +11,18 @@ from assay.errors import Place, UpdateError, UsageError, located, nearest
 from assay.testing.unit.values import Written, plain
 
 if TYPE_CHECKING:
-    from assay.testing.unit.pipeline_test import Trial
+    from assay.testing.unit.pipeline_test import PipelineTest
 
 FOLDER = "tests"
 
 _STEP_KEYS = ("now", "given", "run", "expect", "fails")
 _CASE_KEYS = (*_STEP_KEYS, "updates", "configuration")
-_GIFT_KEYS = ("rows", "columns", "replace")
+_GIVEN_KEYS = ("rows", "columns", "replace")
 _TAG = "tag:yaml.org,2002:"
 
 
 @dataclass(frozen=True)
-class Step:
+class CaseStep:
     """One update."""
 
     given: Mapping[str, Mapping[str, Any]]
@@ -37,7 +37,7 @@ class Case:
     name: str
     place: Place
     configuration: Mapping[str, str]
-    steps: Sequence[Step]
+    steps: Sequence[CaseStep]
 
 
 class _Loader(yaml.CSafeLoader):
@@ -84,27 +84,27 @@ def cases_in(file: Path) -> Iterator[Case]:
             yield _case(key.value, place, bodies[key.value])
 
 
-def run_case(case: Case, trial: "Trial") -> None:
+def run_case(case: Case, test: "PipelineTest") -> None:
     """Raises an AssertionError or an AssayError if it fails."""
     everything = list(dict.fromkeys(n for step in case.steps for n in (*step.run, *step.expect)))
     for number, step in enumerate(case.steps, 1):
-        for name, gift in step.given.items():
-            trial.given(name, **gift)
-        problems = [_stop_problem(step, trial, step.run or everything)]
+        for name, given_input in step.given.items():
+            test.given(name, **given_input)
+        problems = [_stop_problem(step, test, step.run or everything)]
         for name, rows in step.expect.items():
             try:
-                trial.expect(name, rows)
+                test.expect(name, rows)
             except AssertionError as error:
                 problems.append(str(error))
         if any(problems):
             where = f"After update {number}:\n" * (len(case.steps) > 1)
             raise AssertionError(where + "\n".join(filter(None, problems)))
-    trial.check_all_read()
+    test.check_all_read()
 
 
-def _stop_problem(step: Step, trial: "Trial", tables: Sequence[str]) -> str:
+def _stop_problem(step: CaseStep, test: "PipelineTest", tables: Sequence[str]) -> str:
     try:
-        trial.run(*tables, now=step.now)
+        test.run(*tables, now=step.now)
     except UpdateError as error:
         if step.fails is None or step.fails not in error.message:
             raise
@@ -124,10 +124,12 @@ def _case(name: str, place: Place, body: Any) -> Case:
     return Case(name, place, {key: _text(value) for key, value in settings.items()}, steps)
 
 
-def _step(step: Mapping[str, Any]) -> Step:
+def _step(step: Mapping[str, Any]) -> CaseStep:
     run, expect = step.get("run", []), _mapping(step.get("expect", {}), "`expect`")
-    return Step(
-        given={k: _gift(k, v) for k, v in _mapping(step.get("given", {}), "`given`").items()},
+    return CaseStep(
+        given={
+            k: _given_input(k, v) for k, v in _mapping(step.get("given", {}), "`given`").items()
+        },
         now=_text(step["now"]) if "now" in step else None,
         run=list(map(_text, run if isinstance(run, list) else [run])),
         expect={name: _rows(rows, name) for name, rows in expect.items()},
@@ -135,14 +137,16 @@ def _step(step: Mapping[str, Any]) -> Step:
     )
 
 
-def _gift(name: str, value: Any) -> dict[str, Any]:
+def _given_input(name: str, value: Any) -> dict[str, Any]:
     if isinstance(value, str | bytes):
         return {"rows": value}
-    gift = _mapping(value, f"`{name}`", _GIFT_KEYS) if isinstance(value, dict) else {"rows": value}
+    given_input = (
+        _mapping(value, f"`{name}`", _GIVEN_KEYS) if isinstance(value, dict) else {"rows": value}
+    )
     return {
-        "rows": _rows(gift.get("rows", []), name),
-        "columns": _text(gift["columns"]) if "columns" in gift else None,
-        "replace": plain(gift.get("replace")) is True,
+        "rows": _rows(given_input.get("rows", []), name),
+        "columns": _text(given_input["columns"]) if "columns" in given_input else None,
+        "replace": plain(given_input.get("replace")) is True,
     }
 
 

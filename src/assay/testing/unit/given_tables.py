@@ -28,28 +28,30 @@ def store_rows(
     # Generated and NOT NULL columns are the business of the code that the test replaces.
     schema = storable(StructType([StructField(one.name, one.dataType) for one in schema]))
     definition = Definition(columns=schema.json())
-    with lake.drafting(stamp) as draft:
-        old = draft.tables.get(name)
+    with lake.begin(stamp) as transaction:
+        old = transaction.tables.get(name)
         table = old or TableState(
             name=name,
             id=str(uuid4()),
-            location=layout.table_location(name, draft.tables.values()),
+            location=layout.table_location(name, transaction.tables.values()),
             kind="streaming table",
             landing=True,
             definition=definition,
         )
-        draft.put(table.but(definition=definition))
+        transaction.put(table.but(definition=definition))
         if old and anew:
-            draft.remove(name, old.files_of())
-            draft.note(name, columns.ROWS, changed=draft.number, reset=draft.number)
+            transaction.remove(name, old.files_of())
+            transaction.note(
+                name, columns.ROWS, changed=transaction.number, reset=transaction.number
+            )
         stamps = {
-            columns.INPUT: draft.new_input(),
+            columns.INPUT: transaction.new_input(),
             columns.LANDED: stamp.clock,
-            columns.ENTRY: draft.number,
+            columns.ENTRY: transaction.number,
             columns.FLOW: columns.flow_tag(""),
         }
         landed = [{**row, **stamps, columns.RECORD: record} for record, row in enumerate(rows, 1)]
-        folder, stored = draft.scratch(), draft.tables[name].stored_schema()
+        folder, stored = transaction.scratch(), transaction.tables[name].stored_schema()
         lake.store.write_parquet(f"{folder}/given.parquet", as_arrow(landed, stored, zone, name))
-        draft.add(name, columns.ROWS, draft.files_in(folder))
-        lake.publish(draft)
+        transaction.add(name, columns.ROWS, transaction.files_in(folder))
+        lake.publish(transaction)

@@ -17,14 +17,14 @@ from assay.connectors.registry import Request
 from assay.engine.engine import Engine
 from assay.errors import UnknownColumnError, UsageError
 from assay.lake.scratch import SCRATCH_SETTINGS, ScratchLake
-from assay.logical.scans import Leaf
+from assay.logical.scans import Scan
 from assay.pipeline.catalog import UnknownTableError
 from assay.pipeline.loader import loaded
 from assay.pipeline.records import Audit, Dataset, Pipeline, Sink
 from assay.planner.compiler import NotYetError
 from assay.project.project import Project
 from assay.testing.subgraph import WatchingCompiler
-from assay.testing.unit.mock_sources import Gift, SealedProject, StandIns
+from assay.testing.unit.mock_sources import GivenInput, MockSources, SealedProject
 from assay.testing.unit.values import Row, inferred, names_in
 
 START = datetime(2026, 1, 1, tzinfo=timezone.utc)
@@ -36,24 +36,24 @@ _MISSING = re.compile(r"no column `(?:[^`]*\.)?([^`]+)`")
 class SealedCompiler(WatchingCompiler):
     """Its queries read stand-ins, and never a real source."""
 
-    stand_ins: StandIns
-    sample: Gift | None = None
+    mock_sources: MockSources
+    sample: GivenInput | None = None
     """While it is set, only columns are wanted, and every source is taken to hold such rows."""
 
     @property
     def zone(self) -> str:
         return self.session.conf.get("spark.sql.session.timeZone") or "UTC"
 
-    def source(self, request: Request) -> Leaf:
+    def source(self, request: Request) -> Scan:
         if self.sample is not None:
-            schema = self.stand_ins.schema_of(request, self.sample)
-            empty = self.stand_ins.in_folder("/given/none", schema, streaming=request.streaming)
+            schema = self.mock_sources.schema_of(request, self.sample)
+            empty = self.mock_sources.in_folder("/given/none", schema, streaming=request.streaming)
             return super().source(empty)
-        return super().source(self.stand_ins.request_for(request, self.now, self.zone))
+        return super().source(self.mock_sources.request_for(request, self.now, self.zone))
 
 
 @dataclass
-class Rig:
+class LoadedPipeline:
     project: SealedProject
     engine: Engine
     lake: ScratchLake
@@ -64,7 +64,7 @@ class Rig:
 
     def clear(self) -> None:
         self.lake.start_again()
-        self.compiler.stand_ins.clear()
+        self.compiler.mock_sources.clear()
 
     def use(self, pipeline: Pipeline, now: datetime) -> None:
         self.compiler.pipeline = pipeline
@@ -112,7 +112,10 @@ class Rig:
         try:
             while True:
                 self.use(self.pipeline, START)
-                self.compiler.tables, self.compiler.sample = {}, Gift(batches=[[asked, *rows]])
+                self.compiler.tables, self.compiler.sample = (
+                    {},
+                    GivenInput(batches=[[asked, *rows]]),
+                )
                 try:
                     return self._compiled_schema(name)
                 except UnknownColumnError as error:
@@ -140,7 +143,7 @@ def _engine(project: Project) -> Engine:
 
 
 @contextmanager
-def open_rig(project: Project) -> Iterator[Rig]:
+def load_for_tests(project: Project) -> Iterator[LoadedPipeline]:
     """Each has a session of its own on the process's one engine."""
     with (
         TemporaryDirectory(prefix="assay-test-") as scratch,
@@ -152,10 +155,12 @@ def open_rig(project: Project) -> Iterator[Rig]:
         sealed = SealedProject(project.root, settings, project.platform, folder / "files")
         lake = ScratchLake(folder / "lake")
         compiler = SealedCompiler(sealed, engine, lake, START)
-        compiler.stand_ins, compiler.views = StandIns(sealed), set()
+        compiler.mock_sources, compiler.views = MockSources(sealed), set()
         with loaded(sealed, compiler.session) as pipeline:
             datasets = {name: _unsent(dataset) for name, dataset in pipeline.datasets.items()}
-            yield Rig(sealed, engine, lake, compiler, replace(pipeline, datasets=datasets))
+            yield LoadedPipeline(
+                sealed, engine, lake, compiler, replace(pipeline, datasets=datasets)
+            )
 
 
 def _unsent(dataset: Dataset) -> Dataset:

@@ -46,7 +46,7 @@ class SealedProject(Project):
 
 
 @dataclass
-class Gift:
+class GivenInput:
     """The rows that a test has given for one table or source."""
 
     columns: T.StructType | None = None
@@ -66,13 +66,13 @@ class Gift:
         return [row for batch in self.batches for row in batch]
 
 
-class StandIns:
+class MockSources:
     """A given file goes through the real reader. Given rows are what the reader would yield."""
 
     def __init__(self, project: SealedProject) -> None:
         self._folder, self._paths = project.files, project.path_map
         self._outside = {place: f"`{name}`" for name, place in project.settings.tables.items()}
-        self.gifts: dict[str, Gift] = {}
+        self.given_inputs: dict[str, GivenInput] = {}
         self.files: set[str] = set()
         self.used: set[str] = set()
         self.asked: set[str] = set()
@@ -81,7 +81,7 @@ class StandIns:
 
     def clear(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
-        self.gifts, self.files, self.used, self._written = {}, set(), set(), 0
+        self.given_inputs, self.files, self.used, self._written = {}, set(), set(), 0
 
     def put_file(self, path: str, content: bytes, now: datetime) -> None:
         self.files.add(path)
@@ -90,7 +90,7 @@ class StandIns:
         self._date(file, now)
 
     def request_for(self, request: Request, now: datetime, zone: str) -> Request:
-        named = [name for name in self.gifts if _reads(request, name)]
+        named = [name for name in self.given_inputs if _reads(request, name)]
         files = [name for name in self.files if _reads(request, name)]
         self.used.update(named, files)
         self.asked.update(request.paths)
@@ -100,8 +100,8 @@ class StandIns:
             raise UsageError(f"{request} is not read from files.", hint="Give rows for it.")
         if files:
             return request
-        gift = self.gifts[named[0]] if named else Gift()
-        schema = gift.settled(self.schema_of(request, gift), request)
+        given_input = self.given_inputs[named[0]] if named else GivenInput()
+        schema = given_input.settled(self.schema_of(request, given_input), request)
         if not schema:
             wanted = self._outside.get(str(request), request)
             raise NoInputError(
@@ -109,9 +109,9 @@ class StandIns:
                 hint="Give input for it, or rows for a table that follows it.",
             )
         folder = f"/given/{sha256(repr(request).encode()).hexdigest()[:8]}"
-        for number, rows in enumerate(gift.batches, 1):
+        for number, rows in enumerate(given_input.batches, 1):
             file = self._ready(f"{folder}/{number}.parquet")
-            if number <= gift.first:
+            if number <= given_input.first:
                 file.unlink(missing_ok=True)
             elif not file.exists():
                 pq.write_table(as_arrow(rows, schema, zone, str(request)), file)
@@ -122,10 +122,10 @@ class StandIns:
         Path(self._paths.locate(folder)).mkdir(parents=True, exist_ok=True)
         return Request("parquet", (folder,), (), schema.json(), streaming)
 
-    def schema_of(self, request: Request, gift: Gift) -> T.StructType:
+    def schema_of(self, request: Request, given_input: GivenInput) -> T.StructType:
         """The columns that the read would find in such rows."""
-        if gift.columns:
-            return gift.columns
+        if given_input.columns:
+            return given_input.columns
         if request.format.lower() == "kafka":
             # No broker is asked for the columns, so any address will do.
             own = {k: v for k, v in request.options if not k.lower().startswith("kafka.")}
@@ -136,7 +136,7 @@ class StandIns:
         schema = options.schema if options else None
         if schema is None and options and options.format == "text":
             schema = T.StructType().add("value", T.StringType())
-        rows = gift.rows
+        rows = given_input.rows
         fields = list(schema or [_field(name, rows, options) for name in names_in(rows)])
         rescue = options.rescue_column if options else None
         if fields and rescue and rescue not in (one.name for one in fields):

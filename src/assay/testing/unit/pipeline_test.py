@@ -10,8 +10,8 @@ from pyspark.sql.types import StructType
 
 from assay.engine.python_values import records_of
 from assay.errors import UpdateError, UsageError, nearest
-from assay.flows.context import Surroundings
-from assay.lake.change_feed import scan
+from assay.flows.context import PlanningContext
+from assay.lake.change_feed import read_files
 from assay.lake.journal.journal import Stamp
 from assay.lake.quarantine import quarantine_rows, quarantine_schema
 from assay.logical import columns
@@ -27,8 +27,8 @@ from assay.runner.update import Update
 from assay.sql.types import parse_schema
 from assay.testing.subgraph import subject_of, with_stored
 from assay.testing.unit.given_tables import store_rows
-from assay.testing.unit.loaded_pipeline import START, Rig
-from assay.testing.unit.mock_sources import Gift
+from assay.testing.unit.loaded_pipeline import START, LoadedPipeline
+from assay.testing.unit.mock_sources import GivenInput
 from assay.testing.unit.row_diff import difference
 from assay.testing.unit.values import Row, moment, typed_row
 
@@ -38,14 +38,14 @@ class _Unsent(Update):
         """Their rows stay in the outbox, for the test to look at."""
 
 
-class Trial:
+class PipelineTest:
     """It starts with an empty lake. Only one is in use at a time."""
 
-    def __init__(self, rig: Rig) -> None:
-        rig.clear()
-        self._rig, self._namespace = rig, rig.project.namespace
-        self._sources = rig.compiler.stand_ins
-        self._tables: dict[str, Gift] = {}
+    def __init__(self, loaded_pipeline: LoadedPipeline) -> None:
+        loaded_pipeline.clear()
+        self._loaded_pipeline, self._namespace = loaded_pipeline, loaded_pipeline.project.namespace
+        self._sources = loaded_pipeline.compiler.mock_sources
+        self._tables: dict[str, GivenInput] = {}
         self._stored: dict[str, int] = {}
         """How many batches of each given table are in the lake."""
         self._read_tables: set[str] = set()
@@ -72,31 +72,37 @@ class Trial:
             return
         if not all(isinstance(row, Mapping) for row in rows):
             raise UsageError(f"Each row of `{name}` must map column names to values.")
-        gifts = self._sources.gifts if is_source else self._tables
+        given_inputs = self._sources.given_inputs if is_source else self._tables
         key = name if is_source else self._namespace.complete(parse_name(name))
-        gift = gifts.setdefault(key, Gift())
-        gift.columns = parse_schema(columns) if columns else gift.columns
-        gift.first = len(gift.batches) if replace else gift.first
-        gift.batches.append(list(rows))
+        given_input = given_inputs.setdefault(key, GivenInput())
+        given_input.columns = parse_schema(columns) if columns else given_input.columns
+        given_input.first = len(given_input.batches) if replace else given_input.first
+        given_input.batches.append(list(rows))
 
     def run(self, *tables: str, now: datetime | str | None = None) -> Outcome:
         """One update of these tables and all that they read, back to what is given.
 
         With none named, of all that can run. It raises what stops the update.
         """
-        rig = self._rig
+        loaded_pipeline = self._loaded_pipeline
         self._now = self._now if now is None else _clock(now)
-        stamp = Stamp(update=rig.lake.snapshot.update + 1, command="test", clock=self._now)
+        stamp = Stamp(
+            update=loaded_pipeline.lake.snapshot.update + 1, command="test", clock=self._now
+        )
         while self._files:
             path = next(iter(self._files))
             self._sources.put_file(path, self._files.pop(path), self._now)
-        late = rig.project.settings.late_rows == "quarantine"
-        around = Surroundings(
-            rig.lake, rig.engine, self._namespace, self._now, quarantines_late=late
+        late = loaded_pipeline.project.settings.late_rows == "quarantine"
+        planning = PlanningContext(
+            loaded_pipeline.lake,
+            loaded_pipeline.engine,
+            self._namespace,
+            self._now,
+            quarantines_late=late,
         )
-        workspace = Workspace(rig.compiler, around, rig.project)
+        workspace = Workspace(loaded_pipeline.compiler, planning, loaded_pipeline.project)
         try:
-            rig.compiler.pipeline = self._pipeline(tables, stamp)
+            loaded_pipeline.compiler.pipeline = self._pipeline(tables, stamp)
             plan = run.plan_for(workspace, Selection())
         except UnknownTableError as error:
             hint = "If it is made elsewhere, give rows for it."
@@ -118,65 +124,84 @@ class Trial:
         """Assert that these are all the rows. Each is compared on the columns that it names."""
         __tracebackhide__ = True
         schema, found = self._read(name)
-        expected = [typed_row(row, schema, self._rig.compiler.zone) for row in rows]
+        expected = [typed_row(row, schema, self._loaded_pipeline.compiler.zone) for row in rows]
         if differs := difference(expected, found):
             raise AssertionError(f"{name}: {differs}")
 
     def check_all_read(self) -> None:
         """Input that nothing has read is most likely misspelt, and the test then proves little."""
         sources = self._sources
-        shorten, datasets = self._namespace.shorten, self._rig.pipeline.datasets
+        shorten, datasets = self._namespace.shorten, self._loaded_pipeline.pipeline.datasets
         tables = map(shorten, self._tables.keys() - self._read_tables - datasets.keys())
-        if unread := sorted({*sources.gifts, *sources.files, *tables} - sources.used):
+        if unread := sorted({*sources.given_inputs, *sources.files, *tables} - sources.used):
             raise UsageError(
                 f"The test gives {unread[0]}, which none of the tables that it ran reads.",
                 hint=nearest(unread[0], {*sources.asked, *map(shorten, datasets)} - {*unread}),
             )
 
     def _pipeline(self, tables: Sequence[str], stamp: Stamp) -> Pipeline:
-        rig = self._rig
-        targets = [subject_of(table, rig.pipeline, self._namespace)[0] for table in tables]
+        loaded_pipeline = self._loaded_pipeline
+        targets = [
+            subject_of(table, loaded_pipeline.pipeline, self._namespace)[0] for table in tables
+        ]
         if both := [name for name in targets if name in self._tables]:
             raise UsageError(f"`{self._namespace.shorten(both[0])}` is given, so it cannot be run.")
-        given = {name: self._store(name, gift, stamp) for name, gift in self._tables.items()}
-        whole = with_stored(rig.pipeline, targets)
+        given = {
+            name: self._store(name, given_input, stamp)
+            for name, given_input in self._tables.items()
+        }
+        whole = with_stored(loaded_pipeline.pipeline, targets)
         whole = replace(whole, datasets={**whole.datasets, **given})
-        rig.use(whole, self._now)
+        loaded_pipeline.use(whole, self._now)
         if not targets:
             return whole
-        narrowed = rig.compiler.narrowed(targets)
-        return rig.with_audits(narrowed, whole, given.keys())
+        narrowed = loaded_pipeline.compiler.narrowed(targets)
+        return loaded_pipeline.with_audits(narrowed, whole, given.keys())
 
-    def _store(self, name: str, gift: Gift, stamp: Stamp) -> Dataset:
+    def _store(self, name: str, given_input: GivenInput, stamp: Stamp) -> Dataset:
         """Gives a table with no query, to stand in for the declared one."""
-        rig, done = self._rig, self._stored.get(name, 0)
-        if done < len(gift.batches):
-            schema = gift.settled(gift.columns or rig.schema_of(name, gift.rows))
+        loaded_pipeline, done = self._loaded_pipeline, self._stored.get(name, 0)
+        if done < len(given_input.batches):
+            schema = given_input.settled(
+                given_input.columns or loaded_pipeline.schema_of(name, given_input.rows)
+            )
             if not schema:
                 short = self._namespace.shorten(name)
                 raise UsageError(f"The columns of `{short}` are not known.", hint="Give `columns`.")
-            rows = [row for batch in gift.batches[max(done, gift.first) :] for row in batch]
-            anew = gift.first >= done
-            store_rows(rig.lake, stamp, name, schema, rows, rig.compiler.zone, anew=anew)
-            self._stored[name] = len(gift.batches)
-        schema = rig.lake.snapshot.tables[name].visible_schema()
+            rows = [
+                row
+                for batch in given_input.batches[max(done, given_input.first) :]
+                for row in batch
+            ]
+            anew = given_input.first >= done
+            store_rows(
+                loaded_pipeline.lake,
+                stamp,
+                name,
+                schema,
+                rows,
+                loaded_pipeline.compiler.zone,
+                anew=anew,
+            )
+            self._stored[name] = len(given_input.batches)
+        schema = loaded_pipeline.lake.snapshot.tables[name].visible_schema()
         return Dataset(name, "streaming table", None, schema=schema)
 
     def _read(self, written: str) -> tuple[StructType, list[dict[str, Any]]]:
-        rig = self._rig
+        loaded_pipeline = self._loaded_pipeline
         self.check_all_read()
-        name, rejected = subject_of(written, rig.pipeline, self._namespace)
-        tables = rig.lake.snapshot.tables
+        name, rejected = subject_of(written, loaded_pipeline.pipeline, self._namespace)
+        tables = loaded_pipeline.lake.snapshot.tables
         if name not in tables or name in self._tables:
             raise UsageError(f"The test has not run `{self._namespace.shorten(name)}`.")
         table, schema = tables[name], tables[name].visible_schema()
         if rejected:
             part, schema = columns.QUARANTINE, quarantine_schema(schema)
-            rows = quarantine_rows(rig.lake.store, table, tables.values())
+            rows = quarantine_rows(loaded_pipeline.lake.store, table, tables.values())
         else:
-            part = OUTBOX if rig.pipeline.datasets[name].sink else columns.ROWS
-            rows = scan(rig.lake.store, table.files_of(part), schema.toNullable())
-        found = rig.engine.collect(rows) if table.rows(part) else pa.table({})
+            part = OUTBOX if loaded_pipeline.pipeline.datasets[name].sink else columns.ROWS
+            rows = read_files(loaded_pipeline.lake.store, table.files_of(part), schema.toNullable())
+        found = loaded_pipeline.engine.collect(rows) if table.rows(part) else pa.table({})
         return schema, records_of(found)
 
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from assay.testing.unit.loaded_pipeline import Rig
-    from assay.testing.unit.pipeline_test import Trial
+    from assay.testing.unit.loaded_pipeline import LoadedPipeline
+    from assay.testing.unit.pipeline_test import PipelineTest
 
 
 @pytest.fixture(scope="module")
@@ -34,22 +34,24 @@ def assay_project(request: pytest.FixtureRequest) -> Path:
 
 
 @pytest.fixture
-def assay_pipeline(_assay_rig: "Rig") -> "Trial":
+def assay_pipeline(_assay_pipeline: "LoadedPipeline") -> "PipelineTest":
     """The project's pipeline, on an empty scratch lake: `given`, `run`, `expect` and `rows`."""
-    from assay.testing.unit.pipeline_test import Trial
+    from assay.testing.unit.pipeline_test import PipelineTest
 
-    return Trial(_assay_rig)
+    return PipelineTest(_assay_pipeline)
 
 
 @pytest.fixture(scope="module")
-def _assay_rig(assay_project: Path, assay_configuration: Mapping[str, str]) -> Iterator["Rig"]:
+def _assay_pipeline(
+    assay_project: Path, assay_configuration: Mapping[str, str]
+) -> Iterator["LoadedPipeline"]:
     """`dlt` and the active session are Assay's until the module's last test has ended."""
     from assay.project.project import Overrides, open_project
-    from assay.testing.unit.loaded_pipeline import open_rig
+    from assay.testing.unit.loaded_pipeline import load_for_tests
 
     project = open_project(Path(assay_project), Overrides(conf=assay_configuration))
-    with _in_utc(), open_rig(project) as rig:
-        yield rig
+    with _in_utc(), load_for_tests(project) as loaded_pipeline:
+        yield loaded_pipeline
 
 
 @contextmanager

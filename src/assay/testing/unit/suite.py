@@ -7,22 +7,22 @@ from itertools import groupby
 from assay.errors import AssayError
 from assay.project.project import Project
 from assay.testing.unit.cases import Case, run_case
-from assay.testing.unit.loaded_pipeline import open_rig
-from assay.testing.unit.pipeline_test import Trial
+from assay.testing.unit.loaded_pipeline import load_for_tests
+from assay.testing.unit.pipeline_test import PipelineTest
 
 
 @dataclass(frozen=True)
-class Verdict:
+class CaseResult:
     case: Case
     failure: str
     """Empty if it passed."""
 
 
-def run_cases(project: Project, cases: Sequence[Case]) -> Iterator[Verdict]:
+def run_cases(project: Project, cases: Sequence[Case]) -> Iterator[CaseResult]:
     for configuration, alike in groupby(cases, lambda case: case.configuration):
-        with open_rig(_configured(project, configuration)) as rig:
+        with load_for_tests(_configured(project, configuration)) as loaded_pipeline:
             for case in alike:
-                yield Verdict(case, _failure(case, Trial(rig)))
+                yield CaseResult(case, _failure(case, PipelineTest(loaded_pipeline)))
 
 
 def _configured(project: Project, configuration: Mapping[str, str]) -> Project:
@@ -30,9 +30,9 @@ def _configured(project: Project, configuration: Mapping[str, str]) -> Project:
     return replace(project, settings=project.settings.model_copy(update={"configuration": merged}))
 
 
-def _failure(case: Case, trial: Trial) -> str:
+def _failure(case: Case, test: PipelineTest) -> str:
     try:
-        run_case(case, trial)
+        run_case(case, test)
     except (AssertionError, AssayError) as error:
         return str(error)
     return ""

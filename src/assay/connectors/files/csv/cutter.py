@@ -38,7 +38,7 @@ class CsvCutter:
             self._check_quotes(layout, [layout.header or b""])
             if layout.header and (units := units_row(text.window, start, layout.dialect)):
                 layout = replace(layout, units=units)
-            text.skip_to(max(text.offset + start, file.piece.detail.offset))
+            text.skip_to(max(text.offset + start, file.split.detail.offset))
             yield from self._parts(file, text, layout)
             if not file.parts and layout.header:
                 file.columns = dict.fromkeys(layout.names[: layout.named], pa.null())
@@ -56,9 +56,9 @@ class CsvCutter:
 
     def _all_records(self, file: File) -> Iterator[bytes]:
         """Reads the file anew, with the records that have landed."""
-        piece = replace(file.piece, detail=replace(file.piece.detail, offset=0))
-        with Content(file.path, piece.size) as content:
-            for part in self.cut(File(file.index, piece, file.path, file.folders), content):
+        split = replace(file.split, detail=replace(file.split.detail, offset=0))
+        with Content(file.path, split.size) as content:
+            for part in self.cut(File(file.index, split, file.path, file.folders), content):
                 yield from part.data
 
     def _layout(self, file: File, text: Text) -> tuple[Layout, int] | None:
@@ -82,11 +82,11 @@ class CsvCutter:
             try:
                 found = self._finders[folders].find(head)
             except HoldError:
-                if not (unfinished and file.piece.detail.fresh and len(head) < limits.HEAD_BYTES):
+                if not (unfinished and file.split.detail.fresh and len(head) < limits.HEAD_BYTES):
                     raise
                 file.waiting = True
                 return None
-            if found and unfinished and found[0].header and file.piece.detail.fresh:
+            if found and unfinished and found[0].header and file.split.detail.fresh:
                 return None
             if not end or (found and found[1] < len(head) - 1):
                 return found

@@ -101,7 +101,7 @@ class Speller:
         return typed
 
     def _doubts_points(self, block: Block) -> bool:
-        resumed = any(part.file.piece.detail.offset for part in block.parts)
+        resumed = any(part.file.split.detail.offset for part in block.parts)
         return resumed or self._semicolons(block) or self._options.values.decimal_mark == ","
 
     def _semicolons(self, block: Block) -> bool:
@@ -136,7 +136,7 @@ class Speller:
             start, end, parts = spans[file]
             votes = {name: _Votes(self._voting[name]) for name in self._voting}
             read_before: dict[str, str] = {}
-            if file.digest and parts == file.parts and not file.piece.detail.offset:
+            if file.digest and parts == file.parts and not file.split.detail.offset:
                 cells = cells or {n: text.to_pylist() for n, text in texts.items() if n in votes}
                 for name, column in cells.items():
                     votes[name].add(set(column[start:end]))
@@ -216,7 +216,7 @@ def _spans(block: Block) -> dict[File, tuple[int, int, int]]:
 def _check_earlier(file: File, read_before: Mapping[str, str]) -> None:
     for name, example in read_before.items():
         if file.spellings and file.spellings[name] != _POINT:
-            again = ", then `assay reload` it" if file.piece.detail.offset else ""
+            again = ", then `assay reload` it" if file.split.detail.offset else ""
             raise HoldError(
                 f"{shown(example)} in the column `{name}` was read with a decimal point, but later "
                 f"records have decimal commas. Set the option `locale`, such as de-DE{again}."

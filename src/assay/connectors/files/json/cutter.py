@@ -32,7 +32,7 @@ class JsonCutter:
             text.take(len(text.window))
             text.extend()
         by_line = self._options.json.multi_line is False or self._is_lines(text)
-        text.skip_to(file.piece.detail.offset)
+        text.skip_to(file.split.detail.offset)
         yield from _lines(file, text) if by_line else _Document(file, text, self._decoder).parts()
 
     def _is_lines(self, text: Text) -> bool:

@@ -142,17 +142,17 @@ def _merged(groups: Sequence[_Group], order: Indices | None) -> dict[str, Cells 
     place = np.argsort(order)
     merged: dict[str, Cells | pa.Array] = {}
     for key in dict.fromkeys(chain.from_iterable(columns for _, columns in groups)):
-        pieces = [
+        splits = [
             columns.get(key) or Cells(pa.nulls(len(rows), pa.string()), np.zeros(len(rows), bool))
             for rows, columns in groups
         ]
         start = len(order) - len(groups[-1][0])  # only the last group can hold nested values
-        flags = (np.zeros(len(c.text), bool) if c.packed is None else c.packed for c in pieces)
+        flags = (np.zeros(len(c.text), bool) if c.packed is None else c.packed for c in splits)
         packed = np.concatenate(list(flags))[order]
         merged[key] = Cells(
-            pa.concat_arrays([cells.text for cells in pieces]).take(order),
-            np.concatenate([np.asarray(cells.quoted) for cells in pieces])[order],
-            {int(place[start + row]): value for row, value in pieces[-1].nested.items()},
+            pa.concat_arrays([cells.text for cells in splits]).take(order),
+            np.concatenate([np.asarray(cells.quoted) for cells in splits])[order],
+            {int(place[start + row]): value for row, value in splits[-1].nested.items()},
             packed if packed.any() else None,
         )
     return merged

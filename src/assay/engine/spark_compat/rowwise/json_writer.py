@@ -10,7 +10,7 @@ from assay.engine.spark_compat import types as t
 from assay.engine.spark_compat.rowwise.json_text import dump, dump_float
 from assay.engine.spark_compat.rowwise.numbers import float_text
 from assay.engine.spark_compat.rowwise.time_formats import TimeFormats
-from assay.engine.spark_compat.rowwise.variants.to_json import to_json
+from assay.engine.spark_compat.rowwise.variants.to_json import to_json as variant_to_json
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def _simple(value: Any, source: T.DataType, times: TimeFormats) -> str:
     if isinstance(source, T.DecimalType):
         return str(value)
     if isinstance(source, T.VariantType):
-        return to_json(value, times.zone)
+        return variant_to_json(value, times.zone)
     if source in t.MOMENTS:
         value = times.write(value, source)
     elif source == t.BINARY:
