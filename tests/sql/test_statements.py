@@ -3,7 +3,8 @@ from pyspark.sql.types import IntegerType, StringType
 
 from assay.errors import CodeError, Place, UnsupportedError
 from assay.logical import tree
-from assay.sql.declarations.parse import ChangeFlow, Set, Use, parse_script
+from assay.sql.declarations.parse import parse_script
+from assay.sql.declarations.records import ChangeFlow, Set, Use
 
 
 def parse(text, **conf):

@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyspark.sql.types import StructType
 
 SPLIT = "__assay_piece"
-"""int32 column of a batch: the row's piece, as an index into the pieces being read."""
+"""int32 column of a batch: the row's split, as an index into the splits being read."""
 
 RECORD = "__assay_record"
 """int64 column of a batch: the row's number in its file, from 1, header and blanks not counted."""
@@ -25,7 +25,7 @@ class Split:
     """Bytes of the whole file when it was listed. Nothing past them is read."""
     modified: datetime
     first_record: int = 1
-    """If records from this number on have landed before, the piece replaces them."""
+    """If records from this number on have landed before, the split replaces them."""
     detail: Any = None
     """Whatever else the source needs to read it. It is pickled."""
     until: int | None = None
@@ -34,7 +34,7 @@ class Split:
 
 @dataclass(frozen=True)
 class Held:
-    """A file that cannot be read without a guess. None of the piece lands."""
+    """A file that cannot be read without a guess. None of the split lands."""
 
     name: str
     cause: str
@@ -67,11 +67,11 @@ class Malformed:
 
 @dataclass(frozen=True)
 class Receipt:
-    """A piece was read to its end."""
+    """A split was read to its end."""
 
     split: int
     records: int
-    """How many records the piece holds, malformed ones included, by the reader's own count."""
+    """How many records the split holds, malformed ones included, by the reader's own count."""
     offset: str
     """Stored with the update, and given to later discoveries: how far the file has landed."""
     digest: str = ""
@@ -103,8 +103,8 @@ class Source(Protocol):
         """
 
     def read(self, splits: Sequence[Split], schema: StructType) -> Iterator[Reading]:
-        """The rows of the pieces, in batches of bounded size, with PIECE and RECORD added.
+        """The rows of the splits, in batches of bounded size, with PIECE and RECORD added.
 
-        Each piece ends in a Receipt or is Held. Either of Held and NewColumns may come after
+        Each split ends in a Receipt or is Held. Either of Held and NewColumns may come after
         some rows: the caller then discards the whole read and repeats it as they say.
         """

@@ -58,7 +58,7 @@ def file_column(name: str) -> StructField:
 
 
 class Arrival(NamedTuple):
-    """The origin of a piece's records, from one record on."""
+    """The origin of a split's records, from one record on."""
 
     first_record: int
     input: int
@@ -67,7 +67,7 @@ class Arrival(NamedTuple):
 
 @dataclass(frozen=True)
 class Share:
-    """The pieces that one worker reads."""
+    """The splits that one worker reads."""
 
     source: Source
     splits: Sequence[Split]
@@ -197,7 +197,7 @@ def _keys_of(batch: pa.RecordBatch) -> Any:
 
 
 def share_out(whole: Share, engine: Engine) -> list[Share]:
-    """Runs of neighbouring pieces with about equal bytes, one run for each core."""
+    """Runs of neighbouring splits with about equal bytes, one run for each core."""
     if engine.cluster and (path := _local_sample(whole)):
         engine.cluster.workers.require_readable(path)
     workers = engine.cores
@@ -239,7 +239,7 @@ def rows_of(engine: Engine, shares: Sequence[Share], wanted: StructType) -> Rela
 
 
 def _row_bytes(shares: Sequence[Share]) -> int:
-    """The mean size of the first rows of the largest piece."""
+    """The mean size of the first rows of the largest split."""
     largest = max((split for share in shares for split in share.splits), key=lambda one: one.size)
     with suppress(AssayError):  # the read itself meets it again, and reports it
         for item in islice(shares[0].source.read([largest], shares[0].schema), _GLANCE_READINGS):

@@ -1,4 +1,4 @@
-"""One table being worked on in a draft: staging rows, and putting them into its parts."""
+"""One table being worked on in a transaction: staging rows, and putting them into its parts."""
 
 from collections.abc import Callable, Sequence, Set
 from copy import deepcopy

@@ -1,4 +1,4 @@
-"""Judges a query's output by the table's rules, and writes each row to where it belongs."""
+"""Judges a query's output by the table's expectations, and writes each row to where it belongs."""
 
 from collections.abc import Callable, Sequence
 
@@ -28,7 +28,7 @@ def deliver(
     once_read: Callable[[], object] = lambda: None,
     cluster: Expression | None = None,
 ) -> None:
-    """One pass gives the table's rows, the quarantine's, and in the footers every rule's count.
+    """One pass gives the table's rows, the quarantine's, and each expectation's count.
 
     `once_read` is called before the rows are looked at, and may raise to have them discarded.
     """
@@ -95,7 +95,7 @@ def broken(
 
 
 def has_open_windows(flow: CompiledFlow) -> bool:
-    """A window that may still gain rows has not broken a fail rule yet."""
+    """A window that may still gain rows has not broken a fail expectation yet."""
     return flow.shape.kind is FlowKind.INCREMENTAL and flow.watermarked
 
 

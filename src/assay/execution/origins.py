@@ -37,7 +37,7 @@ class Tracer:
     resolver: Resolver
     mark: Marker
     group: Callable[[Relation], Relation] | None = None
-    """Adds GROUP and CLOSES to the rows at a pivot's marker."""
+    """Adds GROUP and CLOSES to the rows at a refresh key's marker."""
     narrows: bool = False
     """`group` also leaves out the groups that are not computed."""
     late: Relation | None = None

@@ -17,7 +17,7 @@ from assay.pipeline.table_schema import widens
 def fit(
     context: ExecutionContext, output: Relation, schema: StructType
 ) -> tuple[Relation, list[ResolvedExpectation]]:
-    """Also gives a fail rule for each way in which a value could be lost or wrong."""
+    """Also gives a fail expectation for each way in which a value could be lost or wrong."""
     given = {own.name.lower(): own for own in schema}
     values: dict[str, Expression] = {}
     conditions: dict[str, Expression] = {}

@@ -31,13 +31,13 @@ class FlowRun:
     context: ExecutionContext
     flow: CompiledFlow
     whole: Callable[[Scan], Relation]
-    """All the stored rows of a leaf."""
+    """All the stored rows of a scan."""
     stages: Stages = field(default_factory=Stages)
     salt: str = ""
 
     @property
     def plan(self) -> Relation:
-        # A stream that is computed whole must stamp its old rows as it did before.
+        # A stream that is computed in full must stamp its old rows as it did before.
         landing = self.flow.direct or self.flow.shape.kind is not FlowKind.APPEND
         return clock.set_clock(
             self.flow.plan, self.context.now, self.context.compiled.judged, landing=landing

@@ -1,4 +1,4 @@
-"""Stops an update whose rows break a fail rule, and shows the first of them."""
+"""Stops an update whose rows break a fail expectation, and shows the first of them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -27,7 +27,7 @@ class ExpectationError(UpdateError):
 def stop_if_broken(
     context: ExecutionContext, files: Sequence[DataFile], flags: Mapping[str, ResolvedExpectation]
 ) -> None:
-    """`flags` are columns of the files that are TRUE where a row breaks the rule."""
+    """`flags` are columns of the files that are TRUE where a row breaks the expectation."""
     hit = {
         name: expectation
         for name, expectation in flags.items()
@@ -45,7 +45,7 @@ def stop_if_broken(
 
 
 def _not_set_aside(context: ExecutionContext, rows: Relation) -> Relation:
-    """Rows that land straight in a table are set aside only after its rules have judged them."""
+    """Rows that land straight in a table are set aside only after the expectations have run."""
     lands = any(flow.direct for flow in context.compiled.flows)
     for order in context.table.set_aside if lands else ():
         aside = build.is_true(aside_condition(order, context.table, context.transaction.store))

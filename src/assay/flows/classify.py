@@ -24,7 +24,7 @@ def classify(
     state: FlowState | None,
     catalog: Catalog,
 ) -> CompiledFlow:
-    """Without `code` and `clock`, which depend on the table's rules too."""
+    """Without `code` and `clock`, which depend on the table's expectations too."""
     _refuse_unsupported(plan)
     schema = catalog.schema(plan)
     check_watermarks(plan, catalog.schema)

@@ -33,7 +33,7 @@ class PlanningContext:
     def feed(
         self, scan: Scan, owner: str, state: FlowState | None, tables: Mapping[str, TableState]
     ) -> ChangeFeed:
-        """The stored rows behind a leaf. A source's are kept by the table that reads it."""
+        """The stored rows behind a scan. A source's are kept by the table that reads it."""
         position = state.positions.get(scan.key, 0) if state else 0
         if scan.kind == "source":
             return ChangeFeed(
@@ -52,7 +52,7 @@ class PlanningContext:
         *,
         refreshing: bool,
     ) -> FlowStatus:
-        """`expected` are changes, by leaf key, that will be made before this flow runs."""
+        """`expected` are changes, by scan key, that will be made before this flow runs."""
         state = stored.flows.get(flow.name) if stored else None
 
         def changes(scan: Scan) -> Changes:
@@ -101,7 +101,7 @@ class PlanningContext:
 
 
 def source_changes(flow: CompiledFlow) -> dict[str, Changes]:
-    """What landing will do, by leaf key."""
+    """What landing will do, by scan key."""
     return {
         f"source:{key}": Changes.APPENDED if read.request.streaming else Changes.RESET
         for key, read in flow.reads.items()

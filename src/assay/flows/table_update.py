@@ -1,4 +1,4 @@
-"""Updates one table in a draft: runs each flow, settles what they wrote, and closes its account."""
+"""Updates one table in a transaction: runs each flow, and then applies CDC or `assay.unique`."""
 
 from dataclasses import dataclass, field
 from uuid import uuid4

@@ -44,7 +44,7 @@ def require_put_if_absent(store: Store) -> None:
 
 def commit(store: Store, entry: Entry, moves: dict[str, str]) -> None:
     """If this raises an AssayError, nothing was published."""
-    # Not in the draft's folder, as the list must outlive a draft whose outcome is not known.
+    # Not in the transaction's folder, as the list must outlive one whose outcome is not known.
     listing = f"{STAGING}/{entry.number}-{uuid4().hex}/{_MOVES}"
     try:
         journal_entries.place(store, entry.number, moves, listing)

@@ -69,7 +69,7 @@ def without_lists(table: TableState, part: str, lists: list[DataFile]) -> TableS
 def refuse_replay(
     journal: Journal, stored: TableState | None, tables: Tables, flow: str | None = None
 ) -> None:
-    """Before a table, or one of its flows, is made anew from its inputs."""
+    """Before a table, or one of its flows, is rebuilt from its inputs."""
     if stored is None or not rows_in(stored.files):
         return
     for name, state in stored.flows.items():

@@ -1,4 +1,4 @@
-"""The list of what a table has landed: one row for each piece of a file."""
+"""The list of what a table has landed: one row for each split of a file."""
 
 from collections.abc import Sequence
 from datetime import datetime

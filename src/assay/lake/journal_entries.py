@@ -1,4 +1,4 @@
-"""Turns a draft into the changes of a journal entry, and puts its staged files in their places."""
+"""Turns a transaction into a journal entry, and moves its staged files to their tables."""
 
 import json
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Opens a lake, and publishes drafts to it."""
+"""Opens a lake, and publishes transactions to it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -59,7 +59,7 @@ class Lake:
             yield transaction
 
     def publish(self, transaction: Transaction) -> Entry | None:
-        """Make the draft true, all at once. None if it changes nothing.
+        """Make the transaction true, all at once. None if it changes nothing.
 
         If this raises an AssayError, nothing was published.
         """

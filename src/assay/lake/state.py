@@ -82,7 +82,7 @@ class SourceState(Record):
 
 class FlowState(Record):
     code: str = ""
-    """A hash of the query and rules that last ran."""
+    """A hash of the query and expectations that last ran."""
     version: str = ""
     """Of Assay, PySpark and Python. A hash says nothing to another version."""
     context: dict[str, str] = {}
@@ -97,7 +97,7 @@ class FlowState(Record):
     watermarks: dict[int, datetime] = {}
     """Where it has several streams, each one's own, by its place in the query."""
     snapshot: str | None = None
-    """The version of the last snapshot that change capture applied, as JSON."""
+    """The version of the last snapshot that CDC applied, as JSON."""
     salt: str = ""
     """Of its groups' hashes. It is never in the table's folder, whose readers see the hashes."""
 

@@ -39,7 +39,7 @@ class Store:
         """It has no lock, so other writers may be at work."""
         self.locks = Locks(self.root)
         self._staged_sizes: dict[str, int] = {}
-        """Only its own draft changes a staged file, so a listing saves asking a bucket again."""
+        """Only its transaction changes a staged file, so a listing saves asking a bucket again."""
 
     def locate(self, path: str) -> str:
         """The path as a person or another tool would name it."""
@@ -193,7 +193,7 @@ class Store:
         """To a path that nothing names yet, as a move between file systems is a copy."""
         origin, url = self._remote(source), self._remote(target)
         if origin and url:
-            objects.copy(origin, url)  # the staged one goes with its draft
+            objects.copy(origin, url)  # the staged one goes with its transaction
         elif url:
             with self._local(source).open("rb") as file:
                 objects.upload(url, file)

@@ -39,7 +39,7 @@ class Transaction:
         self._folder = f"{STAGING}/{self.number}-{uuid4().hex}"
 
     def scratch(self) -> str:
-        """A new path that lasts as long as the draft."""
+        """A new path that lasts as long as the transaction."""
         return f"{self._folder}/{uuid4().hex}"
 
     def files_in(self, folder: str) -> list[DataFile]:

@@ -10,7 +10,7 @@ from assay.logical.tree import Expression, Relation
 
 
 def carry(node: Relation, hidden: Sequence[str], resolver: Resolver) -> None:
-    """Change `node` in place. The inputs on its spine have gained the `hidden` columns."""
+    """Change `node` in place. The inputs on its driving path have gained the `hidden` columns."""
     kind, body = tree.kind(node), tree.body(node)
     if not hidden:
         return

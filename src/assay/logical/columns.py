@@ -65,7 +65,7 @@ QUARANTINE = "quarantine"
 INPUTS = "inputs"
 """The list of what has landed."""
 EVENTS = "events"
-"""A change-capture target's log of changes."""
+"""A CDC target's log of changes."""
 SEQUENCE, DELETES, TRUNCATES = "__SEQUENCE", "__DELETES", "__TRUNCATES"
 
 

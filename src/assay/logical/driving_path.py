@@ -1,4 +1,4 @@
-"""A plan's spine: the path from its output down to the reads that its rows stem from."""
+"""A plan's driving path: the path from its output down to the reads that its rows stem from."""
 
 from collections.abc import Iterator
 
@@ -35,7 +35,7 @@ def below(node: Relation) -> list[Relation]:
 
 
 def passed_on(end: Relation) -> list[Relation]:
-    """The inputs whose rows an end of the spine hands on, though without their origins."""
+    """The inputs whose rows an end of the driving path hands on, though without their origins."""
     if end.HasField("map_partitions"):
         return [end.map_partitions.input]
     if not end.HasField("set_op"):
@@ -80,7 +80,7 @@ def unnamed(node: Relation) -> Relation:
 
 
 def is_local(node: Relation) -> bool:
-    """Whether what this node makes of a row on the spine is the same whatever rows come with it."""
+    """Whether what this node makes of a driving row is the same whatever rows come with it."""
     kind = tree.kind(node)
     if kind == "join":
         preserved = "right_outer" if _driven_by_right(node) else "left_outer"

@@ -33,7 +33,7 @@ class RefreshKey:
     kind: Literal["aggregate", "partition", "origin"]
     """A group is one of an aggregate, a partition of windows, or what stems from one input row."""
     index: int = 0
-    """Of the aggregate, or of the lowest window or deduplication, in a walk of the spine."""
+    """Of the aggregate, or of the lowest window or deduplication, in a walk of the driving path."""
     keys: tuple[Expression, ...] = ()
     """Of a partition."""
     deduplicates: bool = False
@@ -99,7 +99,7 @@ def grouping_of(plan: Relation) -> Relation | None:
 
 
 def obstacle_in(plan: Relation) -> str:
-    """What keeps the rows on the spine from being worked on by themselves, if anything does."""
+    """What keeps the driving rows from being worked on by themselves, if anything does."""
     return next(filter(None, map(obstacle_at, driving_path.walk(plan))), "")
 
 

@@ -1,4 +1,4 @@
-"""The reads of a resolved plan. A leaf says what is read and its columns, but not which rows."""
+"""The reads of a resolved plan. A scan says what is read and its columns, but not which rows."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -49,7 +49,7 @@ class Scan:
         return made
 
     def fitted(self, rows: Relation) -> Relation:
-        """Stored rows, cut down to this leaf's columns."""
+        """Stored rows, cut down to this scan's columns."""
         return build.select(rows, self.schema.names)
 
 
@@ -78,7 +78,7 @@ def is_streaming(plan: Relation) -> bool:
 
 
 def bind(plan: Relation, rows_of: Callable[[Scan], Relation]) -> Relation:
-    """A batch plan with real rows at each leaf."""
+    """A batch plan with real rows at each scan."""
 
     def bound(node: Relation) -> Relation | None:
         if tree.kind(node) == "with_watermark":  # it drops no row, and keeps its plan id

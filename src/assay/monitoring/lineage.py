@@ -14,7 +14,7 @@ from assay.logical.scans import scan_of
 from assay.logical.tree import Expression, Relation
 
 Input = tuple[str, str]
-"""A leaf's key, and one of its columns."""
+"""A scan's key, and one of its columns."""
 
 _SAME_COLUMNS = frozenset(
     """

@@ -1,4 +1,4 @@
-"""Gives a resolved plan's leaves their rows, for queries that account for none of them."""
+"""Gives a resolved plan's scans their rows, for queries that account for none of them."""
 
 from collections.abc import Callable, Mapping
 from datetime import datetime, timezone
@@ -24,7 +24,7 @@ from assay.project.names import Namespace
 def lake_rows(
     scan: Scan, lake: Lake, tables: Mapping[str, TableState], namespace: Namespace
 ) -> Relation:
-    """All the rows of a leaf that is not a source. A table that is not built yet has none."""
+    """All the rows of a scan that is not a source. A table that is not built yet has none."""
     if scan.kind == "journal":
         return VIEWS[scan.name].rows(lake.journal.entries(up_to=lake.snapshot.number), namespace)
     if scan.kind == "past":

@@ -1,4 +1,4 @@
-"""Resolves users' plans: lowers their SQL, and turns each name and path into a leaf."""
+"""Resolves users' plans: lowers their SQL, and turns each name and path into a scan."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence

@@ -23,7 +23,7 @@ StoredKind = Literal["streaming table", "materialized view", "view"]
 
 @dataclass(frozen=True)
 class ResolvedExpectation:
-    """A rule whose condition is lowered."""
+    """An expectation whose condition is lowered."""
 
     name: str
     condition: Expression
@@ -115,7 +115,7 @@ class CompiledTable:
     """The pipeline's tables that it reads."""
     expectations: tuple[ResolvedExpectation, ...] = ()
     judged: frozenset[str] = frozenset()
-    """The columns that rules and `assay.unique` look at."""
+    """The columns that expectations and `assay.unique` look at."""
     cdc: CdcPlan | None = None
     generated: Generated = field(default_factory=Generated)
     keeps_rows: bool = False

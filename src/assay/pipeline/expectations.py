@@ -1,4 +1,4 @@
-"""Lowers a dataset's rules, and makes sure that each can be judged row by row."""
+"""Lowers a dataset's expectations, and makes sure that each can be judged row by row."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -39,7 +39,7 @@ def lower_expectations(
 
 
 def _last_renames(plans: Sequence[Relation], schema: StructType) -> dict[str, str]:
-    """Spark resolves a filter through projections, so a rule may use a name just changed."""
+    """Spark resolves a filter through projections, so a condition may use a name just changed."""
     renames = {}
     for node in plans if len(plans) == 1 else ():
         while tree.kind(node) == "with_columns_renamed":

@@ -25,7 +25,7 @@ class Shape:
     driving: tuple[Scan, ...] = ()
     """The reads that its rows stem from."""
     looked_up: tuple[Scan, ...] = ()
-    """Reads whose changes a stream passes over, and that make a view run whole."""
+    """Reads whose changes a stream passes over, and that make a view run in full."""
     why_full: str = ""
     joined: tuple[Scan, ...] = ()
     """Other reads whose changes a view can follow."""
@@ -46,7 +46,7 @@ def shape_of(plan: Relation, resolver: Resolver, *, volatile: bool) -> Shape:
     if isinstance(refresh_key, str):
         return full(plan, refresh_key)
     if why := allowed.unlisted_in(plan) or _relied_on_order(plan):
-        # A stream's windows are still told apart, as rules and sinks wait for each to close.
+        # A stream's windows are still told apart, as expectations and sinks wait for each to close.
         windowed = refresh_key.kind == "aggregate" and is_streaming(plan)
         driving = driving_path.driving_scans(refresh_key.source(plan))
         closing = Shape(

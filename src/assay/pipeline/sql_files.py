@@ -10,7 +10,7 @@ from assay.pipeline.api import cdc
 from assay.pipeline.records import Audit, Dataset, Expectation, Flow, Kind
 from assay.pipeline.registry import Registry
 from assay.project.notebooks import Cell
-from assay.sql.declarations import parse
+from assay.sql.declarations import parse, records
 
 _KINDS: dict[str, Kind] = {
     "streaming_table": "streaming table",
@@ -39,28 +39,28 @@ class Script:
         asked = {key: conf.get(key) or "" for key in conf.getAll if f"${{{key}}}" in text}
         return {**conf.getAll, **asked, **self._set}
 
-    def _declare(self, statement: parse.Statement) -> None:
+    def _declare(self, statement: records.Statement) -> None:
         registry, place = self._registry, statement.place
         match statement:
-            case parse.Set():
+            case records.Set():
                 self._set[statement.key] = statement.value
-            case parse.Use():
+            case records.Use():
                 registry.session.catalog.use(statement.catalog, statement.schema)
-            case parse.CreateDataset():
+            case records.CreateDataset():
                 self._dataset(statement)
-            case parse.CreateAudit():
+            case records.CreateAudit():
                 registry.add_audit(
                     Audit(statement.name, self._query(statement.query, place), place)
                 )
-            case parse.AppendFlow():
+            case records.AppendFlow():
                 name = (statement.name or statement.target)[-1]
                 query = self._query(statement.query, place)
                 flow = Flow(name, query, place, statement.once, dict(self._set))
                 registry.add_flow(registry.complete(_spelt(statement.target)), flow)
-            case parse.ChangeFlow():
+            case records.ChangeFlow():
                 self._changes(statement)
 
-    def _dataset(self, created: parse.CreateDataset) -> None:
+    def _dataset(self, created: records.CreateDataset) -> None:
         registry, place, kind = self._registry, created.place, _KINDS[created.kind]
         query = created.query
         dataset = Dataset(
@@ -82,7 +82,7 @@ class Script:
         )
         registry.add_marks(dataset.name, tuple(expectations))
 
-    def _changes(self, flow: parse.ChangeFlow) -> None:
+    def _changes(self, flow: records.ChangeFlow) -> None:
         given = {field.name: getattr(flow, field.name) for field in fields(flow)}
         for key, value in given.items():
             if key == "keys" or key.endswith("_list"):

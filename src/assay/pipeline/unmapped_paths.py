@@ -16,7 +16,7 @@ Query = Callable[[], Relation]
 
 
 def unmapped_in(pipeline: Pipeline, session: UserSession) -> list[UnmappedError]:
-    """Other mistakes are passed over: they show once these are mended."""
+    """Other mistakes are passed over: they show once these are repaired."""
     datasets = pipeline.datasets.values()
     flows = [flow for dataset in datasets for flow in dataset.flows]
     found: list[UnmappedError] = []

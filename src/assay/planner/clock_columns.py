@@ -1,7 +1,7 @@
 """Tells a stamp, which only says when a row was computed, from a clock that a result depends on.
 
 A stamp is the clock, perhaps in another form, that reaches a column with nothing else in it, and
-that no rule and no table does more with than copy.
+that no expectation and no table does more with than copy.
 """
 
 from collections.abc import Iterable, Sequence, Set

@@ -74,7 +74,7 @@ class Compiler:
         self.settled: set[str] = set()
         """Tables that others see as they are stored, and not as their code would make them."""
         self.rebuilt: set[str] = set()
-        """Tables whose rows are all made anew."""
+        """Tables whose rows are all rebuilt."""
         self._compiled: dict[str, CompiledTable] = {}
         self._executed: dict[str, set[str]] = {}
         self._provisional: set[str] = set()

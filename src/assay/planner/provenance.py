@@ -1,4 +1,4 @@
-"""What the history keeps of each update: who ran which code, with which rules and settings."""
+"""What the history keeps of each update: its user, code, expectations and settings."""
 
 import getpass
 import linecache

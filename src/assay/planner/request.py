@@ -13,4 +13,4 @@ class Selection:
     full_refresh_all: bool = False
     allow_loss: bool = False
     repair: Repair | None = None
-    """An update that mends lands no new file. Every table still catches up with its inputs."""
+    """An update that repairs lands no new file. Every table still catches up with its inputs."""

@@ -1,4 +1,4 @@
-"""Finds the tables, files and rows that a mend is about."""
+"""Finds the tables, files and rows that a repair is about."""
 
 import sys
 from collections.abc import Iterable
@@ -38,7 +38,7 @@ class RepairPlan:
 
 @dataclass(frozen=True)
 class Awaited:
-    """An order that fits no landed row. It may be meant for one that a fail rule keeps out."""
+    """A request that fits no landed row. It may mean one that a fail expectation keeps out."""
 
     order: SetAsideRequest
     project: Project
@@ -67,7 +67,7 @@ def plan_repair(repair: Repair, project: Project, lake: Lake, engine: Engine) ->
 def orders_for_stopped(
     awaited: Awaited, tables: Iterable[CompiledTable], lake: Lake, engine: Engine
 ) -> dict[str, SetAside]:
-    """For the tables with a fail rule that have input waiting which the order may be about."""
+    """For the tables with a fail expectation and waiting input that the request may be about."""
     repair, project, orders = awaited.order, awaited.project, {}
     named = repair.table and project.namespace.complete(parse_name(repair.table))
     for table in tables:

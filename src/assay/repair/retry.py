@@ -1,4 +1,4 @@
-"""`assay retry`: judges the rows that rules rejected by today's rules."""
+"""`assay retry`: checks the quarantined rows against today's expectations."""
 
 from assay.execution.context import ExecutionContext
 from assay.execution.expectations import deliver

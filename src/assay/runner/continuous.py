@@ -129,7 +129,7 @@ class _Rounds:
         planning = replace(self.workspace.planning, now=clock, allow_loss=self.selection.allow_loss)
         workspace = replace(self.workspace, planning=planning)
         compiler, lake = workspace.compiler, workspace.planning.lake
-        if lake.snapshot.number != self._entry:  # another command may have mended something
+        if lake.snapshot.number != self._entry:  # another command may have repaired something
             self._backoff, self._idle_until = Backoff(), 0.0
         stamp = stamp_for(workspace.project, lake, _COMMAND, given, clock, compiler.pipeline)
         update = Update(workspace, stamp, self.listener, self._backoff.backing_off(), self.stopping)

@@ -34,7 +34,7 @@ from assay.sql.commands.records import CONSTRAINT
 BATCHES = "batch writes"
 """The flow that stands for all of a table's batch writes. It keeps only what they have read."""
 REPLACED = "replaceWhere"
-"""The rule that the rows of an overwrite lie within what it replaces."""
+"""The expectation that the rows of an overwrite lie within what it replaces."""
 _SHARED = (columns.ROWS, columns.removed_from(columns.ROWS), columns.QUARANTINE)
 
 

@@ -18,7 +18,7 @@ def history(
     style: FormatOption = Format.TABLE,
     storage: Storage = None,
 ) -> None:
-    """List the updates, newest first. --format json adds each one's rules and settings."""
+    """List the updates, newest first. --format json adds each one's expectations and settings."""
     from assay.monitoring import listings
 
     project = invocation(context).project(storage=storage)

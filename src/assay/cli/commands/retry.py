@@ -24,7 +24,7 @@ def retry(
     storage: Storage = None,
     engine: EngineUrl = None,
 ) -> None:
-    """Judge a table's quarantined rows by today's rules."""
+    """Judge a table's quarantined rows by today's expectations."""
     from assay.repair.requests import Retry
 
     project = invocation(context).project(conf, path, storage, engine)

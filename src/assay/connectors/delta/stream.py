@@ -1,6 +1,6 @@
 """What a stream has yet to land from a Delta table.
 
-Each data file is a piece, and its offset says how far the stream had come with it. Appends are read
+Each data file is a split, and its offset says how far the stream had come with it. Appends are read
 from the log. After a commit that changes rows, the table's files are set against the landed ones.
 """
 
@@ -15,7 +15,7 @@ from assay.errors import UsageError
 from assay.lake.delta.external_table import Commit, DataFile, OutsideTable
 
 LOG = "_delta_log"
-"""The path of a piece with no rows, which takes the stream past commits that gave it none."""
+"""The path of a split with no rows, which takes the stream past commits that gave it none."""
 
 
 @dataclass(frozen=True)

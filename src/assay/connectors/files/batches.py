@@ -1,4 +1,4 @@
-"""Reads pieces into the batches, receipts and reports that an update takes."""
+"""Reads splits into the batches, receipts and reports that an update takes."""
 
 from collections.abc import Iterator, Sequence
 

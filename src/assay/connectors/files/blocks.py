@@ -21,7 +21,7 @@ Mask = NDArray[np.bool_]
 
 @dataclass(eq=False)
 class File:
-    """A piece while it is read."""
+    """A split while it is read."""
 
     index: int
     split: Split

@@ -67,7 +67,7 @@ def survey(
     heads: bool = False,
     among: Sequence[Split] = (),
 ) -> Survey:
-    """The known columns with those that the pieces add."""
+    """The known columns with those that the splits add."""
     options = reader.options
     names = known or (_usual_header(reader, among or splits) if options.format == "csv" else {})
     held: dict[str, HoldError] = {}

@@ -57,7 +57,7 @@ class FileOffset:
 
 @dataclass(frozen=True)
 class Resume:
-    """A piece's detail: where its reading starts."""
+    """A split's detail: where its reading starts."""
 
     stat: Stat
     fresh: bool

@@ -1,4 +1,4 @@
-"""Opens pieces in a read's format."""
+"""Opens splits in a read's format."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

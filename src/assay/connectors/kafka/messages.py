@@ -34,7 +34,7 @@ _WAIT_SECONDS = 0.02
 def read_splits(
     connection: Connection, splits: Sequence[Split], schema: pa.Schema
 ) -> Iterator[pa.RecordBatch | Receipt]:
-    """A fault stops the whole read: were one piece held, a later one would land past it."""
+    """A fault stops the whole read: were one split held, a later one would land past it."""
     troubles = Troubles(connection)
     with closing(connection.open(Consumer, troubles, _CONSUMER)) as consumer:
         for index, split in enumerate(splits):

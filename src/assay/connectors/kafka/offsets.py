@@ -1,4 +1,4 @@
-"""How far each partition has landed, and the pieces that it has yet to land.
+"""How far each partition has landed, and the splits that it has yet to land.
 
 A partition is cut into fixed blocks of offsets. Each block has a name, and grows as a file does,
 so that a message has the same origin however the stream was cut into updates.
@@ -48,7 +48,7 @@ def positions_in(landed: Mapping[str, str]) -> dict[Partition, dict[str, int]]:
 
 
 def splits_from(start: Position, end: int) -> Iterator[Split]:
-    """A piece's `detail` is the position after it."""
+    """A split's `detail` is the position after it."""
     first = start.offset
     while first < end:
         until = min(end, (first // BLOCK + 1) * BLOCK)

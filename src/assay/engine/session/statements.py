@@ -6,7 +6,8 @@ from assay.engine.session.catalog import Names, SessionCatalog
 from assay.engine.session.conf import Conf
 from assay.errors import Place, UnsupportedError
 from assay.sql.declarations.clauses import read_query
-from assay.sql.declarations.parse import Set, Use, parse_script
+from assay.sql.declarations.parse import parse_script
+from assay.sql.declarations.records import Set, Use
 from assay.sql.tokenizer import Cursor, Text, tokenize
 
 _SETTING = re.compile(r"\$\{([A-Za-z_][^}\s]*)\}")

@@ -1,4 +1,4 @@
-"""Joins that follow one another on the spine, with the filters directly above them.
+"""Joins that follow one another on the driving path, with the filters directly above them.
 
 An engine runs such a block as one, and takes a comma join's keys from the filters. A count must
 do the same, or it would go through the cross product.

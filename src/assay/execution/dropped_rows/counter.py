@@ -1,4 +1,4 @@
-"""Notes the counts that a query needs, as its spine is followed from the reads upward."""
+"""Notes the counts that a query needs, as its driving path is followed from the reads upward."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace

@@ -1,4 +1,4 @@
-"""`pipelines.reset.allowed = false`: a stream keeps its rows when its input is made anew.
+"""`pipelines.reset.allowed = false`: a stream keeps its rows when its input is rebuilt.
 
 Records that land again keep their input numbers, so those that are new to the stream are the ones
 with a number that had not been given out when it last ran.

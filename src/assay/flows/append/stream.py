@@ -28,7 +28,7 @@ _ORIGIN = [build.column(name) for name in columns.ORIGIN]
 
 
 def update_stream(run: FlowRun, feeds: Mapping[str, ChangeFeed], again: Sequence[Relation]) -> bool:
-    """`feeds` are the driving inputs, by leaf key. The records of the rows `again` are redone.
+    """`feeds` are the driving inputs, by scan key. The records of the rows `again` are redone.
 
     True if the query ran on the new rows alone.
     """

@@ -1,4 +1,4 @@
-"""Makes a change-capture flow an ordinary one, whose output is a log of events.
+"""Makes a CDC flow an ordinary one, whose output is a log of events.
 
 An event has the target's columns and three more. The log is kept, and the target's rows for a key
 are a function of that key's events, so the order in which they come does not matter.
@@ -112,7 +112,7 @@ def _planned(
 def event_expectations(
     expectations: Sequence[ResolvedExpectation], cdc: CdcPlan
 ) -> tuple[ResolvedExpectation, ...]:
-    """The target's rules judge what would become a row, which a delete would not."""
+    """The target's expectations judge what would become a row, which a delete would not."""
     no_row = [column(DELETES), column(TRUNCATES)]
     has_key = [column(TRUNCATES), *(call("isnotnull", column(key)) for key in cdc.keys)]
     return (

@@ -1,6 +1,6 @@
 """The operators and expressions that a view may hold and still be updated by group.
 
-Anything else makes it run whole. `tests/histories` must reach each operator that is listed here,
+Anything else makes it run in full. `tests/histories` must reach each operator that is listed here,
 and shows that its updates equal a full recompute. `plan/pivots.py` says where each may stand.
 """
 

@@ -19,7 +19,7 @@ _CHANGED: dict[World, World] = {"old": "removed", "new": "added"}
 
 
 def changed_rows(plan: Relation, has_rows: HasRows) -> list[Relation]:
-    """`has_rows` says whether a leaf has any in the world `added` or `removed`."""
+    """`has_rows` says whether a scan has any in the world `added` or `removed`."""
     return [one for world in _CHANGED for one in _variants(_in_world(plan, world), world, has_rows)]
 
 

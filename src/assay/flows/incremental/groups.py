@@ -35,13 +35,13 @@ class Groups:
 
     @property
     def keys(self) -> list[Expression]:
-        """Over the pivot's source."""
+        """Over the refresh key's source."""
         if self.refresh_key.kind == "aggregate":
             return key_expressions(self.refresh_key.node(self.plan))
         return list(self.refresh_key.keys)
 
     def label(self, rows: Relation) -> Relation:
-        """Add GROUP and CLOSES to the rows at the pivot's marker."""
+        """Add GROUP and CLOSES to the rows at the refresh key's marker."""
         named = self._names(rows)
         return build.with_columns(
             rows, {name: named[name] for name in (columns.GROUP, columns.CLOSES)}

@@ -60,7 +60,7 @@ class KeyColumn:
 def key_column(
     key: Expression, rows: Relation, resolver: Resolver, slack: timedelta = timedelta()
 ) -> KeyColumn | None:
-    """The column of the one driving leaf below `rows` that rises and falls with the key."""
+    """The column of the one driving scan below `rows` that rises and falls with the key."""
     if key.HasField("unresolved_attribute"):
         *qualifiers, name = parse_name(key.unresolved_attribute.unparsed_identifier)
         known = {column.lower() for column in resolver(rows).names}

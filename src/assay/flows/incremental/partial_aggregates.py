@@ -1,7 +1,7 @@
 """Splits an aggregate in two: partial results for each group and landing, and their merger.
 
 A change then needs the rows of the landings that it touches, and not all of a large group's.
-Removals need nothing special, as a landing's partial results are made anew.
+Removals need nothing special, as a landing's partial results are rebuilt.
 """
 
 from collections.abc import Callable

@@ -48,7 +48,7 @@ def compute_full(run: FlowRun, feeds: ChangeFeeds) -> None:
 
 
 def compute_groups(run: FlowRun, feeds: ChangeFeeds, refresh_key: RefreshKey) -> bool:
-    """False if it ran whole after all, as the engine failed on a plan for the changed groups.
+    """False if it ran in full after all, as the engine failed on a plan for the changed groups.
 
     Those plans are not the user's. They may meet a fault of the engine that the query does not, or
     raise an error on a part of a group. If the query itself is at fault, it fails again.

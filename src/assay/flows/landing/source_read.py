@@ -1,4 +1,4 @@
-"""Lands what is new at a source: gives each piece its origin, reads it and lists it."""
+"""Lands what is new at a source: gives each split its origin, reads it and lists it."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -68,7 +68,7 @@ class SourceRead:
         self._arrivals = {split.name: self._arrivals_of(split) for split in self.splits}
 
     def replaced(self) -> RowFilter | None:
-        """The rows of records that have landed before, and that these pieces give anew."""
+        """The rows of records that have landed before, and that these splits give anew."""
         state = self.read.state
         if state is None or not self.read.request.streaming:
             return None
@@ -97,7 +97,7 @@ class SourceRead:
         return RowFilter(condition, bounds={columns.INPUT: (min(numbers), max(numbers))})
 
     def rows(self, wanted: StructType) -> Relation:
-        """A plan that reads the pieces. Run it once, and then call `finish`."""
+        """A plan that reads the splits. Run it once, and then call `finish`."""
         context = self.context
         self._folder = context.transaction.scratch()
         arrivals = list(self._arrivals.values())
@@ -120,7 +120,7 @@ class SourceRead:
         return file_layout.by_input(min(numbers), max(numbers), files)
 
     def finish(self) -> int:
-        """List the pieces as landed. Gives how many rows the reader says that it yielded."""
+        """List the splits as landed. Gives how many rows the reader says that it yielded."""
         if self._rows is None:
             self._rows = self._finish()
         return self._rows

@@ -64,7 +64,7 @@ def _watermark(latest: int | None, delay: timedelta) -> datetime | None:
 
 
 def judge_closed_windows(run: FlowRun, before: datetime | None, watermark: datetime | None) -> None:
-    """Fail rules see the windows that have just closed, and closed ones that were corrected."""
+    """Fail expectations see the windows that have just closed or, once closed, were corrected."""
     context = run.context
     expectations = [
         expectation for expectation in context.compiled.expectations if expectation.action == "fail"

@@ -22,7 +22,7 @@ def renew_copies(store: Store, last: int) -> None:
 
 
 def repair(store: Store) -> list[str]:
-    """Gives the paths of the files that it has mended. It mends all or none."""
+    """Gives the paths of the files that it has repaired. It repairs all or none."""
     if not store.exists("_assay"):
         return []
     with nullcontext() if store.shared else store.locks.writing(_LOCK_SECONDS):

@@ -119,7 +119,7 @@ class Erasure(Record):
     since: int = 0
     """Files that were written before this entry cannot hold them."""
     hidden_rules: tuple[tuple[str, str], ...] = ()
-    """Each table and rule whose condition has named the rows. Its text is no longer stored."""
+    """Each table and expectation whose condition named the rows. Its text is no longer stored."""
     finished: bool = False
 
 

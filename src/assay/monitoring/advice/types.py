@@ -20,7 +20,7 @@ _MEASURES = set(
 
 
 def on_money(table: CompiledTable, tables: Mapping[str, CompiledTable]) -> Iterator[Finding]:
-    """Only where the floats first appear, which is where to mend them."""
+    """Only where the floats first appear, which is where to repair them."""
     inputs = [tables[name] for name in table.needs & tables.keys()]
     if (names := _float_money(table)) and not any(map(_float_money, inputs)):
         listed = ", ".join(f"`{name}`" for name in names)

@@ -18,7 +18,7 @@ from assay.monitoring.charts.points import KEY, PERIOD, summed
 from assay.monitoring.charts.records import ROWS, Summary
 from assay.pipeline.compiled import ResolvedExpectation
 
-# These rows repeat others, or were taken out by hand. No rule has judged them.
+# These rows repeat others, or were taken out by hand. No expectation has judged them.
 _UNJUDGED = ("duplicate", "superseded", "malformed")
 _REJECTED = "rejected"
 _HUGE = 1e150  # its square still fits a double, and NaN ranks above it

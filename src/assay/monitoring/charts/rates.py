@@ -1,4 +1,4 @@
-"""The chart of a rule's violation rate: Laney's p' chart, made to work for rare violations.
+"""The chart of an expectation's violation rate: Laney's p' chart, made to work for rare violations.
 
 A CUSUM holds suspicious periods back from the baseline. That run is tested against the baseline by
 likelihood ratio, since the normal approximation fails where a period expects 0.01 violations.

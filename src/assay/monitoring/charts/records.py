@@ -22,7 +22,7 @@ class Subject(Record):
     rules: tuple[str, ...]
     columns: tuple[str, ...]
     code: str = ""
-    """A hash of the rules' conditions and of the settings."""
+    """A hash of the expectations' conditions and of the settings."""
 
     def measures(self) -> list[tuple[Kind, str]]:
         rates: list[tuple[Kind, str]] = [("rate", expectation) for expectation in self.rules]

@@ -56,7 +56,7 @@ def subject_of(table: CompiledTable, settings: ChartSettings) -> Subject:
 
 
 def charted_expectations(table: CompiledTable) -> list[ResolvedExpectation]:
-    """No published row breaks a fail rule. Change capture judges its events, not its rows."""
+    """No published row breaks a fail expectation. CDC judges its events, not its rows."""
     expectations = [
         expectation
         for expectation in table.expectations

@@ -1,4 +1,4 @@
-"""The stored rows behind a query's leaves: those that it read, and those that it never got."""
+"""The stored rows behind a query's scans: those that it read, and those that it never got."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -40,7 +40,7 @@ class Inputs:
         return self.table.flows.get(self.flow.name, FlowState())
 
     def place(self, scan: Scan) -> tuple[TableState, str] | None:
-        """The table and the part that hold a leaf's rows."""
+        """The table and the part that hold a scan's rows."""
         if scan.kind == "source":
             return self.table, columns.kept_from(scan.name)
         stored = self.workspace.planning.lake.snapshot.tables.get(scan.name)

@@ -24,7 +24,7 @@ _TAG = columns.PREFIX + "tag"
 
 @dataclass(frozen=True)
 class Behind:
-    """Rows of a leaf that went into the chosen rows, or that would have."""
+    """Rows of a scan that went into the chosen rows, or that would have."""
 
     scan: Scan
     rows: Materialized
@@ -38,7 +38,7 @@ class TraceStep:
     materialize: Callable[[Relation], Materialized]
     doubts: set[str] = field(default_factory=set)
     _streamed: dict[str, Materialized] = field(default_factory=dict)
-    """For each leaf that the chosen rows have their origins from, its rows of those origins."""
+    """For each scan that the chosen rows have their origins from, its rows of those origins."""
 
     def behind(self) -> Iterator[Behind]:
         flow = self.inputs.flow

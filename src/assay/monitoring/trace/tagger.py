@@ -32,7 +32,7 @@ class Tagger:
     """Why the tags may be too many or too few."""
 
     def tagged(self, plan: Relation, scan: int) -> Relation:
-        """`scan` is its place among the plan's leaves. It alone gains TAGS."""
+        """`scan` is its place among the plan's scans. It alone gains TAGS."""
         result = tree.copy(plan)
         node = [node for node in tree.walk(result) if scan_of(node)][scan]
         old = scan_of(node)
@@ -43,7 +43,7 @@ class Tagger:
         return result
 
     def _lift(self, node: Relation) -> bool:
-        """Change `node` in place. True if the tagged leaf is below it."""
+        """Change `node` in place. True if the tagged scan is below it."""
         if scan := scan_of(node):
             return TAGS in scan.schema.names
         side = next((i for i, child in enumerate(tree.inputs(node)) if self._lift(child)), None)

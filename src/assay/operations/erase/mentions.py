@@ -1,4 +1,4 @@
-"""Finds erased values in the conditions of rules and set-asides, which the journal keeps.
+"""Finds erased values in the conditions of expectations and set-asides, which the journal keeps.
 
 A constant counts as theirs if the erased rows hold it, and no other row of the named table does.
 """
@@ -32,7 +32,7 @@ _TELLING = 4
 class Mentions:
     values: frozenset[str]
     rules: tuple[tuple[str, str], ...]
-    """Each table and rule whose condition has ever held one."""
+    """Each table and expectation whose condition has ever held one."""
 
 
 def find(workspace: Workspace, stamp: Stamp, table: TableState, where: str) -> Mentions:

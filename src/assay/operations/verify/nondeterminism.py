@@ -121,7 +121,7 @@ class _Causes:
 def _spread(
     table: CompiledTable, flow: CompiledFlow, catalog: Catalog, causes: Causes
 ) -> tuple[Marks[str], set[str]]:
-    """The causes in each column, and those that decide rows, in the query or by the rules."""
+    """The causes in each column, and those that decide rows, in the query or an expectation."""
     plan = clock_columns.with_generated(table, flow)
     spread = Spread[str](catalog.schema, causes, lambda *_: True)
     marks = spread.through(plan)

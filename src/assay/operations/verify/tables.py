@@ -45,7 +45,7 @@ class TableCheck:
     problems: list[str] = field(default_factory=list)
     differences: Differences = field(default_factory=Differences)
     rebuild: bool = False
-    """A full refresh would mend it."""
+    """A full refresh would repair it."""
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""The calls that declare change capture, in the orders of Databricks and of Apache Spark."""
+"""The calls that declare CDC, in the orders of Databricks and of Apache Spark."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal

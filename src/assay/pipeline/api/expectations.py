@@ -22,17 +22,17 @@ _DECLARES = "_assay_declares"
 
 
 def expect(name: str, inv: str | Column) -> Decorator:
-    """Count the rows that break the rule, and keep them."""
+    """Count the rows that break the expectation, and keep them."""
     return expect_all({name: inv})
 
 
 def expect_or_drop(name: str, inv: str | Column) -> Decorator:
-    """Move the rows that break the rule to the quarantine."""
+    """Move the rows that break the expectation to the quarantine."""
     return expect_all_or_drop({name: inv})
 
 
 def expect_or_fail(name: str, inv: str | Column) -> Decorator:
-    """Stop the update if a row breaks the rule."""
+    """Stop the update if a row breaks the expectation."""
     return expect_all_or_fail({name: inv})
 
 
@@ -49,7 +49,7 @@ def expect_all_or_fail(expectations: Conditions) -> Decorator:
 
 
 def unique(*keys: str, latest_by: str | None = None) -> Decorator:
-    """Keep one row per key, among the rows that pass the rules and across all updates.
+    """Keep one row per key, among the rows that pass the expectations and across all updates.
 
     It is the latest by the column `latest_by`, or else the first to arrive.
     """

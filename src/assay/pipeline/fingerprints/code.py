@@ -120,7 +120,7 @@ def ran_from(lake: Lake, state: FlowState, files: str) -> bool:
 
 
 def _with_table(flow: CompiledFlow, table: CompiledTable) -> Relation:
-    """The query, under the table's rules and generated columns."""
+    """The query, under the table's expectations and generated columns."""
     generated = table.generated.expressions
     conditions = [expectation.condition for expectation in table.expectations]
     return build.select(flow.plan, [*conditions, *map(build.alias, generated.values(), generated)])
@@ -150,7 +150,7 @@ def _code(
 
 
 def _context(plan: Relation, functions: list[Fingerprint], flow: CompiledFlow) -> dict[str, str]:
-    # The hash of a group depends on its keys' types, and rows that were computed whole have none.
+    # The hash of a group depends on its keys' types, and rows that were computed in full have none.
     refresh_key = flow.shape.refresh_key
     context = {
         "columns": _hashed(refresh_key and refresh_key.kind, [scan.columns for scan in flow.inputs])

@@ -1,4 +1,4 @@
-"""Counts the rows that stand against each rule, in the published and in the rehearsed table."""
+"""Counts the rows that break each expectation, in the published table and in the dry run's."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -23,10 +23,10 @@ class ExpectationDiff:
     """Or another reason for the quarantine, such as `duplicate`."""
     action_before: str | None
     action: str | None
-    """None where the code has no such rule."""
+    """None where the code has no such expectation."""
     before: int | None
     after: int | None
-    """None where there is no such rule, or its condition can no longer be run."""
+    """None where there is no such expectation, or its condition can no longer be run."""
     rewritten: bool = False
 
     @property

@@ -44,7 +44,7 @@ class TableDiff:
 
 
 def table_diffs(dry_run: DryRun) -> Iterator[TableDiff]:
-    """Of the tables that the rehearsal has worked on, in that order."""
+    """Of the tables that the dry run has worked on, in that order."""
     lake, compiler, planning = dry_run.lake, dry_run.compiler, dry_run.workspace.planning
     entries = list(lake.journal.entries(after=lake.base.number))
     for name in dict.fromkeys(counts.table for entry in entries for counts in entry.accounts):
