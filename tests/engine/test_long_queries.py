@@ -15,7 +15,7 @@ from assay.logical import build, tree
 from assay.logical.dataframes import expression_of, plan_of
 from assay.logical.long.limits import MOST_CALLS, MOST_STEPS, SHORT
 from assay.logical.lossy_casts import lossy_casts
-from assay.logical.scans import Scan, leaves
+from assay.logical.scans import Scan, scans_in
 from sandbox import Sandbox, landing_table
 
 
@@ -205,7 +205,7 @@ def test_the_watch_on_casts_holds_their_expression_once(spark):
 def test_the_changes_of_many_unions_take_one_plan_for_each_world():
     source = Scan("table", "t", StructType().add("n", "integer").json()).relation()
     plans = changed_rows(build.union([source] * 20), lambda _: True)
-    assert [[it.world for it in leaves(plan)] for plan in plans] == [
+    assert [[it.world for it in scans_in(plan)] for plan in plans] == [
         ["removed"] * 20,
         ["added"] * 20,
     ]

@@ -10,7 +10,7 @@ from real_spark import running_spark
 from running import continuously
 from sandbox import Sandbox, landing_table
 
-pytestmark = pytest.offset.kafka
+pytestmark = pytest.mark.kafka
 
 COUNTED = """
     @dlt.table
@@ -110,7 +110,7 @@ def test_a_sinks_function_writes_to_kafka(box, broker, topic, reading, landed):
     assert landed() == ["A", "B", "a", "b"]
 
 
-@pytest.offset.spark
+@pytest.mark.spark
 def test_sparks_workers_read_a_topic_with_no_kafka_jar(box, broker, topic, reading, landed):
     reading()
     broker.send(topic, b"a")

@@ -20,7 +20,7 @@ def opened(tmp_path):
     return lambda options: kafka_source({**GOOD, **options}, "", paths, streaming=True)
 
 
-@pytest.offset.parametrize(
+@pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"kafka.bootstrap.servers": "localhost:1,a.invalid:1"}, "is not mapped"),
@@ -59,7 +59,7 @@ def test_a_login_is_translated_and_concealed(opened):
     assert "Endpoint" not in repr(source)
 
 
-@pytest.offset.parametrize(
+@pytest.mark.parametrize(
     "ending", ["password='hunter2';')", 'password="hunter2";)', 'password="hunter2";\'']
 )
 def test_a_syntax_error_beside_a_login_quotes_none_of_it(box, ending):

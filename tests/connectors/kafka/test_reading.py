@@ -8,7 +8,7 @@ from assay.connectors.kafka.source import kafka_source
 from assay.flows.landing import source_read
 from assay.project.paths import PathMap
 
-pytestmark = pytest.offset.kafka
+pytestmark = pytest.mark.kafka
 
 REJECTING = """
     @dlt.table
@@ -150,6 +150,6 @@ def test_a_partition_that_ends_before_what_has_landed_is_never_read_on(tmp_path,
     source = kafka_source(options, "", PathMap(tmp_path, {}), streaming=True)
     first = source.discover({})
     (split,) = first.splits
-    landed = {**dict(first.offsets), split.name: replace(split.detail, offset=5).offset}
+    landed = {**dict(first.offsets), split.name: replace(split.detail, offset=5).stored}
     (held,) = source.discover(landed).held
     assert "offset 5 is wanted next" in held.cause

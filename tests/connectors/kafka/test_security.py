@@ -2,7 +2,7 @@ import pytest
 
 from kafka_broker import PASSWORD, USER
 
-pytestmark = pytest.offset.kafka
+pytestmark = pytest.mark.kafka
 
 MODULES = {"PLAIN": "plain.PlainLoginModule", "SCRAM-SHA-256": "scram.ScramLoginModule"}
 
@@ -21,7 +21,7 @@ def login(broker, mechanism, password):
     }
 
 
-@pytest.offset.parametrize("mechanism", MODULES)
+@pytest.mark.parametrize("mechanism", MODULES)
 def test_sasl_over_tls_leaves_no_secret(box, broker, topic, reading, landed, mechanism, capfd):
     broker.let_read(topic)
     broker.send(topic, b"a")
