@@ -4,9 +4,9 @@ import random
 import pytest
 
 from assay.connectors.files import store
+from assay.connectors.files.discovery.listing import Listing, Root
 from assay.connectors.files.faults import HoldError
-from assay.connectors.files.listing import Listing, Root
-from assay.connectors.files.option_values import parse_options
+from assay.connectors.files.options.parser import parse_options
 from assay.errors import UsageError
 from assay.storage import buckets, objects
 from object_stores import SECRET

@@ -8,6 +8,8 @@ from typing import Any, Protocol, TypeAlias
 import pyarrow as pa
 from pyspark.sql.types import StructType
 
+from assay.errors import UsageError
+
 SPLIT = "__assay_piece"
 """int32 column of a batch: the row's split, as an index into the splits being read."""
 
@@ -108,3 +110,12 @@ class Source(Protocol):
         Each split ends in a Receipt or is Held. Either of Held and NewColumns may come after
         some rows: the caller then discards the whole read and repeats it as they say.
         """
+
+
+class NoInputError(UsageError):
+    """There is no schema, and no file to infer one from yet."""
+
+    def __init__(self, message: str, *, hint: str = "", held: Sequence[Held] = ()) -> None:
+        super().__init__(message, hint=hint)
+        self.held = held
+        """The files that are there, but cannot be read."""

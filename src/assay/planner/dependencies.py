@@ -4,7 +4,7 @@ from collections.abc import Iterator, Set
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from assay.connectors.files.faults import NoInputError
+from assay.connectors.contract import NoInputError
 from assay.errors import AssayError
 from assay.pipeline.records import Audit
 from assay.planner.compiler import Compiler, NotYetError

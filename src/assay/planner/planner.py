@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, replace
 
-from assay.connectors.contract import Held
-from assay.connectors.files.faults import NoInputError
+from assay.connectors.contract import Held, NoInputError
 from assay.errors import AssayError, UsageError, nearest
 from assay.flows.context import PlanningContext, source_changes
 from assay.flows.refresh import Refresh, Strategy, choose

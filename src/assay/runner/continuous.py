@@ -7,7 +7,7 @@ from datetime import datetime, timedelta, timezone
 from threading import Event
 from time import monotonic
 
-from assay.connectors.files.faults import NoInputError
+from assay.connectors.contract import NoInputError
 from assay.engine.embedded.long_run import start_for_long_run
 from assay.errors import AssayError, UpdateError, UsageError
 from assay.lake.lake import Lake

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from assay.connectors.files.faults import NoInputError
+from assay.connectors.contract import NoInputError
 from assay.errors import UpdateError
 from connectors.files.landing import Landing
 

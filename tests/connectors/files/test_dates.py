@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 import pyarrow as pa
 import pytest
 
-from assay.connectors.files import scalars
-from assay.connectors.files.local_times import in_zone
-from assay.connectors.files.option_values import parse_options
+from assay.connectors.files.options.parser import parse_options
+from assay.connectors.files.values import scalars
+from assay.connectors.files.values.local_times import in_zone
 from assay.engine.python_values import values_of
 from assay.engine.spark_compat.rowwise.time_patterns import format_moment, parse_moment
 from assay.errors import CodeError

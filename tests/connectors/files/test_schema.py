@@ -3,7 +3,7 @@ from datetime import date
 
 import pytest
 
-from assay.connectors.files.faults import NoInputError
+from assay.connectors.contract import NoInputError
 from assay.errors import CodeError, UnsupportedError, UpdateError
 from connectors.files.landing import Landing
 

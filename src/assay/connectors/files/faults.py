@@ -1,19 +1,5 @@
 """What can stop a read of files, or of one file."""
 
-from collections.abc import Sequence
-
-from assay.connectors.contract import Held
-from assay.errors import UsageError
-
-
-class NoInputError(UsageError):
-    """There is no schema, and no file to infer one from yet."""
-
-    def __init__(self, message: str, *, hint: str = "", held: Sequence[Held] = ()) -> None:
-        super().__init__(message, hint=hint)
-        self.held = held
-        """The files that are there, but cannot be read."""
-
 
 class HoldError(Exception):
     """One file cannot be read without a guess. The message gives the cause and the remedy."""

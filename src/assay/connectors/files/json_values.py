@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from assay.connectors.files import limits
-from assay.connectors.files.blocks import Cells
-from assay.connectors.files.options import JsonOptions
+from assay.connectors.files.options.read_options import JsonOptions
+from assay.connectors.files.read.blocks import Cells
 
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 _LOOSE = re.compile(

@@ -8,7 +8,7 @@ from uuid import uuid4
 import pyarrow.parquet as pq
 from pyspark.sql.types import StringType
 
-from assay.connectors.files import lines
+from assay.connectors.files import line_writer
 from assay.engine.engine import Engine
 from assay.engine.session.conf import Conf
 from assay.errors import CodeError, UnsupportedError
@@ -21,7 +21,7 @@ from assay.logical.tree import Expression, Relation
 from assay.sql.commands.records import Write
 
 _BUCKET = columns.PREFIX + "bucket"
-_OPTIONS = {"parquet": {"compression"}, **lines.OPTIONS}
+_OPTIONS = {"parquet": {"compression"}, **line_writer.OPTIONS}
 # Code passes these to any writer, and Spark ignores those that the format has no use for.
 _ANYWHERE = {"path", "header", "inferschema", "multiline", "mergeschema", "overwriteschema"}
 
@@ -63,7 +63,7 @@ def save_files(
         if asked.format == "parquet":
             _write_parquet(engine, build.with_columns(rows, parts), Path(scratch), list(parts))
         else:
-            lines.write_lines(engine, rows, Path(scratch), asked, parts)
+            line_writer.write_lines(engine, rows, Path(scratch), asked, parts)
         # Not Spark's `_SUCCESS`, which would become an empty file of rows.
         for file in [file for file in Path(scratch).rglob("[!_.]*") if file.is_file()]:
             if asked.format == "parquet" and needs_calendar(pq.read_metadata(file)):
@@ -90,7 +90,9 @@ def _write_parquet(engine: Engine, rows: Relation, folder: Path, parts: list[str
         for path in Path(buckets).rglob("*.parquet"):
             with pq.ParquetFile(path) as file:
                 for some in by_partition(file, parts):
-                    within = lines.partition_folder(folder, {n: some[n][0].as_py() for n in parts})
+                    within = line_writer.partition_folder(
+                        folder, {n: some[n][0].as_py() for n in parts}
+                    )
                     within.mkdir(parents=True, exist_ok=True)
                     pq.write_table(some.drop_columns(parts), within / f"{uuid4()}.parquet")
 

@@ -7,16 +7,16 @@ from typing import cast
 
 from pyspark.sql.types import StringType, StructType
 
-from assay.connectors.contract import Discovery, Reading, Split
-from assay.connectors.files import batches, changes
-from assay.connectors.files.columns import check_types, columns_of, nullable, struct_of
-from assay.connectors.files.faults import NoInputError
-from assay.connectors.files.inference import infer
-from assay.connectors.files.listing import Listing, root_of
-from assay.connectors.files.option_names import checked
-from assay.connectors.files.option_values import format_of, parse_options
-from assay.connectors.files.options import Options
-from assay.connectors.files.reader import Reader
+from assay.connectors.contract import Discovery, NoInputError, Reading, Split
+from assay.connectors.files.discovery import changes
+from assay.connectors.files.discovery.listing import Listing, root_of
+from assay.connectors.files.options.names import checked
+from assay.connectors.files.options.parser import format_of, parse_options
+from assay.connectors.files.options.read_options import Options
+from assay.connectors.files.read import batches
+from assay.connectors.files.read.reader import Reader
+from assay.connectors.files.schema.columns import check_types, columns_of, nullable, struct_of
+from assay.connectors.files.schema.inference import infer
 from assay.errors import CodeError, UsageError
 from assay.project.paths import PathMap
 from assay.sql.types import parse_schema

@@ -7,9 +7,9 @@ import codecs
 import re
 
 from assay.connectors.files import encoding, limits
-from assay.connectors.files.blocks import File
 from assay.connectors.files.content import Content, Expanded
 from assay.connectors.files.faults import CorruptFileError, HoldError
+from assay.connectors.files.read.blocks import File
 
 _FOREIGN = {
     b"PK\x03\x04": "a zip archive or an Excel workbook",

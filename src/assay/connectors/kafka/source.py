@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
-from assay.connectors.contract import Discovery, Held, Outage, Reading, Split
-from assay.connectors.files.faults import NoInputError
+from assay.connectors.contract import Discovery, Held, NoInputError, Outage, Reading, Split
 from assay.connectors.kafka.connection import BrokerError, Connection, connection_for
 from assay.connectors.kafka.offsets import STARTED
 from assay.connectors.kafka.options import ReadOptions, read_options, subscription_name

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from pyspark.sql.types import StructField, StructType
 
-from assay.connectors.files.faults import NoInputError
+from assay.connectors.contract import NoInputError
 from assay.connectors.registry import Request
 from assay.engine.engine import Engine
 from assay.errors import UnknownColumnError, UsageError

@@ -12,8 +12,8 @@ from pathlib import Path
 import pyarrow.parquet as pq
 from pyspark.sql import types as T
 
-from assay.connectors.files.faults import NoInputError
-from assay.connectors.files.options import Options
+from assay.connectors.contract import NoInputError
+from assay.connectors.files.options.read_options import Options
 from assay.connectors.files.source import FileSource, file_source
 from assay.connectors.kafka.source import kafka_source
 from assay.connectors.registry import Request

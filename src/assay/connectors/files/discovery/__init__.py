@@ -1,0 +1,1 @@
+"""Lists files, and finds what has changed since they landed."""

@@ -1,0 +1,1 @@
+"""The file formats, each in a folder. `registry.py` lists them."""

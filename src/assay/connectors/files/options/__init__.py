@@ -1,0 +1,1 @@
+"""A read's options: their names, their values and their defaults."""

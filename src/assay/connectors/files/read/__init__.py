@@ -1,0 +1,1 @@
+"""Takes files through their format, and builds batches of rows."""

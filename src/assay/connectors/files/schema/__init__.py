@@ -1,0 +1,1 @@
+"""Schema inference, hints and evolution."""

@@ -1,0 +1,187 @@
+"""Decides which files to look at for a schema, and keeps those that are held out of it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import cast
+
+from pyspark.sql import types as T
+
+from assay.connectors.contract import RECORD, SPLIT, Held, NoInputError, Split
+from assay.connectors.files import limits
+from assay.connectors.files.faults import HoldError
+from assay.connectors.files.formats.csv.header import loose
+from assay.connectors.files.formats.csv.layout import Layout
+from assay.connectors.files.json_values import Shadowed
+from assay.connectors.files.read.blocks import Block, Cells, File
+from assay.connectors.files.read.reader import Reader
+from assay.connectors.files.schema import value_types
+from assay.connectors.files.schema.columns import FIXED, Columns, absorb, as_text, columns_of, grown
+from assay.connectors.files.schema.extra_columns import with_extras
+from assay.connectors.files.schema.hints import spelt_as_hinted
+from assay.connectors.files.schema.type_widening import widened
+
+_GLANCE_FILES = 3
+_SAMPLE_FILES = 1000
+"""As many as Auto Loader infers a schema from."""
+
+
+@dataclass
+class Survey:
+    columns: Columns
+    held: dict[str, HoldError] = field(default_factory=dict)
+
+
+def infer(reader: Reader, splits: Sequence[Split], known: Columns, thorough: bool) -> Columns:
+    options = reader.options
+    if options.schema is not None or options.format in FIXED:
+        given = columns_of(options.schema) or FIXED[options.format]
+        return with_extras(reader, splits, known, given)
+    if known and not (options.evolves and splits):
+        return with_extras(reader, splits, known, grown(known, {}, options))
+    typed = options.infer_types or options.format == "parquet"
+    if not thorough and (known or (options.evolves and not typed)):
+        # Names that a glance misses are found by the read, but a type is chosen only once.
+        some = [*splits[: _GLANCE_FILES - 1], *splits[_GLANCE_FILES - 1 :][-1:]]
+        glance = survey(reader, some, known, heads=True, among=splits)
+        if glance.columns == known if known else glance.columns and not glance.held:
+            return with_extras(reader, splits, known, glance.columns)
+    sampled = options.streaming and not (known or (thorough and options.evolves))
+    found = survey(reader, splits[:_SAMPLE_FILES] if sampled else splits, known)
+    if not found.columns:
+        causes = "".join(f"\n{name} is held. {why}" for name, why in list(found.held.items())[:5])
+        what = "no record that can be read" if splits else "no files yet"
+        raise NoInputError(
+            f"{reader.listing} has {what}, so its columns are not known.{causes}",
+            hint="Deliver a file, or give the read a schema.",
+            held=[Held(name, str(why)) for name, why in found.held.items()],
+        )
+    usable = [split for split in splits if split.name not in found.held]
+    return with_extras(reader, usable, known, found.columns)
+
+
+def survey(
+    reader: Reader,
+    splits: Sequence[Split],
+    known: Columns,
+    *,
+    heads: bool = False,
+    among: Sequence[Split] = (),
+) -> Survey:
+    """The known columns with those that the splits add."""
+    options = reader.options
+    names = known or (_usual_header(reader, among or splits) if options.format == "csv" else {})
+    held: dict[str, HoldError] = {}
+    while True:
+        usable = [split for split in splits if split.name not in held]
+        seen, newly = _look(reader, usable, names, grown(known, {}, options), heads)
+        columns = grown(known, seen, options) if known or seen else {}
+        if known and options.widens and not newly:
+            columns, newly = widened(reader, usable, columns, heads)
+        if not newly and options.format == "csv" and columns != known:
+            newly = _unsettled(reader, usable, columns, heads)
+        if not newly:
+            return Survey(
+                columns if known or heads else _dated(reader, usable, seen, columns), held
+            )
+        held |= newly  # and what they showed is forgotten by looking again
+
+
+def _dated(reader: Reader, splits: Sequence[Split], seen: Columns, columns: Columns) -> Columns:
+    """Dates with slashes are dates, as on Databricks, if every file shows which number is the day.
+
+    Not in a stream, which would have to hold each later file that does not show it.
+    """
+    options = reader.options
+    if options.streaming or not options.values.prefer_date:
+        return columns
+    hinted = {path[0].lower() for path in options.hints}
+    slashed = value_types.Maybe(T.DateType(), slashed=True)
+    names = [name for name in columns if seen.get(name) == slashed and name.lower() not in hinted]
+    # Together, as one column may settle another.
+    dated = {**columns, **dict.fromkeys(names, T.DateType())}
+    return dated if names and not _unsettled(reader, splits, dated, heads=False) else columns
+
+
+def _look(
+    reader: Reader, splits: Sequence[Split], names: Columns, fixed: Columns, heads: bool
+) -> tuple[Columns, dict[str, HoldError]]:
+    options = reader.options
+    parquet, csv = options.format == "parquet", options.format == "csv"
+    seen: Columns = {}
+    without_rows: Columns = {}
+    held = {}
+    fixed_by_lower = {name.lower(): kind for name, kind in fixed.items()}
+    for each in reader.scan(splits, names, heads=heads or parquet):
+        if isinstance(each, Block):
+            more = {
+                name: _type_of(reader, each, name, fixed_by_lower.get(name.lower()))
+                for name in each.columns
+                if type(name) is not Shadowed
+            }
+            if each.broken and options.mode == "PERMISSIVE" and not (csv or options.rescue_column):
+                more[options.corrupt_column] = T.StringType()
+            if len(seen.keys() | more.keys() | fixed.keys()) > limits.COLUMNS:
+                each.file_of(len(each) - 1).hold(limits.too_wide())
+                continue
+            absorb(seen, more, parquet, loose if csv else str.lower)
+            if options.format == "json":
+                seen = spelt_as_hinted(seen, more, options)
+        elif each.held:
+            held[each.split.name] = each.held
+        elif each.columns:
+            absorb(
+                without_rows, {n: value_types.of_arrow(k) for n, k in each.columns.items()}, parquet
+            )
+    seen = seen or ({} if names else without_rows)
+    # These can be no columns of a table, so their values are rescued.
+    barred = (options.rescue_column, "", SPLIT, RECORD) if options.rescue_column else ()
+    return {name: kind for name, kind in seen.items() if name not in barred}, held
+
+
+def _type_of(reader: Reader, block: Block, name: str, fixed: T.DataType | None) -> T.DataType:
+    options, column = reader.options, block.columns[name]
+    if not isinstance(column, Cells):
+        return value_types.of_column(column)
+    nested = isinstance(fixed, T.StructType | T.ArrayType)
+    if not nested and not (options.infer_types and fixed is None):
+        return T.NullType()
+    if options.format == "csv":
+        sep = cast(Layout, block.parts[0].layout).dialect.sep
+        kind = value_types.of_csv(column.text, options, sep != (options.csv.sep or ",").encode())
+        dated = isinstance(kind, T.DateType | T.TimestampType)
+        mixed = dated and value_types.mixes_dates(column.text, block.part, options)
+        return T.StringType() if mixed else kind
+    kind = value_types.of_json(column, options)
+    return kind if options.infer_types else as_text(kind, fixed)
+
+
+def _unsettled(
+    reader: Reader, splits: Sequence[Split], columns: Columns, heads: bool
+) -> dict[str, HoldError]:
+    """The files that these types would hold, for a date or a number that reads two ways."""
+    if all(kind == T.StringType() for kind in columns.values()):
+        return {}
+    maker, held = reader.row_maker(columns), {}
+    for each in reader.scan(splits, columns, heads=heads):
+        if isinstance(each, Block):
+            maker.fit(each)
+        elif each.held:
+            held[each.split.name] = each.held
+    return held
+
+
+def _usual_header(reader: Reader, splits: Sequence[Split]) -> Columns:
+    """The names that most of the first files have, against which the others are matched."""
+    headers: dict[File, tuple[str, ...]] = {}
+    for each in reader.scan(splits[:12], {}, heads=True):
+        if isinstance(each, Block):
+            headers.update({part.file: tuple(each.columns) for part in each.parts})
+    ordered = [headers[file] for file in sorted(headers, key=lambda file: file.index)]
+    counts = Counter(loose(name) for header in ordered for name in header)
+    usual = max(
+        ordered,
+        key=lambda names: (max(counts[loose(n)] for n in names), len(names) > 1),
+        default=(),
+    )
+    return dict.fromkeys(usual, T.StringType())

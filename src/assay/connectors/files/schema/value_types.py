@@ -1,0 +1,264 @@
+"""Says which type a column's values have, and which type holds two others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import types as T
+
+from assay.connectors.files.json_values import Shadowed, cells_of, unpacked
+from assay.connectors.files.options.read_options import Options
+from assay.connectors.files.read.blocks import Cells, Indices, rows_where
+from assay.connectors.files.schema.declared import exactly
+from assay.connectors.files.values import dates, lossless_numbers, numbers, scalars
+from assay.connectors.files.values.arrow_parts import is_bytes, is_list, items_of, plain
+
+_STRING, _NULL, _DOUBLE = T.StringType(), T.NullType(), T.DoubleType()
+_WHOLE: tuple[T.DataType, ...] = (T.ByteType(), T.ShortType(), T.IntegerType(), T.LongType())
+_WHOLE_DIGITS = (3, 5, 10, 20)
+_MOMENTS: tuple[T.DataType, ...] = (T.DateType(), T.TimestampNTZType(), T.TimestampType())
+_INSTANT = pa.timestamp("us", "UTC")
+_STRUCT_LEVELS = 12
+"""Below this, values stay JSON text: Spark Connect cannot send a much deeper schema."""
+_PLAIN = r"^-?\d+\.\d+$|^\d{4}-\d\d-\d\d"
+_NOT_FINITE = r"^(?:NaN|[-+]?Inf(?:inity)?)$"
+
+
+@dataclass(frozen=True)
+class Maybe(T.DataType):
+    """Text that Spark would not take for this type, and that has it only if other values do."""
+
+    kind: T.DataType
+    slashed: bool = False
+    """Every value is like `31/12/2026` or `12/31/2026`, which Databricks takes for a date."""
+
+
+@dataclass(frozen=True)
+class LongIds(T.DataType):
+    """BIGINT values that a DOUBLE would round."""
+
+
+def settled(seen: T.DataType) -> T.DataType:
+    """The type of a column that has shown nothing else."""
+    if isinstance(seen, LongIds):
+        return T.LongType()
+    return _STRING if isinstance(seen, T.NullType | Maybe) else seen
+
+
+def of_json(cells: Cells, options: Options, level: int = 0) -> T.DataType:
+    cells = unpacked(cells)
+    found: T.DataType = _NULL
+    if cells.text.null_count < len(cells.text):
+        found = _json_scalars(cells, options)
+    objects = [value for value in cells.nested.values() if type(value) is dict]
+    arrays = [value for value in cells.nested.values() if type(value) is list]
+    if cells.nested and (found != _NULL or (objects and arrays) or level >= _STRUCT_LEVELS):
+        return _STRING
+    if arrays:
+        items = cells_of([item for array in arrays for item in array])
+        return T.ArrayType(of_json(items, options, level + 1))
+    if objects:
+        members: dict[str, list[object]] = {}
+        for each in objects:
+            for key, value in each.items():
+                if type(key) is not Shadowed:
+                    members.setdefault(key, []).append(value)
+        kinds = {key: of_json(cells_of(each), options, level + 1) for key, each in members.items()}
+        return T.StructType([T.StructField(key, kind) for key, kind in kinds.items()])
+    return found
+
+
+def _json_scalars(cells: Cells, options: Options) -> T.DataType:
+    text = cells.text
+    strings = pc.and_(text.is_valid(), cells.quoted).true_count
+    if strings == len(text) - text.null_count and options.json.infer_timestamps:
+        return T.TimestampType() if _all_read(text, _INSTANT, options) else _STRING
+    if strings or options.json.primitives_as_text:
+        return _STRING
+    if _all(text, "^(?:true|false)$"):
+        return T.BooleanType()
+    return _number(text, T.LongType(), options)
+
+
+def of_csv(text: pa.Array, options: Options, foreign: bool) -> T.DataType:
+    """`foreign` says that the file is in a dialect that Spark would not have read."""
+    text = pc.utf8_trim_whitespace(text.drop_null())
+    text = text.filter(pc.not_equal(text, ""))
+    if not len(text):
+        return _NULL
+    if _all(text, "^(?i:true|false)$"):
+        return T.BooleanType()
+    if pc.match_substring_regex(text, r"^(?:[-+]?0\d+(?:[.,]\d+)?|\+\d+)$").true_count:
+        return _STRING  # postcodes and telephone numbers
+    if _all(text, rf"^[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{{1,3}})?$|{_NOT_FINITE}"):
+        return _number(text, T.IntegerType(), options)
+    values = options.values
+    dated = values.date_format or _all(text, r"^\d{4}-\d\d-\d\d$")
+    short = not values.date_format or not pc.match_substring(text, ":").true_count
+    if values.prefer_date and dated and short and _all_read(text, pa.date32(), options):
+        return T.DateType()
+    if _all_read(text, _INSTANT, options):
+        return T.TimestampType()
+    kind = _as_people_write(text, options)
+    sure = foreign or values.decimal_mark or pc.match_substring_regex(text, _PLAIN).true_count
+    if kind == _STRING or sure:
+        return kind
+    return Maybe(kind, slashed=_all(text, r"^\d\d?/\d\d?/\d{4}$"))
+
+
+def mixes_dates(text: pa.Array, file_of_row: Indices, options: Options) -> bool:
+    """A file with ISO dates and others in one column is in no dialect, so they stay text."""
+    if options.values.date_format or options.values.timestamp_format:
+        return False
+    iso = pc.match_substring_regex(text, r"^\s*\d{4}-\d|^\s*$")
+    if not iso.false_count:
+        return False
+    plain = rows_where(pc.match_substring_regex(text, _PLAIN))
+    return bool(np.isin(file_of_row[rows_where(pc.invert(iso))], file_of_row[plain]).any())
+
+
+def of_folders(text: pa.Array, options: Options) -> T.DataType:
+    kind = settled(of_csv(unpadded(text), options, foreign=False))
+    return _STRING if kind == T.BooleanType() else kind
+
+
+def unpadded(folders: pa.Array) -> pa.Array:
+    """As in Spark, `month=03` is the number 3."""
+    return pc.replace_substring_regex(folders, r"^0(\d)$", r"\1")
+
+
+def _as_people_write(text: pa.Array, options: Options) -> T.DataType:
+    """Narrower than what a typed column takes, since addresses and versions must stay text."""
+    if _all(text, r"^[-−]?[\d.,\x{a0}\x{202f}]+$") and not _all(text, r"^[^,]*$"):
+        whole = _all(text, r"^[^.,]*$|,[^.]*,[^.]*$")
+        if _all_spelt(text, pa.float64(), options, numbers.MARKS):
+            return T.LongType() if whole else _DOUBLE
+        if whole and _all_spelt(text, pa.int64(), options, numbers.MARKS):
+            return LongIds()
+    if _all(text, r"\d{4}") and dates.readings(text[0].as_py()):
+        timed = pc.match_substring(text, ":").true_count
+        if _all_spelt(text, _INSTANT if timed else pa.date32(), options, dates.ORDERS):
+            return T.TimestampType() if timed else T.DateType()
+    return _STRING
+
+
+def _number(text: pa.Array, smallest: T.DataType, options: Options) -> T.DataType:
+    whole = text.filter(pc.match_substring_regex(text, r"^-?\d+$"))
+    if len(whole) < len(text) - text.null_count:
+        return _DOUBLE if _all_read(text, pa.float64(), options) else _STRING
+    for kind, arrow in ((smallest, pa.int32()), (T.LongType(), pa.int64())):
+        try:
+            return LongIds() if _are_long_ids(whole.cast(arrow)) else kind
+        except pa.ArrowInvalid:
+            continue
+    digits = pc.max(pc.binary_length(pc.ascii_ltrim(whole, "-"))).as_py()
+    return T.DecimalType(max(digits, 20), 0) if digits <= 38 else _STRING
+
+
+def _are_long_ids(whole: pa.Array) -> bool:
+    ends = pc.min_max(whole).as_py().values()
+    return any(abs(end or 0) > lossless_numbers.LAST_WHOLE_DOUBLE for end in ends)
+
+
+def _all(text: pa.Array, pattern: str) -> bool:
+    return not pc.match_substring_regex(text, pattern).false_count
+
+
+def _all_read(text: pa.Array, kind: pa.DataType, options: Options) -> bool:
+    return all(
+        scalars.read_strictly(some, kind, exactly(options)).null_count == some.null_count
+        for some in (text[:8], text)
+    )
+
+
+def _all_spelt(text: pa.Array, kind: pa.DataType, options: Options, choice: frozenset[str]) -> bool:
+    read = scalars.reader(kind, exactly(options), choice)
+    return all(read(cell) is not None for cell in text.unique().to_pylist())
+
+
+def of_column(column: pa.Array) -> T.DataType:
+    """As `of_arrow`, and it tells the long ids."""
+    column = plain(column)
+    kind = column.type
+    if pa.types.is_struct(kind):
+        kinds = map(of_column, column.flatten())
+        return T.StructType(list(map(T.StructField, kind.names, kinds)))
+    if pa.types.is_map(kind):
+        keys, items = items_of(column)[1].flatten()
+        return T.MapType(of_column(keys), of_column(items))
+    if is_list(kind):
+        return T.ArrayType(of_column(items_of(column)[1]))
+    return LongIds() if kind == pa.int64() and _are_long_ids(column) else of_arrow(kind)
+
+
+def of_arrow(kind: pa.DataType) -> T.DataType:
+    """The type that Spark gives a Parquet column; text for those that it has none for."""
+    types = pa.types
+    if types.is_dictionary(kind):
+        return of_arrow(kind.value_type)
+    if types.is_struct(kind):
+        return T.StructType([T.StructField(each.name, of_arrow(each.type)) for each in kind])
+    if types.is_map(kind):
+        return T.MapType(of_arrow(kind.key_type), of_arrow(kind.item_type))
+    if is_list(kind):
+        return T.ArrayType(of_arrow(kind.value_type))
+    if types.is_integer(kind):
+        size = (8, 16, 32, 64).index(kind.bit_width) + types.is_unsigned_integer(kind)
+        return (*_WHOLE, T.DecimalType(20, 0))[int(size)]
+    if types.is_decimal(kind) and kind.precision <= 38:
+        return T.DecimalType(kind.precision, kind.scale)
+    if types.is_timestamp(kind):
+        return T.TimestampType() if kind.tz else T.TimestampNTZType()
+    simple = (
+        (types.is_null, _NULL),
+        (types.is_boolean, T.BooleanType()),
+        (types.is_float64, _DOUBLE),
+        (types.is_floating, T.FloatType()),
+        (types.is_date, T.DateType()),
+        (is_bytes, T.BinaryType()),
+    )
+    matching: list[T.DataType] = [spark for test, spark in simple if test(kind)]
+    return matching[0] if matching else _STRING
+
+
+def wider(one: T.DataType, other: T.DataType) -> T.DataType | None:
+    """The type that holds the values of two that are not nested, short of text."""
+    if one == other or other == _NULL:
+        return one
+    if one == _NULL:
+        return other
+    if isinstance(one, Maybe) or isinstance(other, Maybe):
+        kinds = [each.kind if isinstance(each, Maybe) else each for each in (one, other)]
+        both = wider(*kinds)
+        # Whole numbers do not vouch for `1,2`, which may be a list.
+        unsure = all(
+            isinstance(each, Maybe) or each in (*_WHOLE, LongIds()) for each in (one, other)
+        )
+        return Maybe(both) if both and unsure else both
+    pair = (one, other)
+    if one in _MOMENTS and other in _MOMENTS:
+        return max(pair, key=_MOMENTS.index)
+    if LongIds() in pair:
+        both = wider(*map(settled, pair))
+        return None if both == _DOUBLE else LongIds() if both == T.LongType() else both
+    if not (isinstance(one, T.NumericType) and isinstance(other, T.NumericType)):
+        return None
+    if one in _WHOLE and other in _WHOLE:
+        return max(pair, key=_WHOLE.index)
+    if _DOUBLE in pair or T.FloatType() in pair:
+        return (
+            None
+            if any(isinstance(k, T.DecimalType) and k.precision > 15 for k in pair)
+            else _DOUBLE
+        )
+    wholes, scales = zip(*map(digits_of, pair), strict=True)
+    precision = max(wholes) + max(scales)
+    return T.DecimalType(precision, max(scales)) if precision <= 38 else None
+
+
+def digits_of(kind: T.DataType) -> tuple[int, int]:
+    """Before and after the point."""
+    if isinstance(kind, T.DecimalType):
+        return kind.precision - kind.scale, kind.scale
+    return dict(zip(_WHOLE, _WHOLE_DIGITS, strict=True))[kind], 0

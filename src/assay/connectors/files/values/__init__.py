@@ -1,0 +1,1 @@
+"""Converts the values in files to the types of their columns."""
