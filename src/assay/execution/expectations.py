@@ -13,8 +13,7 @@ from assay.logical import build, clock, columns
 from assay.logical.build import call, column, literal
 from assay.logical.keys import flagged
 from assay.logical.tree import Expression, Relation
-from assay.pipeline.compiled import CompiledFlow, ResolvedExpectation
-from assay.pipeline.shapes import FlowKind
+from assay.pipeline.compiled import CompiledFlow, FlowKind, ResolvedExpectation
 
 _LATE = columns.PREFIX + "late"
 _BROKE = columns.PREFIX + "broke_"

@@ -22,8 +22,7 @@ from assay.logical.functions import is_volatile
 from assay.logical.keys import not_matching
 from assay.logical.scans import Scan, bind
 from assay.logical.tree import Expression, Relation
-from assay.pipeline.compiled import CompiledFlow
-from assay.pipeline.shapes import FlowKind
+from assay.pipeline.compiled import CompiledFlow, FlowKind
 
 
 @dataclass(frozen=True)

@@ -4,16 +4,15 @@ from collections.abc import Mapping, Sequence
 
 from assay.errors import UnsupportedError
 from assay.execution.origins import Tracer, rank_duplicates
+from assay.flows import shapes
 from assay.lake.state import FlowState
 from assay.logical import clock, functions, tree
 from assay.logical.event_time import check_watermarks, watermark_below
 from assay.logical.scans import is_streaming, scans_in
 from assay.logical.tree import Relation
-from assay.pipeline import shapes
 from assay.pipeline.catalog import Catalog
-from assay.pipeline.compiled import CompiledFlow, ResolvedExpectation
+from assay.pipeline.compiled import CompiledFlow, FlowKind, ResolvedExpectation, Shape
 from assay.pipeline.records import Flow, Unique
-from assay.pipeline.shapes import FlowKind, Shape
 from assay.pipeline.source_reads import OpenRead
 
 

@@ -28,9 +28,8 @@ from assay.logical import columns
 from assay.logical.scans import Scan
 from assay.logical.tree import Relation
 from assay.pipeline.binder import lake_rows
-from assay.pipeline.compiled import CompiledFlow
+from assay.pipeline.compiled import CompiledFlow, FlowKind
 from assay.pipeline.fingerprints.code import stamped, version
-from assay.pipeline.shapes import FlowKind
 from assay.pipeline.source_reads import OpenRead
 from assay.repair import retry, set_aside
 

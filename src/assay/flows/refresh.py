@@ -10,9 +10,8 @@ from assay.lake.change_feed import Changes
 from assay.lake.state import FlowState
 from assay.logical.clock import Dependence
 from assay.logical.scans import Scan
-from assay.pipeline.compiled import CompiledFlow
+from assay.pipeline.compiled import CompiledFlow, FlowKind
 from assay.pipeline.fingerprints.code import why_outdated
-from assay.pipeline.shapes import FlowKind
 
 
 class Strategy(Enum):

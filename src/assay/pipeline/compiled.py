@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import Any, Literal
 
 from pyspark.sql.types import StructType
@@ -11,11 +12,11 @@ from assay.errors import Place
 from assay.lake.state import Definition
 from assay.logical import tree
 from assay.logical.clock import Dependence
+from assay.logical.refresh_keys import RefreshKey
 from assay.logical.scans import Scan, scans_in
 from assay.logical.schemas import parse_schema
 from assay.logical.tree import Expression, Relation
 from assay.pipeline.records import Action, Dataset, Flow
-from assay.pipeline.shapes import Shape
 from assay.pipeline.source_reads import OpenRead
 
 StoredKind = Literal["streaming table", "materialized view", "view"]
@@ -56,6 +57,31 @@ class Generated:
 
     expressions: Mapping[str, Expression] = field(default_factory=dict)
     identities: Mapping[str, Identity] = field(default_factory=dict)
+
+
+class FlowKind(Enum):
+    APPEND = "rows"
+    """A stream in which each row's result stands alone, apart from deduplication."""
+    INCREMENTAL = "groups"
+    """A view in which each group's result stands alone."""
+    FULL = "whole"
+
+
+@dataclass(frozen=True)
+class Shape:
+    kind: FlowKind
+    driving: tuple[Scan, ...] = ()
+    """The reads that its rows stem from."""
+    looked_up: tuple[Scan, ...] = ()
+    """Reads whose changes a stream passes over, and that make a view run in full."""
+    why_full: str = ""
+    joined: tuple[Scan, ...] = ()
+    """Other reads whose changes a view can follow."""
+    refresh_key: RefreshKey | None = None
+
+    @property
+    def followed(self) -> tuple[Scan, ...]:
+        return self.driving + self.joined
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,7 @@ from assay.logical.resolver import Resolver
 from assay.logical.scans import Scan
 from assay.logical.tree import Expression, Relation
 from assay.logical.value_flow import Mark, Marks, Spread
-from assay.pipeline.compiled import CompiledFlow, CompiledTable
-from assay.pipeline.shapes import FlowKind
+from assay.pipeline.compiled import CompiledFlow, CompiledTable, FlowKind
 
 Stamp = tuple[str, str]
 """The table that makes it, and its column there."""

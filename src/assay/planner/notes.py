@@ -1,8 +1,7 @@
 """What a user should know about a table before it is updated."""
 
 from assay.logical import tree
-from assay.pipeline.compiled import CompiledTable
-from assay.pipeline.shapes import FlowKind
+from assay.pipeline.compiled import CompiledTable, FlowKind
 from assay.project.names import Namespace
 
 

@@ -18,8 +18,7 @@ from assay.logical.dataframes import frame
 from assay.logical.scans import Scan, scans_in
 from assay.logical.tree import Relation
 from assay.pipeline import table_schema
-from assay.pipeline.compiled import CompiledFlow
-from assay.pipeline.shapes import FlowKind
+from assay.pipeline.compiled import CompiledFlow, FlowKind
 from assay.pipeline.source_reads import OpenReads
 from assay.scripts import checkpoints, schemas, table_write, targets, write_schema
 from assay.scripts.errors import AnalysisError

@@ -15,8 +15,7 @@ from assay.lake.lake import Lake
 from assay.lake.state import DataFile
 from assay.logical import build, columns
 from assay.logical.tree import Relation
-from assay.pipeline.compiled import CompiledFlow, CompiledTable
-from assay.pipeline.shapes import FlowKind
+from assay.pipeline.compiled import CompiledFlow, CompiledTable, FlowKind
 
 
 @dataclass(frozen=True)

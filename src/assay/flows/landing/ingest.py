@@ -16,6 +16,7 @@ from assay.execution.origins import rank_duplicates
 from assay.execution.query import FlowRun
 from assay.execution.removal import clear, of_flow, retract, take_out
 from assay.execution.type_widening import widen
+from assay.flows import shapes
 from assay.flows.landing.source_read import SourceRead
 from assay.flows.watermarks import watermarks
 from assay.lake import inputs
@@ -23,7 +24,6 @@ from assay.lake.inputs import Landing
 from assay.lake.state import SourceState
 from assay.logical import build, columns
 from assay.logical.lossy_casts import lossy_casts
-from assay.pipeline import shapes
 from assay.pipeline.source_reads import OpenRead
 
 _ORIGIN = (*columns.ORIGIN, columns.LANDED)

@@ -22,7 +22,7 @@ from assay.logical.functions import function_name
 from assay.logical.refresh_keys import key_expressions
 from assay.logical.scans import Scan, is_streaming
 from assay.logical.tree import Expression, Relation
-from assay.pipeline.shapes import FlowKind
+from assay.pipeline.compiled import FlowKind
 from assay.pipeline.table_schema import shared_columns
 
 _TIME = columns.TYPES[columns.LANDED]

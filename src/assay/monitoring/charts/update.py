@@ -16,8 +16,7 @@ from assay.monitoring.charts.measure import measure
 from assay.monitoring.charts.points import KEY
 from assay.monitoring.charts.records import Signal, Subject, Summary
 from assay.monitoring.charts.subjects import charted_expectations, period_width, subject_of
-from assay.pipeline.compiled import CompiledTable
-from assay.pipeline.shapes import FlowKind
+from assay.pipeline.compiled import CompiledTable, FlowKind
 from assay.project.names import Namespace
 from assay.project.signal_settings import ChartSettings, SignalSettings
 

@@ -15,8 +15,7 @@ from assay.logical.build import call, column, literal
 from assay.logical.scans import Scan
 from assay.logical.tree import Expression
 from assay.monitoring.lineage import Lineage
-from assay.pipeline.compiled import CompiledFlow
-from assay.pipeline.shapes import FlowKind
+from assay.pipeline.compiled import CompiledFlow, FlowKind
 
 _TIMES = T.TimestampType | T.TimestampNTZType | T.DateType
 _EXACT = _TIMES | T.StringType | T.IntegralType

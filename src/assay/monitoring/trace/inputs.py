@@ -18,9 +18,8 @@ from assay.logical.tree import Expression, Relation
 from assay.monitoring.published_code import compiled_table
 from assay.monitoring.trace.bounds import within
 from assay.pipeline.binder import lake_rows
-from assay.pipeline.compiled import CompiledFlow
+from assay.pipeline.compiled import CompiledFlow, FlowKind
 from assay.pipeline.script_tables import is_scripts
-from assay.pipeline.shapes import FlowKind
 from assay.planner.workspace import Workspace
 
 REJECTED_BY = columns.PREFIX + "rejected_by"

@@ -9,9 +9,8 @@ from assay.lake.lake import Lake
 from assay.lake.state import TableState
 from assay.logical import columns
 from assay.operations.erase.matches import Matches
-from assay.pipeline.compiled import CompiledFlow, CompiledTable
+from assay.pipeline.compiled import CompiledFlow, CompiledTable, FlowKind
 from assay.pipeline.script_tables import is_scripts
-from assay.pipeline.shapes import FlowKind
 from assay.planner.workspace import Workspace
 
 

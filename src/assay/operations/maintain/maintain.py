@@ -17,7 +17,7 @@ from assay.lake.store import Store
 from assay.logical import columns
 from assay.operations.erase import erase
 from assay.operations.maintain import vacuum
-from assay.pipeline.shapes import FlowKind
+from assay.pipeline.compiled import FlowKind
 from assay.planner.compiler import Compiler
 from assay.planner.provenance import stamp_for
 from assay.planner.table_lookup import existing_lake, stored_name

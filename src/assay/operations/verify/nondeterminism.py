@@ -15,8 +15,7 @@ from assay.logical.value_flow import Marks, Spread
 from assay.operations.verify.rows import Leeway
 from assay.operations.verify.ties import Ties
 from assay.pipeline.catalog import Catalog
-from assay.pipeline.compiled import CompiledFlow, CompiledTable
-from assay.pipeline.shapes import FlowKind
+from assay.pipeline.compiled import CompiledFlow, CompiledTable, FlowKind
 from assay.planner import clock_columns
 
 STAMP, _RANDOM, _ORDER, _ESTIMATE = "stamp", "random", "order of rows", "estimate"

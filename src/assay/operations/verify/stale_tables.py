@@ -8,9 +8,8 @@ from assay.lake.state import TableState
 from assay.logical import columns, tree
 from assay.logical.scans import Scan
 from assay.operations.verify.journal import Replay
-from assay.pipeline.compiled import CompiledFlow, CompiledTable
+from assay.pipeline.compiled import CompiledFlow, CompiledTable, FlowKind
 from assay.pipeline.fingerprints import code
-from assay.pipeline.shapes import FlowKind
 from assay.planner.provenance import without_secrets
 from assay.planner.workspace import Workspace
 

@@ -18,14 +18,13 @@ from assay.logical.functions import function_name
 from assay.logical.plan_ids import without_chance
 from assay.logical.scans import bind
 from assay.logical.tree import Expression, Relation
-from assay.pipeline.compiled import CompiledFlow, CompiledTable
+from assay.pipeline.compiled import CompiledFlow, CompiledTable, FlowKind
 from assay.pipeline.fingerprints.python import (
     Fingerprint,
     PythonFunctions,
     parts_of,
     pickled_functions,
 )
-from assay.pipeline.shapes import FlowKind
 
 DETERMINISTIC = "assay.deterministic"
 """The table property by which the user vouches for functions that use an unlisted library."""

@@ -7,8 +7,7 @@ from assay.errors import CodeError, UnsupportedError, located
 from assay.logical import driving_path, functions, sorts, tree
 from assay.logical.scans import is_streaming
 from assay.logical.tree import Relation
-from assay.pipeline.compiled import CompiledFlow, CompiledTable
-from assay.pipeline.shapes import FlowKind
+from assay.pipeline.compiled import CompiledFlow, CompiledTable, FlowKind
 from assay.planner.compiler import Compiler
 
 _FINAL = ("inner", "cross", "left_semi")

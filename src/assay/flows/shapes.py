@@ -1,39 +1,12 @@
 """Tells from a query's shape how much of it must run again when its input changes."""
 
-from dataclasses import dataclass
-from enum import Enum
-
 from assay.flows.incremental import allowed
 from assay.logical import driving_path, functions, sorts, tree
-from assay.logical.refresh_keys import RefreshKey, obstacle_at, obstacle_in, refresh_key_of
+from assay.logical.refresh_keys import obstacle_at, obstacle_in, refresh_key_of
 from assay.logical.resolver import Resolver
 from assay.logical.scans import Scan, is_streaming, scan_of, scans_in
 from assay.logical.tree import Relation
-
-
-class FlowKind(Enum):
-    APPEND = "rows"
-    """A stream in which each row's result stands alone, apart from deduplication."""
-    INCREMENTAL = "groups"
-    """A view in which each group's result stands alone."""
-    FULL = "whole"
-
-
-@dataclass(frozen=True)
-class Shape:
-    kind: FlowKind
-    driving: tuple[Scan, ...] = ()
-    """The reads that its rows stem from."""
-    looked_up: tuple[Scan, ...] = ()
-    """Reads whose changes a stream passes over, and that make a view run in full."""
-    why_full: str = ""
-    joined: tuple[Scan, ...] = ()
-    """Other reads whose changes a view can follow."""
-    refresh_key: RefreshKey | None = None
-
-    @property
-    def followed(self) -> tuple[Scan, ...]:
-        return self.driving + self.joined
+from assay.pipeline.compiled import FlowKind, Shape
 
 
 def shape_of(plan: Relation, resolver: Resolver, *, volatile: bool) -> Shape:
