@@ -9,7 +9,7 @@ import pytest
 
 from assay.engine.python_values import values_of
 from assay.lake.parquet.rebase import VERSION
-from assay.monitoring.value_text import as_text
+from assay.monitoring.rows.value_text import as_text
 from assay.project.project import open_project
 from sandbox import Sandbox, landing_table
 

@@ -2,7 +2,7 @@ import pytest
 
 from assay.cli.options import bundle_options_first
 from assay.errors import UsageError
-from assay.project.bundle import Choice
+from assay.project.bundles.reader import Choice
 from assay.project.project import Overrides, open_project
 from assay.project.source_files import left_out, source_files
 

@@ -58,7 +58,7 @@ class Invocation:
         storage: str | None = None,
         engine: str | None = None,
     ) -> "Project":
-        from assay.project.bundle import Choice
+        from assay.project.bundles.reader import Choice
         from assay.project.project import Overrides, open_project
 
         choice = Choice(self.target, self.pipeline, _pairs("--var", list(self.variables)))

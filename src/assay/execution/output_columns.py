@@ -11,7 +11,7 @@ from assay.logical.columns import DELETES, TRUNCATES
 from assay.logical.conversion import converted
 from assay.logical.tree import Expression, Relation
 from assay.pipeline.compiled import ResolvedExpectation
-from assay.pipeline.table_schema import widens
+from assay.pipeline.tables.table_schema import widens
 
 
 def fit(

@@ -10,9 +10,9 @@ from assay.logical import clock, functions, tree
 from assay.logical.event_time import check_watermarks, watermark_below
 from assay.logical.scans import is_streaming, scans_in
 from assay.logical.tree import Relation
-from assay.pipeline.catalog import Catalog
 from assay.pipeline.compiled import CompiledFlow, FlowKind, ResolvedExpectation, Shape
 from assay.pipeline.records import Flow, Unique
+from assay.pipeline.resolve.catalog import Catalog
 from assay.pipeline.source_reads import OpenRead
 
 

@@ -27,9 +27,9 @@ from assay.lake.state import FlowState
 from assay.logical import columns
 from assay.logical.scans import Scan
 from assay.logical.tree import Relation
-from assay.pipeline.binder import lake_rows
 from assay.pipeline.compiled import CompiledFlow, FlowKind
 from assay.pipeline.fingerprints.code import stamped, version
+from assay.pipeline.resolve.binder import lake_rows
 from assay.pipeline.source_reads import OpenRead
 from assay.repair import retry, set_aside
 

@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 
 from assay.engine.engine import Answer
 from assay.logical.tree import Relation
-from assay.monitoring.session import Published
+from assay.monitoring.sql_queries import Published
 from assay.project.project import Project
 
 

@@ -19,14 +19,14 @@ from assay.lake.state import FlowState, TableState
 from assay.logical.scans import Scan, scans_in
 from assay.logical.schemas import parse_schema
 from assay.logical.tree import Relation
-from assay.pipeline import table_schema
-from assay.pipeline.binder import SessionBinder, lake_rows, past_scan, source_rows
-from assay.pipeline.catalog import Catalog
 from assay.pipeline.compiled import CompiledFlow, CompiledTable
 from assay.pipeline.fingerprints import code
 from assay.pipeline.records import Audit, Dataset, Flow, Pipeline
-from assay.pipeline.redaction import with_redacted_names
+from assay.pipeline.resolve.binder import SessionBinder, lake_rows, past_scan, source_rows
+from assay.pipeline.resolve.catalog import Catalog
 from assay.pipeline.source_reads import OpenReads
+from assay.pipeline.tables import table_schema
+from assay.pipeline.tables.redaction import with_redacted_names
 from assay.planner import clock_columns, tables
 from assay.project.project import Project
 

@@ -10,12 +10,12 @@ from assay.flows.context import TableStatus
 from assay.lake.state import TableState
 from assay.logical import columns
 from assay.logical.schemas import spelt_as_in
-from assay.pipeline import definitions, expectations, generated_columns
-from assay.pipeline.catalog import Catalog
 from assay.pipeline.compiled import CompiledFlow, CompiledTable, FlowKind
 from assay.pipeline.fingerprints import code
 from assay.pipeline.records import Dataset
-from assay.pipeline.table_schema import TypeConflictError
+from assay.pipeline.resolve.catalog import Catalog
+from assay.pipeline.tables import definitions, expectations, generated_columns
+from assay.pipeline.tables.table_schema import TypeConflictError
 from assay.planner import clock_columns
 
 

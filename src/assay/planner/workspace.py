@@ -11,7 +11,7 @@ from assay.errors import UsageError
 from assay.flows.context import PlanningContext
 from assay.lake.lake import Lake
 from assay.lake.store import Store, path_of_url
-from assay.pipeline.loader import loaded
+from assay.pipeline.load.loader import loaded
 from assay.pipeline.records import Pipeline
 from assay.pipeline.script_tables import is_scripts
 from assay.planner.compiler import Compiler

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from assay.errors import UsageError
-from assay.project.bundle import Choice
-from assay.project.bundle_pipeline import read_bundle_pipeline
+from assay.project.bundles.pipelines import read_bundle_pipeline
+from assay.project.bundles.reader import Choice
 from assay.project.names import Namespace
 from assay.project.paths import PathMap
 from assay.project.platform import Platform, is_spark_spec, read_spark_spec

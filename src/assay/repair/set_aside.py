@@ -14,7 +14,7 @@ from assay.lake.state import DataFile, SetAside, rows_in
 from assay.logical import build, columns
 from assay.logical.build import call, column, literal
 from assay.logical.tree import Expression, Relation
-from assay.pipeline.table_schema import shared_columns
+from assay.pipeline.tables.table_schema import shared_columns
 from assay.repair.plan import RepairPlan, landed_parts
 
 

@@ -14,8 +14,9 @@ from assay.logical.names import parse_name
 from assay.logical.scans import scans_in
 from assay.logical.schemas import spelt_as_in
 from assay.operations.drop import publish_drop
-from assay.pipeline import script_tables, table_schema
-from assay.pipeline.redaction import redacted_definition
+from assay.pipeline import script_tables
+from assay.pipeline.tables import table_schema
+from assay.pipeline.tables.redaction import redacted_definition
 from assay.scripts import schemas, table_write, targets
 from assay.scripts.errors import AnalysisError
 from assay.scripts.lakehouse import Lakehouse

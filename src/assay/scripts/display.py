@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import AtomicType, NumericType
 
 from assay.logical.build import quote
-from assay.monitoring.value_text import for_terminal
+from assay.monitoring.rows.value_text import for_terminal
 from assay.project.secrets import redact
 
 _ROWS = 20

@@ -11,7 +11,7 @@ from assay.errors import nearest
 from assay.lake.state import TableState
 from assay.logical import build
 from assay.logical.tree import Expression
-from assay.pipeline import table_schema
+from assay.pipeline.tables import table_schema
 from assay.scripts.errors import AnalysisError
 from assay.sql.lower import lower_expression
 from assay.sql.types import DEFAULT

@@ -17,9 +17,9 @@ from assay.logical import columns, functions, tree
 from assay.logical.dataframes import frame
 from assay.logical.scans import Scan, scans_in
 from assay.logical.tree import Relation
-from assay.pipeline import table_schema
 from assay.pipeline.compiled import CompiledFlow, FlowKind
 from assay.pipeline.source_reads import OpenReads
+from assay.pipeline.tables import table_schema
 from assay.scripts import checkpoints, schemas, table_write, targets, write_schema
 from assay.scripts.errors import AnalysisError
 from assay.scripts.lakehouse import Lakehouse

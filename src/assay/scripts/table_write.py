@@ -20,11 +20,11 @@ from assay.logical import columns, functions, tree
 from assay.logical.clock import set_clock_in
 from assay.logical.scans import Scan
 from assay.logical.tree import Expression, Relation
-from assay.pipeline import table_schema
 from assay.pipeline.compiled import CompiledFlow
-from assay.pipeline.expectations import lower_expectations
 from assay.pipeline.records import Dataset, Expectation, Flow
 from assay.pipeline.source_reads import OpenRead
+from assay.pipeline.tables import table_schema
+from assay.pipeline.tables.expectations import lower_expectations
 from assay.planner import tables
 from assay.scripts import schemas
 from assay.scripts.errors import AnalysisError

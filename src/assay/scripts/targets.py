@@ -12,9 +12,9 @@ from assay.lake.delta import log_writer
 from assay.lake.state import Definition, TableState
 from assay.logical.names import parse_name
 from assay.pipeline import script_tables
-from assay.pipeline.definitions import layer_of
 from assay.pipeline.records import Dataset
 from assay.pipeline.script_tables import UNSEEN, folder_of, is_nameless, is_scripts, normal
+from assay.pipeline.tables.definitions import layer_of
 from assay.project.paths import UnmappedPathError, lakehouse_table
 from assay.scripts.errors import AnalysisError
 from assay.scripts.lakehouse import Lakehouse

@@ -7,8 +7,8 @@ from assay.logical import build
 from assay.logical.build import column
 from assay.logical.schemas import spelt_as_in
 from assay.logical.tree import Relation
-from assay.pipeline import table_schema
-from assay.pipeline.redaction import redacted_definition, with_redacted_names
+from assay.pipeline.tables import table_schema
+from assay.pipeline.tables.redaction import redacted_definition, with_redacted_names
 from assay.scripts import schemas, targets
 from assay.scripts.errors import AnalysisError
 from assay.scripts.lakehouse import Lakehouse

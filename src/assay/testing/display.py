@@ -9,7 +9,7 @@ from pyspark.sql import DataFrame
 
 from assay.engine.python_values import values_of
 from assay.engine.session.user_session import UserSession
-from assay.monitoring.value_text import as_text
+from assay.monitoring.rows.value_text import as_text
 from assay.project.secrets import redact
 
 _ROWS = 20

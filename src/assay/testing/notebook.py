@@ -13,8 +13,8 @@ from assay.lake.quarantine import quarantine_schema
 from assay.logical import build
 from assay.logical.scans import Scan
 from assay.logical.tree import Relation
-from assay.monitoring.session import Published
-from assay.pipeline.binder import lake_rows
+from assay.monitoring.sql_queries import Published
+from assay.pipeline.resolve.binder import lake_rows
 from assay.planner.request import Selection
 from assay.project.project import Project, open_project
 from assay.project.redacted_output import redacted_output

@@ -7,11 +7,12 @@ from typing import Any
 from flask import Blueprint, abort, request
 
 from assay.logical import columns
-from assay.monitoring import activity, row_pages
+from assay.monitoring import activity
 from assay.monitoring.charts.chart_store import TOTALS
 from assay.monitoring.charts.signals import standing_signals
-from assay.monitoring.flow_graph import flows
-from assay.monitoring.updates import updates_back
+from assay.monitoring.history.flow_graph import flows
+from assay.monitoring.history.updates import updates_back
+from assay.monitoring.rows import row_pages
 from assay.web.layout import picture_of
 from assay.web.site import site
 

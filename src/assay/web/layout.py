@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from grandalf.graphs import Edge, Graph, Vertex
 from grandalf.layouts import SugiyamaLayout
 
-from assay.monitoring.flow_graph import Flow
+from assay.monitoring.history.flow_graph import Flow
 
 WIDTH, HEIGHT = 216, 68
 _ACROSS, _DOWN, _MARGIN = 76, 20, 6

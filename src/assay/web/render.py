@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from assay.monitoring.charts.plot_data import Chart
-from assay.monitoring.value_text import as_text
+from assay.monitoring.rows.value_text import as_text
 from assay.project.secrets import redact
 from assay.web import layout
 

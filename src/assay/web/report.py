@@ -8,10 +8,10 @@ from assay.errors import AssayError, UsageError
 from assay.lake import time_travel
 from assay.lake.state import TableState
 from assay.logical import columns
-from assay.monitoring import row_pages
 from assay.monitoring.audit_results import audit_results
-from assay.monitoring.flow_graph import flows
-from assay.monitoring.updates import updates_back
+from assay.monitoring.history.flow_graph import flows
+from assay.monitoring.history.updates import updates_back
+from assay.monitoring.rows import row_pages
 from assay.planner.table_lookup import existing_lake
 from assay.project.project import Project
 from assay.web.layout import picture_of

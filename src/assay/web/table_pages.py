@@ -10,14 +10,14 @@ from werkzeug.utils import secure_filename
 
 from assay.engine.python_values import records_of
 from assay.errors import AssayError
-from assay.monitoring import row_pages
 from assay.monitoring.charts.chart_store import ChartStore
 from assay.monitoring.charts.plot_data import charts_of
-from assay.monitoring.profile import profiles
+from assay.monitoring.history.updates import updates_back
 from assay.monitoring.published_code import code_of, column_lineage, published_workspace
+from assay.monitoring.rows import row_pages
+from assay.monitoring.rows.profile import profiles
+from assay.monitoring.rows.value_text import spreadsheet_cell
 from assay.monitoring.trace.trace import tracing
-from assay.monitoring.updates import updates_back
-from assay.monitoring.value_text import spreadsheet_cell
 from assay.web.site import site
 
 pages = Blueprint("table", __name__, url_prefix="/table")

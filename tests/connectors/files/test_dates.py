@@ -13,7 +13,7 @@ from assay.connectors.files.values.local_times import in_zone
 from assay.engine.python_values import values_of
 from assay.engine.spark_compat.rowwise.time_patterns import format_moment, parse_moment
 from assay.errors import CodeError
-from assay.monitoring.value_text import as_text
+from assay.monitoring.rows.value_text import as_text
 from connectors.files.landing import Landing
 
 INSTANT = pa.timestamp("us", "UTC")

@@ -13,7 +13,7 @@ import pytest
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import from_arrow_type
 
-from assay.pipeline.table_schema import continuing
+from assay.pipeline.tables.table_schema import continuing
 from connectors.files import random_values as made
 from connectors.files.landing import Landing
 

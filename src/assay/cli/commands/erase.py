@@ -61,7 +61,7 @@ def erase(
 
 
 def _refuse_changes(project: "Project", tables: list[str]) -> None:
-    from assay.operations.verify.rebuilds import side_effects
+    from assay.operations.verify.rebuild_effects import side_effects
 
     if found := side_effects(project, tables):
         raise UsageError(

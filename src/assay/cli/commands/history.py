@@ -19,7 +19,7 @@ def history(
     storage: Storage = None,
 ) -> None:
     """List the updates, newest first. --format json adds each one's expectations and settings."""
-    from assay.monitoring import listings
+    from assay.monitoring.history import listings
 
     project = invocation(context).project(storage=storage)
     records = listings.versions(project, table) if table else listings.updates(project)

@@ -9,7 +9,7 @@ from assay.cli.options import Format, FormatOption, Storage, TableName, invocati
 from assay.cli.output.rows import print_records
 
 if TYPE_CHECKING:
-    from assay.monitoring.profile import Profile
+    from assay.monitoring.rows.profile import Profile
 _BARS = " ▁▂▃▄▅▆▇█"
 
 
@@ -20,7 +20,7 @@ def profile(
     storage: Storage = None,
 ) -> None:
     """Show each column's NULLs, distinct values, range, quantiles, top values and histogram."""
-    from assay.monitoring.profile import profiles
+    from assay.monitoring.rows.profile import profiles
     from assay.planner.table_lookup import existing_lake, stored_name
 
     project = invocation(context).project(storage=storage)

@@ -11,7 +11,7 @@ def tables(
     context: typer.Context, style: FormatOption = Format.TABLE, storage: Storage = None
 ) -> None:
     """List the tables, with their rows, versions and locations."""
-    from assay.monitoring import listings
+    from assay.monitoring.history import listings
 
     project = invocation(context).project(storage=storage)
     show_warnings(project)

@@ -12,7 +12,7 @@ from assay.cli.output.rows import print_records, print_rows
 from assay.cli.output.terminal import console, plain, say
 
 if TYPE_CHECKING:
-    from assay.operations.verify.tables import TableCheck
+    from assay.operations.verify.verify import TableCheck
 
 _JOURNAL = "(the journal)"
 
@@ -32,7 +32,7 @@ def verify(
 ) -> None:
     """Compute views again and compare, and check the journal, the files and the Delta logs."""
     from assay.cli.output.summary import progress
-    from assay.operations.verify.tables import verify
+    from assay.operations.verify.verify import verify
 
     called = invocation(context)
     project = called.project(conf, path, storage)

@@ -10,7 +10,7 @@ NOTHING_YET = "Nothing is published yet. Try: assay run"
 
 
 def show_warnings(project: "Project") -> None:
-    from assay.monitoring import listings
+    from assay.monitoring.history import listings
 
     for warning in listings.warnings(project):
         say(warning, "yellow")

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from assay.errors import AssayError
-from assay.monitoring.value_text import for_terminal
+from assay.monitoring.rows.value_text import for_terminal
 from assay.project.redacted_output import verbatim
 
 

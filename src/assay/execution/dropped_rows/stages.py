@@ -11,7 +11,7 @@ from assay.execution.dropped_rows.staged_plans import stand_in, to_store
 from assay.execution.dropped_rows.volatility import is_staged, unstaged
 from assay.logical import build, tree
 from assay.logical.tree import Relation
-from assay.pipeline import table_schema
+from assay.pipeline.tables import table_schema
 
 Bind = Callable[[Relation], Relation]
 

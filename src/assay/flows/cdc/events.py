@@ -25,10 +25,10 @@ from assay.logical.clock import names_in
 from assay.logical.columns import DELETES, SEQUENCE, TRUNCATES
 from assay.logical.schemas import spelt_as_in
 from assay.logical.tree import Expression, Relation
-from assay.pipeline import table_schema
-from assay.pipeline.catalog import Catalog
 from assay.pipeline.compiled import CdcPlan, CompiledTable, Generated, ResolvedExpectation
 from assay.pipeline.records import CdcSpec
+from assay.pipeline.resolve.catalog import Catalog
+from assay.pipeline.tables import table_schema
 
 START, END = "__START_AT", "__END_AT"
 _MARKS = (SEQUENCE, DELETES, TRUNCATES)

@@ -23,7 +23,7 @@ from assay.logical.refresh_keys import key_expressions
 from assay.logical.scans import Scan, is_streaming
 from assay.logical.tree import Expression, Relation
 from assay.pipeline.compiled import FlowKind
-from assay.pipeline.table_schema import shared_columns
+from assay.pipeline.tables.table_schema import shared_columns
 
 _TIME = columns.TYPES[columns.LANDED]
 _UNTIL = columns.PREFIX + "until"

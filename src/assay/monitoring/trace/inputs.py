@@ -17,8 +17,8 @@ from assay.logical.schemas import visible_schema
 from assay.logical.tree import Expression, Relation
 from assay.monitoring.published_code import compiled_table
 from assay.monitoring.trace.bounds import within
-from assay.pipeline.binder import lake_rows
 from assay.pipeline.compiled import CompiledFlow, FlowKind
+from assay.pipeline.resolve.binder import lake_rows
 from assay.pipeline.script_tables import is_scripts
 from assay.planner.workspace import Workspace
 

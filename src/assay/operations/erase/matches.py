@@ -21,7 +21,7 @@ from assay.logical import build, columns
 from assay.logical.clock import set_clock
 from assay.logical.scans import Scan, bind
 from assay.logical.tree import Relation
-from assay.pipeline.binder import lake_rows
+from assay.pipeline.resolve.binder import lake_rows
 from assay.pipeline.script_tables import is_scripts
 from assay.planner.workspace import Workspace
 from assay.sql.lower import lower_expression

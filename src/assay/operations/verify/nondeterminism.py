@@ -14,8 +14,8 @@ from assay.logical.tree import Expression, Relation
 from assay.logical.value_flow import Marks, Spread
 from assay.operations.verify.rows import Leeway
 from assay.operations.verify.ties import Ties
-from assay.pipeline.catalog import Catalog
 from assay.pipeline.compiled import CompiledFlow, CompiledTable, FlowKind
+from assay.pipeline.resolve.catalog import Catalog
 from assay.planner import clock_columns
 
 STAMP, _RANDOM, _ORDER, _ESTIMATE = "stamp", "random", "order of rows", "estimate"

@@ -13,9 +13,9 @@ from assay.logical import columns
 from assay.logical.clock import set_clock
 from assay.logical.scans import Scan, bind
 from assay.logical.tree import Relation
-from assay.operations.verify.stale_tables import is_stream
-from assay.pipeline.binder import lake_rows, source_rows
+from assay.operations.verify.staleness import is_stream
 from assay.pipeline.compiled import CompiledFlow, CompiledTable
+from assay.pipeline.resolve.binder import lake_rows, source_rows
 from assay.planner.workspace import Workspace
 
 

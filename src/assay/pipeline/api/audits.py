@@ -4,8 +4,8 @@ from typing import Any
 
 from assay.engine.session.user_session import caller
 from assay.errors import CodeError
-from assay.pipeline import registry
 from assay.pipeline.api.expectations import Function
+from assay.pipeline.load import registry
 from assay.pipeline.records import Audit
 
 

@@ -11,8 +11,8 @@ from assay.logical import build, tree
 from assay.logical.dataframes import expression_of, plan_of
 from assay.logical.names import parse_name
 from assay.logical.tree import Expression, Relation
-from assay.pipeline import registry
 from assay.pipeline.api.arguments import by_name, texts
+from assay.pipeline.load import registry
 from assay.pipeline.records import CdcSpec, Columns, Flow, Snapshots
 
 _SHARED = ("target", "source", "keys", "sequence_by")

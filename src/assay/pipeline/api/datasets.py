@@ -7,10 +7,10 @@ from pyspark.sql.types import StructType
 
 from assay.engine.session.user_session import caller
 from assay.errors import CodeError, Place, UnsupportedError
-from assay.pipeline import registry
 from assay.pipeline.api import expectations
 from assay.pipeline.api.arguments import by_name, texts
 from assay.pipeline.api.expectations import Function
+from assay.pipeline.load import registry
 from assay.pipeline.records import Dataset, Flow, Kind
 from assay.sql.types import parse_schema
 

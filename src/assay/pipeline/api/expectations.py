@@ -9,7 +9,7 @@ from pyspark.sql import Column
 from assay.engine.session.user_session import caller
 from assay.errors import CodeError, UnsupportedError
 from assay.logical.dataframes import expression_of
-from assay.pipeline import registry
+from assay.pipeline.load import registry
 from assay.pipeline.records import Action, Expectation, Unique
 
 Function = Callable[..., Any]

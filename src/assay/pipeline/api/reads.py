@@ -5,7 +5,7 @@ from pyspark.sql import DataFrame, SparkSession
 from assay.engine.session.user_session import caller
 from assay.logical import build, tree
 from assay.logical.dataframes import frame
-from assay.pipeline import registry
+from assay.pipeline.load import registry
 
 
 def read(name: str) -> DataFrame:

@@ -7,8 +7,8 @@ from typing import Any, Literal
 from assay.engine.session.user_session import caller
 from assay.errors import CodeError, Place, UnsupportedError, UsageError, nearest
 from assay.logical.names import parse_name
-from assay.pipeline import registry
 from assay.pipeline.api.arguments import texts
+from assay.pipeline.load import registry
 from assay.pipeline.records import Dataset, Sink
 from assay.project.project import Project
 from assay.project.storage import is_url, place_of

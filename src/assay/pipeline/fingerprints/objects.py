@@ -25,7 +25,7 @@ from typing import Any
 
 from assay.engine.session.user_session import is_users
 from assay.pipeline.fingerprints import libraries, members
-from assay.pipeline.user_code import as_if_started_in
+from assay.pipeline.load.user_code import as_if_started_in
 
 _PLAIN = {type(None), type(...), bool, int, float, complex, str}
 _ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR", "IMPORT_FROM")

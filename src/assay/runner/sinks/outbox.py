@@ -12,8 +12,8 @@ from assay.logical import build, clock, columns, keys
 from assay.logical.build import alias, call, column, literal
 from assay.logical.scans import Scan, bind
 from assay.logical.tree import Relation
-from assay.pipeline.binder import lake_rows
 from assay.pipeline.compiled import CompiledFlow
+from assay.pipeline.resolve.binder import lake_rows
 from assay.planner.workspace import Workspace
 from assay.runner.sinks.finality import Windows, windows_of
 from assay.runner.sinks.progress import OUTBOX, progress_of, unsent

@@ -13,8 +13,8 @@ from assay.logical import build, clock, columns
 from assay.logical.build import alias, call
 from assay.logical.tree import Expression
 from assay.pipeline.compiled import FlowKind
-from assay.pipeline.expectations import lower_expectations
 from assay.pipeline.records import Dataset, Expectation
+from assay.pipeline.tables.expectations import lower_expectations
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from assay.lake.journal.journal import Stamp
 from assay.lake.scratch import ScratchLake
 from assay.lake.state import Definition, TableState
 from assay.logical import columns
-from assay.pipeline.table_schema import storable
+from assay.pipeline.tables.table_schema import storable
 from assay.testing.unit.values import Row, as_arrow
 
 

@@ -18,9 +18,9 @@ from assay.engine.engine import Engine
 from assay.errors import UnknownColumnError, UsageError
 from assay.lake.scratch import SCRATCH_SETTINGS, ScratchLake
 from assay.logical.scans import Scan
-from assay.pipeline.catalog import UnknownTableError
-from assay.pipeline.loader import loaded
+from assay.pipeline.load.loader import loaded
 from assay.pipeline.records import Audit, Dataset, Pipeline, Sink
+from assay.pipeline.resolve.catalog import UnknownTableError
 from assay.planner.compiler import NotYetError
 from assay.project.project import Project
 from assay.testing.subgraph import WatchingCompiler

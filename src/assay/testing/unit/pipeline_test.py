@@ -17,8 +17,8 @@ from assay.lake.quarantine import quarantine_rows, quarantine_schema
 from assay.logical import columns
 from assay.logical.names import parse_name
 from assay.monitoring.events import Outcome, quiet
-from assay.pipeline.catalog import UnknownTableError
 from assay.pipeline.records import Dataset, Pipeline
+from assay.pipeline.resolve.catalog import UnknownTableError
 from assay.planner.request import Selection
 from assay.planner.workspace import Workspace
 from assay.runner import run

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from assay.monitoring.value_text import as_text
+from assay.monitoring.rows.value_text import as_text
 from assay.testing.unit.values import Fields, Row, names_in
 
 _SHOWN = 20

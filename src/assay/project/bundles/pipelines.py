@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from assay.errors import UsageError, nearest
-from assay.project.bundle import DECLARED_IN, Choice, read_bundle
+from assay.project.bundles.reader import DECLARED_IN, Choice, read_bundle
+from assay.project.bundles.substitution import as_text, filled
 from assay.project.platform import Platform, library_path
-from assay.project.substitution import as_text, filled
 
 _NOTES = {
     "notifications": "The pipeline's `notifications` are not sent. Watch the exit code instead.",

@@ -12,10 +12,10 @@ from assay.engine.session.user_session import UserSession
 from assay.errors import AssayError, CodeError
 from assay.pipeline.api.modules import pipeline_modules
 from assay.pipeline.imports import Imports
+from assay.pipeline.load.registry import ACTIVE, Registry
+from assay.pipeline.load.sql_files import Script
+from assay.pipeline.load.unmapped_paths import unmapped_in
 from assay.pipeline.records import Pipeline
-from assay.pipeline.registry import ACTIVE, Registry
-from assay.pipeline.sql_files import Script
-from assay.pipeline.unmapped_paths import unmapped_in
 from assay.project.notebooks import Cell, cells_of
 from assay.project.project import Project
 from assay.project.secrets import redact_error

@@ -10,8 +10,8 @@ from assay.lake.lake import Lake
 from assay.lake.state import TableState
 from assay.logical.scans import Scan
 from assay.logical.tree import Relation
-from assay.pipeline.binder import SessionBinder, lake_rows, past_scan, source_rows
-from assay.pipeline.catalog import Catalog
+from assay.pipeline.resolve.binder import SessionBinder, lake_rows, past_scan, source_rows
+from assay.pipeline.resolve.catalog import Catalog
 from assay.pipeline.source_reads import OpenReads
 from assay.planner.workspace import start_engine
 from assay.project.project import Project

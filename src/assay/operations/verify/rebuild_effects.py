@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from assay.logical import build
 from assay.operations.verify.nondeterminism import STAMP
-from assay.operations.verify.tables import TableCheck, verify
+from assay.operations.verify.verify import TableCheck, verify
 from assay.project.project import Project
 
 

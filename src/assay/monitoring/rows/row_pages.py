@@ -16,8 +16,8 @@ from assay.lake.state import DataFile, TableState
 from assay.lake.store import Store
 from assay.logical import columns
 from assay.logical.far_times import FarDate, FarTime
-from assay.monitoring.stored_rows import batches
-from assay.monitoring.value_text import as_text
+from assay.monitoring.rows.stored_rows import batches
+from assay.monitoring.rows.value_text import as_text
 
 _BATCH = 4_096
 VERDICT = ("_reject_reason", "_source", "_record", "_raw")

@@ -16,7 +16,7 @@ from assay.logical import build
 from assay.logical.clock import set_clock
 from assay.logical.scans import Scan, bind, without_rows
 from assay.logical.tree import Relation
-from assay.pipeline.catalog import Catalog
+from assay.pipeline.resolve.catalog import Catalog
 from assay.pipeline.source_reads import OpenRead
 from assay.project.names import Namespace
 

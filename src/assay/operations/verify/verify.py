@@ -21,7 +21,7 @@ from assay.operations.verify.files import Stored, check_stored
 from assay.operations.verify.journal import Replay, replay
 from assay.operations.verify.recompute import clock_of, recomputed, with_rows
 from assay.operations.verify.rows import Comparison, Differences, Leeway
-from assay.operations.verify.stale_tables import doubts, is_stream, obstacles
+from assay.operations.verify.staleness import doubts, is_stream, obstacles
 from assay.operations.verify.ties import Ties
 from assay.pipeline.compiled import CompiledTable
 from assay.pipeline.script_tables import is_scripts

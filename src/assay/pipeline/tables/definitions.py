@@ -8,10 +8,10 @@ from pyspark.sql.types import ArrayType, BinaryType, MapType, StructType
 from assay.errors import CodeError
 from assay.lake.state import Definition, TableState
 from assay.logical.schemas import spelt_as_in
-from assay.pipeline import table_schema
 from assay.pipeline.compiled import StoredKind
 from assay.pipeline.records import Dataset
-from assay.pipeline.redaction import redacted_definition
+from assay.pipeline.tables import table_schema
+from assay.pipeline.tables.redaction import redacted_definition
 
 _LAYERS = ("bronze", "silver", "gold")
 

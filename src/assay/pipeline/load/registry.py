@@ -15,8 +15,8 @@ from assay.logical.dataframes import plan_of
 from assay.logical.names import parse_name
 from assay.logical.tree import Relation
 from assay.pipeline.imports import Imports
+from assay.pipeline.load.user_code import as_if_started_in, running_user_code
 from assay.pipeline.records import Audit, Dataset, Expectation, Flow, Kind, Unique
-from assay.pipeline.user_code import as_if_started_in, running_user_code
 from assay.project.names import Namespace
 from assay.project.project import Project
 from assay.project.secrets import redact_name

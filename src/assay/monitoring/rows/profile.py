@@ -12,7 +12,7 @@ from pyspark.sql import types as T
 from assay.engine.python_values import records_of
 from assay.lake.state import TableState
 from assay.lake.store import Store
-from assay.monitoring.stored_rows import batches, sample
+from assay.monitoring.rows.stored_rows import batches, sample
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 _TOP = 5

@@ -7,8 +7,8 @@ from assay.errors import Place, located
 from assay.logical import build, tree
 from assay.logical.tree import Relation
 from assay.pipeline.api import cdc
+from assay.pipeline.load.registry import Registry
 from assay.pipeline.records import Audit, Dataset, Expectation, Flow, Kind
-from assay.pipeline.registry import Registry
 from assay.project.notebooks import Cell
 from assay.sql.declarations import parse, records
 

@@ -1,0 +1,1 @@
+"""Resolves the names and paths in a query to scans, and binds those scans to rows."""

@@ -1,0 +1,1 @@
+"""Reads a pipeline's settings from a Databricks Asset Bundle."""
