@@ -21,7 +21,7 @@ import pyarrow as pa
 
 from assay.monitoring.charts.detector import Detector
 from assay.monitoring.charts.records import DAY, Subject
-from assay.monitoring.charts.signals import standing_signals
+from assay.monitoring.charts.signals import active_signals
 from assay.planner.request import Selection
 from assay.project.project import open_project
 from assay.runner import run, update
@@ -136,11 +136,11 @@ def deliver(project: Path, first: int, last: int, devices: int, query: str = REA
 
 def timed_update(project: Path) -> tuple[float, float]:
     """The seconds of one update, without the start of the process, and those of its charts."""
-    spent, keep_charts = [], update.keep_charts
+    spent, update_charts = [], update.update_charts
 
     def timed(*arguments):
         started = perf_counter()
-        mentions = keep_charts(*arguments)
+        mentions = update_charts(*arguments)
         spent.append(perf_counter() - started)
         return mentions
 
@@ -159,7 +159,7 @@ def end_to_end(devices: int) -> None:
         for label, first, last in (("a healthy day", 0, 24), ("a faulty hour", 24, 25)):
             deliver(project, first * an_hour, last * an_hour, devices, WITH_FAULTS)
             timed_update(project)
-            found = [signal.sentence() for _, signal in standing_signals(open_project(project))]
+            found = [signal.sentence() for _, signal in active_signals(open_project(project))]
             print(
                 f"{devices} devices end to end, after {label}:", *found or ["no signal"], sep="\n  "
             )

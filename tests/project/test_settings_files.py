@@ -2,9 +2,9 @@ import pytest
 
 from assay.cli.options import bundle_options_first
 from assay.errors import UsageError
-from assay.project.bundles.reader import Choice
+from assay.project.bundles.reader import BundleChoice
 from assay.project.project import Overrides, open_project
-from assay.project.source_files import left_out, source_files
+from assay.project.source_files import skip_warnings, source_files
 
 BUNDLE = """
     bundle: {name: shop}
@@ -45,7 +45,7 @@ def bundle(box):
 
 
 def opened(box, **choice):
-    return open_project(box.root, Overrides(choice=Choice(**choice)))
+    return open_project(box.root, Overrides(choice=BundleChoice(**choice)))
 
 
 def test_a_bundle_gives_its_default_targets_settings(bundle):
@@ -55,7 +55,7 @@ def test_a_bundle_gives_its_default_targets_settings(bundle):
     assert project.settings.configuration == {"limit": "5", "source": source, "strict": "true"}
     assert project.settings.paths == {"/landing": "landing"}
     assert project.platform.root_path == bundle.root / "src"
-    assert "`notifications` are not sent" in left_out(project)[0]
+    assert "`notifications` are not sent" in skip_warnings(project)[0]
 
 
 def test_a_target_merges_over_the_top_level_with_paths_from_its_own_file(bundle):

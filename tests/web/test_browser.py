@@ -133,7 +133,7 @@ def test_the_page_follows_an_update_and_shows_its_error(page, box):
         expect(page.get_by_text("Nothing is published yet")).to_be_visible()
         box.run()
         expect(page.locator(".node")).to_have_count(2)
-        with activity.watched(Store(box.root / ".assay"), quiet) as listener:
+        with activity.track_progress(Store(box.root / ".assay"), quiet) as listener:
             listener(Started("checked"))
             expect(page.locator(".node.running")).to_have_attribute("data-table", "checked")
         box.land("2.csv", "987654")

@@ -58,10 +58,10 @@ class Invocation:
         storage: str | None = None,
         engine: str | None = None,
     ) -> "Project":
-        from assay.project.bundles.reader import Choice
+        from assay.project.bundles.reader import BundleChoice
         from assay.project.project import Overrides, open_project
 
-        choice = Choice(self.target, self.pipeline, _pairs("--var", list(self.variables)))
+        choice = BundleChoice(self.target, self.pipeline, _pairs("--var", list(self.variables)))
         overrides = Overrides(
             _pairs("--conf", conf), _pairs("--path", paths), storage, engine, choice
         )

@@ -13,7 +13,7 @@ from assay.lake.lake import Lake
 from assay.lake.state import TableState
 from assay.lake.store import Store
 from assay.lake.transaction import STAGING, Transaction
-from assay.project.signal_settings import SignalSettings
+from assay.project.settings import SignalSettings
 
 SCRATCH_SETTINGS = {"engine": "embedded", "signals": SignalSettings(enabled=False)}
 """A cluster could not reach the scratch folder, and nobody will look at its charts."""

@@ -20,7 +20,7 @@ _FAILURES = "_assay/failures.json"
 _KEPT_FAILURES = 200
 
 
-class Progress(Record):
+class RunningUpdate(Record):
     process: int
     table: str
     staged: dict[str, int]
@@ -39,7 +39,7 @@ _LIST = TypeAdapter(list[Failure])
 
 
 @contextmanager
-def watched(store: Store, listener: Listener) -> Iterator[Listener]:
+def track_progress(store: Store, listener: Listener) -> Iterator[Listener]:
     """A listener that also leaves word of the update's progress in the lake."""
     staged: dict[str, int] = {}
 
@@ -48,7 +48,7 @@ def watched(store: Store, listener: Listener) -> Iterator[Listener]:
             staged[event.table] = staged.get(event.table, 0) + event.counts.written
         elif isinstance(event, Started):
             staged.setdefault(event.table, 0)
-            now = Progress(process=os.getpid(), table=event.table, staged=staged)
+            now = RunningUpdate(process=os.getpid(), table=event.table, staged=staged)
             with suppress(OSError):  # the update matters, and this does not
                 store.put(_PROGRESS, now.model_dump_json().encode())
         listener(event)
@@ -61,11 +61,11 @@ def watched(store: Store, listener: Listener) -> Iterator[Listener]:
                 store.delete(_PROGRESS)
 
 
-def progress(store: Store) -> Progress | None:
+def progress(store: Store) -> RunningUpdate | None:
     """None if no update is running. One that was killed leaves its file behind."""
     if not (data := store.read(_PROGRESS)):
         return None
-    found = Progress.model_validate_json(data)
+    found = RunningUpdate.model_validate_json(data)
     try:
         os.kill(found.process, 0)
     except ProcessLookupError:

@@ -2,12 +2,13 @@
 
 import ast
 import linecache
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from assay.errors import Place, UsageError
 from assay.lake.lake import Lake
+from assay.lake.state import TableState
 from assay.monitoring.lineage import lineage_of
 from assay.pipeline.compiled import CompiledTable
 from assay.planner.workspace import Workspace, open_workspace
@@ -80,3 +81,11 @@ def _sql_span(lines: list[str], line: int) -> tuple[int, int]:
     following = enumerate(lines[line - 1 : line + _MOST_LINES], line)
     ends = (number for number, text in following if text.rstrip().endswith(";"))
     return line, next(ends, line + _MOST_LINES)
+
+
+def audit_results(project: Project, lake: Lake, tables: Mapping[str, TableState]) -> dict[str, int]:
+    """How many rows each audit finds."""
+    with published_workspace(project, lake) as workspace:
+        compiler, engine = workspace.compiler, workspace.planning.engine
+        compiler.tables = tables
+        return {a.name: engine.count(compiler.audit(a)[0]) for a in compiler.pipeline.audits}

@@ -1,11 +1,13 @@
 """What a session's queries see: a project's published tables and mapped paths."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from datetime import datetime, timezone
 
 from pyspark.sql.types import StructType
 
 from assay.connectors.registry import Request
+from assay.engine.engine import Answer
 from assay.lake.lake import Lake
 from assay.lake.state import TableState
 from assay.logical.scans import Scan
@@ -17,7 +19,7 @@ from assay.planner.workspace import start_engine
 from assay.project.project import Project
 
 
-class Published(SessionBinder):
+class PublishedScope(SessionBinder):
     """The Scope of queries that run outside an update."""
 
     def __init__(self, project: Project) -> None:
@@ -65,3 +67,14 @@ class Published(SessionBinder):
         if scan.kind == "source":
             return source_rows(scan, self._reads.of("", "")[scan.name], self.engine)
         return lake_rows(scan, self.lake, self.lake.snapshot.tables, self.project.namespace)
+
+
+@contextmanager
+def answer(project: Project, query: str) -> Iterator[Answer]:
+    """The rows come as they are computed, so a result may be larger than memory."""
+    published = PublishedScope(project)
+    with closing(published.engine) as engine:
+        engine.configure(project.settings.configuration)
+        relation = Relation()
+        relation.sql.query = query
+        yield engine.stream(published.for_execution(relation))

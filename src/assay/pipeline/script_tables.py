@@ -20,21 +20,21 @@ USED = "assay.used"
 """In a view, the `catalog.schema` that completes the names in its SQL."""
 
 Tables = Mapping[str, TableState]
-UNSEEN = "_assay/scripts"
+PRIVATE_FOLDER = "_assay/scripts"
 """Where the tables lie that only serve scripts."""
 
 
-def is_scripts(table: TableState) -> bool:
+def is_script_table(table: TableState) -> bool:
     return table.definition.properties.get(WRITER) == "script"
 
 
-def is_only_a_name(table: TableState) -> bool:
-    return is_scripts(table) and bool(table.definition.properties.keys() & {STANDS_FOR, QUERY})
+def is_alias_or_view(table: TableState) -> bool:
+    return is_script_table(table) and bool(table.definition.properties.keys() & {STANDS_FOR, QUERY})
 
 
 def is_nameless(table: TableState) -> bool:
     """DROP TABLE takes only the name of a table that was given a location."""
-    return is_scripts(table) and table.private and not is_only_a_name(table)
+    return is_script_table(table) and table.private and not is_alias_or_view(table)
 
 
 def stored_name(tables: Tables, name: str) -> str:
@@ -43,7 +43,7 @@ def stored_name(tables: Tables, name: str) -> str:
 
 
 def view_in(table: TableState | None) -> tuple[str, Namespace] | None:
-    properties = table.definition.properties if table and is_scripts(table) else {}
+    properties = table.definition.properties if table and is_script_table(table) else {}
     if QUERY not in properties:
         return None
     return properties[QUERY], Namespace(*properties[USED].split("."))
@@ -54,7 +54,7 @@ def at_path(tables: Tables, project: Project, spelt: str) -> TableState | None:
     if (parts := lakehouse_table(spelt)) and not project.path_map.mapped(spelt):
         return tables.get(stored_name(tables, project.namespace.complete(parts)))
     try:
-        here = normal(project.path_map.locate(spelt))
+        here = normalized(project.path_map.locate(spelt))
     except UnmappedPathError:
         return None
     return next((table for table in tables.values() if folder_of(table, project) == here), None)
@@ -62,8 +62,8 @@ def at_path(tables: Tables, project: Project, spelt: str) -> TableState | None:
 
 def folder_of(table: TableState, project: Project) -> str:
     outside = table.location.startswith("/") or "://" in table.location
-    return normal(table.location if outside else f"{project.storage}/{table.location}")
+    return normalized(table.location if outside else f"{project.storage}/{table.location}")
 
 
-def normal(location: str) -> str:
+def normalized(location: str) -> str:
     return location.rstrip("/") if "://" in location else os.path.realpath(location)

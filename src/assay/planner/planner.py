@@ -12,7 +12,7 @@ from assay.logical import columns
 from assay.logical.names import parse_name
 from assay.pipeline.compiled import CompiledTable
 from assay.pipeline.records import Audit
-from assay.pipeline.script_tables import is_scripts
+from assay.pipeline.script_tables import is_script_table
 from assay.planner import table_groups
 from assay.planner.compiler import Compiler, NotYetError
 from assay.planner.dependencies import Needs
@@ -135,7 +135,7 @@ def plan_update(
     gone = [
         name
         for name, state in compiler.tables.items()
-        if not state.private and not is_scripts(state)
+        if not state.private and not is_script_table(state)
     ]
     return Plan(
         groups=_groups(plans, needs, found.audited()),

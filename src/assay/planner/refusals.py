@@ -24,7 +24,7 @@ def refuse_harm(
     _refuse_erased(table, stored, planning, relanded=table.name in compiler.reads.relanded)
     if stored is None:
         return
-    if script_tables.is_scripts(stored):
+    if script_tables.is_script_table(stored):
         raise UsageError(
             f"`{name}` is a script's table, and a pipeline cannot write to it.",
             hint=f"Name the dataset otherwise, or `assay drop {name}` first.",

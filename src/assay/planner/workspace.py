@@ -11,9 +11,9 @@ from assay.errors import UsageError
 from assay.flows.context import PlanningContext
 from assay.lake.lake import Lake
 from assay.lake.store import Store, path_of_url
-from assay.pipeline.load.loader import loaded
+from assay.pipeline.load.loader import load_pipeline
 from assay.pipeline.records import Pipeline
-from assay.pipeline.script_tables import is_scripts
+from assay.pipeline.script_tables import is_script_table
 from assay.planner.compiler import Compiler
 from assay.project.project import Project
 from assay.project.source_files import source_files
@@ -38,7 +38,9 @@ def open_workspace(project: Project, lake: Lake, now: datetime | None) -> Iterat
     with closing(start_engine(project)) as engine:
         compiler = Compiler(project, engine, lake, clock)
         none = nullcontext(Pipeline({}, ""))
-        code = none if _has_only_scripts(project, lake) else loaded(project, compiler.session)
+        code = (
+            none if _has_only_scripts(project, lake) else load_pipeline(project, compiler.session)
+        )
         with code as compiler.pipeline:
             late = project.settings.late_rows == "quarantine"
             planning = PlanningContext(
@@ -49,7 +51,7 @@ def open_workspace(project: Project, lake: Lake, now: datetime | None) -> Iterat
 
 def _has_only_scripts(project: Project, lake: Lake) -> bool:
     tables = lake.snapshot.tables.values()
-    if not tables or not all(map(is_scripts, tables)):
+    if not tables or not all(map(is_script_table, tables)):
         return False
     try:
         return not source_files(project)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from assay.errors import UsageError
 from assay.project.bundles.pipelines import read_bundle_pipeline
-from assay.project.bundles.reader import Choice
+from assay.project.bundles.reader import BundleChoice
 from assay.project.names import Namespace
 from assay.project.paths import PathMap
 from assay.project.platform import Platform, is_spark_spec, read_spark_spec
@@ -30,7 +30,7 @@ class Overrides:
     paths: Mapping[str, str] = field(default_factory=dict)
     storage: str | None = None
     engine: str | None = None
-    choice: Choice = field(default_factory=Choice)
+    choice: BundleChoice = field(default_factory=BundleChoice)
 
 
 @dataclass(frozen=True)
@@ -109,9 +109,9 @@ def _platform_files(root: Path) -> list[str]:
     return names or [name for name in _PREVIEW_FILES if is_spark_spec(root / name)]
 
 
-def _platform_file(root: Path, choice: Choice) -> Path | None:
+def _platform_file(root: Path, choice: BundleChoice) -> Path | None:
     names = _platform_files(root)
-    if choice != Choice():
+    if choice != BundleChoice():
         names = [name for name in names if name in _BUNDLE_FILES]
         if not names:
             raise UsageError(f"--target, --pipeline and --var need a databricks.yml in {root}.")

@@ -1,5 +1,7 @@
 """The keys of assay.yml."""
 
+import re
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -7,10 +9,24 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ByteSize, ConfigDict, Field, ValidationError
 
 from assay.errors import UsageError, nearest
-from assay.project.advice_settings import AdviceSettings
-from assay.project.alert_settings import WatchSettings
-from assay.project.signal_settings import SignalSettings
 from assay.project.storage import Cloud, Endpoint
+
+_SECONDS = {"millisecond": 0.001, "second": 1, "minute": 60, "hour": 3600, "day": 86_400}
+_SPAN = re.compile(rf"(\d{{1,9}}(?:\.\d+)?) *({'|'.join(_SECONDS)})s?")
+
+
+def parse_span(text: Any) -> timedelta:
+    if not (match := _SPAN.fullmatch(str(text).strip().lower())):
+        raise ValueError("write a span of time such as `30 seconds`, `15 minutes` or `1 day`")
+    return timedelta(seconds=float(match[1]) * _SECONDS[match[2]])
+
+
+def _as_share(value: Any) -> Any:
+    return float(value[:-1]) / 100 if isinstance(value, str) and value.endswith("%") else value
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
 
 
 def _as_text(value: Any) -> Any:
@@ -22,11 +38,59 @@ def _as_text(value: Any) -> Any:
 
 Text = Annotated[str, BeforeValidator(_as_text)]
 Days = Annotated[float, Field(ge=0, le=36_500, strict=True)]
+Span = Annotated[timedelta, BeforeValidator(parse_span)]
+Share = Annotated[float, BeforeValidator(_as_share), Field(ge=0, le=1)]
+Names = Annotated[list[str], BeforeValidator(_as_list)]
+Topic = Literal[
+    "bronze-filters",
+    "bronze-casts",
+    "bronze-aggregates",
+    "bronze-provenance",
+    "silver-aggregates",
+    "silver-unchecked",
+    "gold-reads-bronze",
+    "gold-cleans",
+    "float-money",
+    "inferred-csv",
+    "differing-duplicates",
+]
 
 
-class Settings(WatchSettings, BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", populate_by_name=True)
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
+
+class ChartSettings(_Section):
+    """One table's charts."""
+
+    enabled: bool = True
+    key: Names | None = None
+    time: str | None = None
+    period_minutes: int | None = Field(default=None, ge=1, le=7 * 24 * 60)
+    columns: Names | None = None
+    """The numeric columns whose level is charted."""
+    stop: bool = False
+    """A new signal keeps the table's group from being published."""
+
+
+class SignalSettings(_Section):
+    enabled: bool = True
+    tables: dict[str, ChartSettings] = {}
+
+
+class AdviceSettings(_Section):
+    enabled: bool = True
+    silence: dict[Topic, Names] = {}
+    """For each topic, the tables that get no advice on it. A `*` stands for any letters."""
+
+
+class Settings(_Section):
+    freshness: dict[str, Span] = {}
+    """By table, the longest that it may go without a change of its rows."""
+    max_quarantine_rate: dict[str, Share] = {}
+    """By table, the greatest share of an update's rows that it may reject."""
+    # It is left out of the history, as it often holds the secret address of a webhook.
+    on_problem: str | list[str] | None = Field(default=None, exclude=True)
     name: Text | None = None
     libraries: list[str] | None = None
     storage: str = ".assay"

@@ -33,7 +33,7 @@ def source_files(project: Project) -> list[Path]:
     return list(dict.fromkeys(files))
 
 
-def left_out(project: Project) -> list[str]:
+def skip_warnings(project: Project) -> list[str]:
     """What the project asks for that will not happen here."""
     cells = [cell for file in source_files(project) for cell in cells_of(file) if cell.warning]
     places = [str(cell.place).removeprefix(f"{project.root}/") for cell in cells]

@@ -18,8 +18,8 @@ from assay.planner.planner import Plan
 from assay.planner.provenance import stamp_for
 from assay.planner.request import Selection
 from assay.planner.workspace import Workspace, open_workspace
-from assay.project.alert_settings import parse_span
 from assay.project.project import Project
+from assay.project.settings import parse_span
 from assay.runner import run
 from assay.runner.backoff import Backoff
 from assay.runner.update import Update
@@ -120,7 +120,7 @@ class _Rounds:
         outcome.notes[:0], lake.notes = lake.notes, []
         status.note_outcome(lake, outcome, clock, planned)
         may_tell = outcome.signals or monotonic() >= self._silent_until
-        if may_tell and (failure := status.tell_news(project, lake, clock, outcome.signals)):
+        if may_tell and (failure := status.send_alerts(project, lake, clock, outcome.signals)):
             outcome.notes.append(failure)
             self._silent_until = monotonic() + _TELL_AGAIN_SECONDS
         return outcome
@@ -141,7 +141,7 @@ class _Rounds:
         tried = [one for one in outcome.stopped if one.error not in plan.stopped.values()]
         self._backoff.note(tried, monotonic() - began)
         if not plan.stopped:
-            status.note_sound(workspace)
+            status.note_plannable(workspace)
         self._idle_until = monotonic() + _IDLE_SECONDS
         self._end_full_refresh(outcome)
         planning.engine.give_back_memory()

@@ -33,7 +33,7 @@ def run_update(
     command: str = "run",
 ) -> Outcome:
     started, clock = perf_counter(), now or datetime.now(timezone.utc)
-    lake = status.open_or_tell(project, clock)
+    lake = status.open_lake_or_alert(project, clock)
     try:
         outcome = _run(project, lake, selection, now, listener, command)
     except Exception as error:
@@ -43,7 +43,7 @@ def run_update(
         raise
     outcome.notes[:0] = lake.notes
     outcome.seconds = perf_counter() - started
-    if failure := status.tell_news(project, lake, clock, outcome.signals):
+    if failure := status.send_alerts(project, lake, clock, outcome.signals):
         outcome.notes.append(failure)
     return outcome
 
@@ -111,7 +111,7 @@ def _run(
         outcome = carry_out(Update(workspace, stamp, listener), selection, plan)
         status.note_outcome(lake, outcome, clock, selection, compiler.reads.only)
         if not plan.stopped:
-            status.note_sound(workspace)
+            status.note_plannable(workspace)
         return outcome
 
 

@@ -14,7 +14,7 @@ from assay.flows.table_update import TableUpdate
 from assay.lake.journal.journal import Stamp
 from assay.lake.journal.ledger import combined
 from assay.lake.transaction import Transaction
-from assay.monitoring.charts.update import keep_charts
+from assay.monitoring.charts.update import update_charts
 from assay.monitoring.events import (
     Listener,
     Outcome,
@@ -120,7 +120,7 @@ class Update:
     def _chart(self, transaction: Transaction, contexts: list[ExecutionContext]) -> list[str]:
         planning, settings = self.workspace.planning, self.workspace.project.settings.signals
         tables = [context.compiled for context in contexts if not context.compiled.dataset.sink]
-        return keep_charts(transaction, tables, planning.engine, settings, planning.namespace)
+        return update_charts(transaction, tables, planning.engine, settings, planning.namespace)
 
     def _record(self, updates: list[TableUpdate], result: Staged) -> None:
         compiled = updates[0].context.compiled

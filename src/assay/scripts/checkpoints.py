@@ -4,7 +4,7 @@ from hashlib import sha256
 
 from assay.lake.state import TableState
 from assay.lake.transaction import Transaction
-from assay.pipeline.script_tables import UNSEEN
+from assay.pipeline.script_tables import PRIVATE_FOLDER
 from assay.project.paths import plain_path
 from assay.scripts import ddl, targets
 from assay.scripts.lakehouse import Lakehouse
@@ -37,7 +37,7 @@ def forget(house: Lakehouse, folder: str) -> bool:
     if not any(map(gone, house.tables.values())):
         return False
     house.lock()
-    rooms = [t for t in house.tables.values() if gone(t) and t.location.startswith(UNSEEN)]
+    rooms = [t for t in house.tables.values() if gone(t) and t.location.startswith(PRIVATE_FOLDER)]
     ddl.remove(house, rooms)
 
     def stage(transaction: Transaction) -> None:

@@ -109,7 +109,7 @@ def drop_schema(house: Lakehouse, asked: DropSchema) -> None:
             f"The {asked.what} `{'.'.join(asked.name)}` holds tables.", hint="Add CASCADE."
         )
     for table in (house.tables[name] for name in names):
-        if not script_tables.is_only_a_name(table):
+        if not script_tables.is_alias_or_view(table):
             targets.own(house, table)
     for name in names:
         _drop_name(house, name)
@@ -129,7 +129,7 @@ def _drop_name(house: Lakehouse, name: str) -> None:
     house.lock()
     if (table := house.tables.get(name)) is None:
         return
-    if not script_tables.is_only_a_name(table):
+    if not script_tables.is_alias_or_view(table):
         targets.own(house, table)
     if targets.is_located(table):
         house.publish("DROP TABLE", lambda transaction: transaction.put(table.but(private=True)))

@@ -13,7 +13,13 @@ from assay.lake.state import Definition, TableState
 from assay.logical.names import parse_name
 from assay.pipeline import script_tables
 from assay.pipeline.records import Dataset
-from assay.pipeline.script_tables import UNSEEN, folder_of, is_nameless, is_scripts, normal
+from assay.pipeline.script_tables import (
+    PRIVATE_FOLDER,
+    folder_of,
+    is_nameless,
+    is_script_table,
+    normalized,
+)
 from assay.pipeline.tables.definitions import layer_of
 from assay.project.paths import UnmappedPathError, lakehouse_table
 from assay.scripts.errors import AnalysisError
@@ -54,7 +60,7 @@ def require(house: Lakehouse, target: Target) -> TableState:
 
 def own(house: Lakehouse, table: TableState) -> TableState:
     name = house.project.namespace.shorten(table.name)
-    if not is_scripts(table):
+    if not is_script_table(table):
         raise UnsupportedError(
             f"`{name}` is the pipeline's table, and a script cannot write to it.",
             hint="Write to another table, and let the pipeline read that.",
@@ -97,7 +103,9 @@ def require_free(house: Lakehouse, name: str) -> None:
 
 
 def was_dropped(house: Lakehouse, folder: str) -> bool:
-    return any(table.location == normal(folder) for table in house.lake.snapshot.dropped.values())
+    return any(
+        table.location == normalized(folder) for table in house.lake.snapshot.dropped.values()
+    )
 
 
 def unseen(name: str, definition: Definition) -> TableState:
@@ -106,7 +114,7 @@ def unseen(name: str, definition: Definition) -> TableState:
     return TableState(
         name=name,
         id=made,
-        location=f"{UNSEEN}/{made}",
+        location=f"{PRIVATE_FOLDER}/{made}",
         kind="view",
         landing=True,
         private=True,
@@ -129,7 +137,7 @@ def writable(house: Lakehouse, path: str) -> str:
         error = UnmappedPathError(path)
         error.message = f"The path {path} is not mapped, so nothing is written there."
         raise error
-    folder, storage = normal(mapped), normal(str(house.project.storage))
+    folder, storage = normalized(mapped), normalized(str(house.project.storage))
     if is_within(folder, storage) or is_within(storage, folder):
         raise UnsupportedError(f"{path} is mapped to {folder}, which overlaps the lake's storage.")
     return folder

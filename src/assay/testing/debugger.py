@@ -10,7 +10,7 @@ _waiting: list[Callable[[], object]] = []
 
 
 @contextmanager
-def making_way(clear_screen: Callable[[], object]) -> Iterator[None]:
+def on_breakpoint(clear_screen: Callable[[], object]) -> Iterator[None]:
     """Call this before any debugger starts, as a spinner would draw over its prompt."""
     _listen()
     _waiting.append(clear_screen)

@@ -18,7 +18,7 @@ from assay.logical import build
 from assay.logical.names import parse_name
 from assay.monitoring.events import Listener, Outcome, Stopped, quiet
 from assay.pipeline.compiled import CompiledTable
-from assay.pipeline.load.loader import loaded
+from assay.pipeline.load.loader import load_pipeline
 from assay.pipeline.source_reads import OpenRead, OpenReads
 from assay.planner import table_groups
 from assay.planner.compiler import NotYetError
@@ -110,7 +110,7 @@ def dry_run_of(project: Project, folder: Path, now: datetime | None) -> Iterator
         lake = ScratchLake(folder, store)
         compiler = WatchingCompiler(project, engine, lake, clock)
         compiler.views = set()
-        with loaded(project, compiler.session) as compiler.pipeline:
+        with load_pipeline(project, compiler.session) as compiler.pipeline:
             planning = PlanningContext(
                 lake, engine, project.namespace, clock, quarantines_late=late
             )

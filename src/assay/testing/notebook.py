@@ -13,7 +13,7 @@ from assay.lake.quarantine import quarantine_schema
 from assay.logical import build
 from assay.logical.scans import Scan
 from assay.logical.tree import Relation
-from assay.monitoring.sql_queries import Published
+from assay.monitoring.sql_queries import PublishedScope
 from assay.pipeline.resolve.binder import lake_rows
 from assay.planner.request import Selection
 from assay.project.project import Project, open_project
@@ -34,7 +34,7 @@ def session(project: str | PathLike[str] | None = None) -> "NotebookSession":
     return spark
 
 
-class _Previews(Published):
+class _Previews(PublishedScope):
     def __init__(self, project: Project) -> None:
         super().__init__(project)
         self._previews: dict[str, Callable[[], Relation]] = {}

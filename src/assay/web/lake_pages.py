@@ -9,9 +9,9 @@ from flask import Blueprint, abort, request
 from assay.logical import columns
 from assay.monitoring import activity
 from assay.monitoring.charts.chart_store import TOTALS
-from assay.monitoring.charts.signals import standing_signals
-from assay.monitoring.history.flow_graph import flows
-from assay.monitoring.history.updates import updates_back
+from assay.monitoring.charts.signals import active_signals
+from assay.monitoring.history.flow_graph import flow_edges
+from assay.monitoring.history.updates import newest_updates
 from assay.monitoring.rows import row_pages
 from assay.web.layout import picture_of
 from assay.web.site import site
@@ -24,13 +24,13 @@ _UPDATES_A_PAGE = 20
 @pages.get("/")
 def pipeline() -> str:
     lake = site().lake
-    tables, update = lake.snapshot.tables, next(updates_back(lake), None)
+    tables, update = lake.snapshot.tables, next(newest_updates(lake), None)
     written = update.entries[0].written_at if update else None
     return site().page(
         "pipeline.html",
         update=update,
-        picture=picture_of(tables, flows(tables, update.accounts if update else {})),
-        signals=Counter(table for table, _ in standing_signals(site().project, lake)),
+        picture=picture_of(tables, flow_edges(tables, update.accounts if update else {})),
+        signals=Counter(table for table, _ in active_signals(site().project, lake)),
         failures=[f for f in activity.failures(lake.store) if not written or f.time > written],
     )
 
@@ -40,7 +40,7 @@ def signals() -> str:
     lake = site().lake
     return site().page(
         "signals.html",
-        signals=standing_signals(site().project, lake),
+        signals=active_signals(site().project, lake),
         names={site().project.namespace.shorten(name): name for name in lake.snapshot.tables},
         charted=[table for table in lake.snapshot.tables.values() if table.files_of(TOTALS)],
     )
@@ -60,14 +60,14 @@ def updates() -> str:
     lake, start = site().lake, request.args.get("start", type=int)
     return site().page(
         "updates.html",
-        updates=list(islice(updates_back(lake, start), _UPDATES_A_PAGE)),
+        updates=list(islice(newest_updates(lake, start), _UPDATES_A_PAGE)),
         failures=activity.failures(lake.store)[::-1][:_UPDATES_A_PAGE] if start is None else [],
     )
 
 
 @pages.get("/updates/<int:number>")
 def update(number: int) -> str:
-    found = next(updates_back(site().lake, number), None)
+    found = next(newest_updates(site().lake, number), None)
     if found is None or found.stamp.update != number:
         abort(404, f"There is no update {number}.")
     return site().page("update.html", update=found)

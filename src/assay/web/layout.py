@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from grandalf.graphs import Edge, Graph, Vertex
 from grandalf.layouts import SugiyamaLayout
 
-from assay.monitoring.history.flow_graph import Flow
+from assay.monitoring.history.flow_graph import FlowEdge
 
 WIDTH, HEIGHT = 216, 68
 _ACROSS, _DOWN, _MARGIN = 76, 20, 6
@@ -18,7 +18,7 @@ Point = tuple[float, float]
 
 @dataclass
 class Route:
-    flow: Flow
+    flow: FlowEdge
     points: list[Point] = field(default_factory=list)
 
     def setpath(self, points: Iterable[Point]) -> None:
@@ -50,7 +50,7 @@ class Picture:
     height: float = _MARGIN
 
 
-def picture_of(names: Iterable[str], flows: Sequence[Flow]) -> Picture:
+def picture_of(names: Iterable[str], flows: Sequence[FlowEdge]) -> Picture:
     vertices = {name: Vertex(name) for name in names}
     for vertex in vertices.values():
         vertex.view = SimpleNamespace(w=HEIGHT, h=WIDTH)  # the layout runs from the top down

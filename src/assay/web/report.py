@@ -8,9 +8,9 @@ from assay.errors import AssayError, UsageError
 from assay.lake import time_travel
 from assay.lake.state import TableState
 from assay.logical import columns
-from assay.monitoring.audit_results import audit_results
-from assay.monitoring.history.flow_graph import flows
-from assay.monitoring.history.updates import updates_back
+from assay.monitoring.history.flow_graph import flow_edges
+from assay.monitoring.history.updates import newest_updates
+from assay.monitoring.published_code import audit_results
 from assay.monitoring.rows import row_pages
 from assay.planner.table_lookup import existing_lake
 from assay.project.project import Project
@@ -22,7 +22,7 @@ _SHOWN_ROWS = 10
 
 def report_of(project: Project, number: int | None, *, raw: bool) -> str:
     lake = existing_lake(project)
-    update = next(updates_back(lake, number), None)
+    update = next(newest_updates(lake, number), None)
     if update is None or number not in (None, update.stamp.update):
         raise UsageError(f"There is no update {number}. The latest is {lake.snapshot.update}.")
     last, store = update.entries[-1].number, lake.store
@@ -53,12 +53,12 @@ def report_of(project: Project, number: int | None, *, raw: bool) -> str:
         style=files("assay.web").joinpath("static/style.css").read_text(encoding="utf-8"),
         update=update,
         tables=tables,
-        picture=picture_of(tables, flows(tables, update.accounts)),
+        picture=picture_of(tables, flow_edges(tables, update.accounts)),
         audits=audits,
         gold=rows,
         reasons=reasons,
         rejected=rejected,
-        verdict=row_pages.VERDICT,
+        verdict=row_pages.REJECT_COLUMNS,
     )
 
 

@@ -12,7 +12,7 @@ from assay.engine.python_values import records_of
 from assay.errors import AssayError
 from assay.monitoring.charts.chart_store import ChartStore
 from assay.monitoring.charts.plot_data import charts_of
-from assay.monitoring.history.updates import updates_back
+from assay.monitoring.history.updates import newest_updates
 from assay.monitoring.published_code import code_of, column_lineage, published_workspace
 from assay.monitoring.rows import row_pages
 from assay.monitoring.rows.profile import profiles
@@ -85,14 +85,14 @@ def quarantine() -> str:
         reasons=reasons,
         reason=reason,
         rows=shown,
-        verdict=row_pages.VERDICT,
+        verdict=row_pages.REJECT_COLUMNS,
     )
 
 
 @pages.get("/quarantine.csv")
 def export() -> Response:
     table, lake, reason = site().table(), site().lake, request.args.get("reason")
-    header = [*row_pages.VERDICT, *table.visible_schema().names]
+    header = [*row_pages.REJECT_COLUMNS, *table.visible_schema().names]
     found = row_pages.quarantined_rows(lake.store, table, lake.snapshot.tables.values(), reason)
 
     def pieces() -> Iterator[str]:
@@ -112,7 +112,7 @@ def export() -> Response:
 @pages.get("/versions")
 def versions() -> str:
     table, start = site().table(), request.args.get("start", type=int)
-    searched = list(islice(updates_back(site().lake, start), _UPDATES_SEARCHED))
+    searched = list(islice(newest_updates(site().lake, start), _UPDATES_SEARCHED))
     own = [update for update in searched if update.version_of(table.name) is not None]
     older = searched[-1].stamp.update - 1 if searched else 0
     return site().page("versions.html", table=table, updates=own, older=older)

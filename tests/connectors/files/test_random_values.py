@@ -13,7 +13,7 @@ import pytest
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import from_arrow_type
 
-from assay.pipeline.tables.table_schema import continuing
+from assay.pipeline.tables.table_schema import evolved
 from connectors.files import random_values as made
 from connectors.files.landing import Landing
 
@@ -194,9 +194,7 @@ def test_a_value_is_stored_exactly_or_set_apart(tmp_path, format_, way, seed):
         before = landing.schema
         landing.update()
         if before:  # a table can follow the read
-            assert (
-                continuing(before, landing.schema).simpleString() == landing.schema.simpleString()
-            )
+            assert evolved(before, landing.schema).simpleString() == landing.schema.simpleString()
             assert way == "widening" or before == landing.schema
         for name, columns in files.items():
             check_file(landing, name, columns, shapes, format_, seen)

@@ -83,8 +83,8 @@ def _show(preview: "Preview") -> None:
         say("The rows are left only in old versions and in the tables' other parts.")
     if preview.rebuilt:
         say(f"Computed again without them: {', '.join(preview.rebuilt)}.")
-    if preview.given_up:
-        say(f"Old versions that they may have fed are given up: {', '.join(preview.given_up)}.")
+    if preview.unrestorable:
+        say(f"Old versions that they may have fed are given up: {', '.join(preview.unrestorable)}.")
     for name, records in preview.files.items():
         noun = "record" if len(records) == 1 else "records"
         say(f"Assay cannot clean the source {name}: {noun} {some(records)}.", "yellow")

@@ -44,13 +44,13 @@ def plan(
 ) -> None:
     """Say what `run` would do, and why. Changes nothing."""
     from assay.planner.request import Selection
-    from assay.project.source_files import left_out
+    from assay.project.source_files import skip_warnings
 
     if new_input and not diff:
         raise UsageError("--new-input goes with --diff.")
     called, clock = invocation(context), options.parse_time(now)
     project = called.project(conf, path, storage, engine)
-    for note in left_out(project):
+    for note in skip_warnings(project):
         say(note, "yellow")
     selection = Selection(
         options.names(refresh), options.names(full_refresh), full_refresh_all, allow_loss

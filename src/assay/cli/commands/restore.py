@@ -21,18 +21,18 @@ def restore(
     storage: Storage = None,
 ) -> None:
     """Put every derived table back as it was. Landing tables stay as they are."""
-    from assay.operations.restore import commands
+    from assay.operations.restore import restore, update_of_version
 
     called = invocation(context)
     project = called.project(storage=storage)
     if table is not None and version is not None and update is None:
-        update = commands.update_of_version(project, table, version)
+        update = update_of_version(project, table, version)
     elif update is None or table is not None or version is not None:
         raise UsageError(
             "Say where to go back to: `restore --update N`, or `restore TABLE --version N`.",
             hint="`assay history` lists the updates, and `assay history TABLE` the versions.",
         )
-    done = commands.restore(project, update, parse_time(now))
+    done = restore(project, update, parse_time(now))
     shorten = project.namespace.shorten
     for name in done.left:
         say(f"{shorten(name)} stays: it holds landed rows, and its columns have changed.", "yellow")

@@ -44,7 +44,7 @@ def run(
     from assay.lake.store import Store
     from assay.monitoring import activity
     from assay.planner.request import Selection
-    from assay.project.source_files import left_out
+    from assay.project.source_files import skip_warnings
     from assay.runner.run import run_update
 
     # Else Python goes through all that was imported as it ends, which takes half a second.
@@ -55,7 +55,7 @@ def run(
         raise UsageError("The outcome of a run is printed as a table or as JSON.")
     called, as_json = invocation(context), style is Format.JSON
     project = called.project(conf, path, storage, engine)
-    for note in left_out(project):
+    for note in skip_warnings(project):
         say(note, "yellow")
     chosen = tuple(options.names(refresh)), tuple(options.names(full_refresh))
     selection = Selection(*chosen, full_refresh_all, allow_loss)
@@ -63,7 +63,7 @@ def run(
         keep_running(project, selection, options.parse_time(now), as_json=as_json)
         return
     store = Store(project.storage)
-    with progress() as shown, activity.watched(store, shown) as listener:
+    with progress() as shown, activity.track_progress(store, shown) as listener:
         outcome = run_update(project, selection, options.parse_time(now), listener)
     activity.note_failures(store, outcome)
     conclude(outcome, called, storage, as_json=as_json)

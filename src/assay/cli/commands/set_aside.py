@@ -38,7 +38,7 @@ def set_aside(
     engine: EngineUrl = None,
 ) -> None:
     """Quarantine landed rows, and take what they fed out of every table. Alone, list what is."""
-    from assay.monitoring.set_aside import set_aside_rows
+    from assay.monitoring.history.listings import set_aside_rows
     from assay.repair.requests import SetAsideRequest, UndoSetAside
 
     project = invocation(context).project(conf, path, storage, engine)

@@ -19,7 +19,7 @@ def sql(
     """Query the published tables, quarantine(t), ledger() and rule_results()."""
     from assay.engine.python_values import values_of
     from assay.lake.store import Store
-    from assay.monitoring.queries import answer
+    from assay.monitoring.sql_queries import answer
 
     project = invocation(context).project(paths=path, storage=storage)
     show_warnings(project)

@@ -22,18 +22,18 @@ def status(
     """List what needs attention. It exits with 1 if anything does."""
     from assay.lake.lake import Lake
     from assay.monitoring.alerts.problems import Problem
-    from assay.monitoring.alerts.status import standing_problems, tell_news
-    from assay.monitoring.charts.signals import standing_signals
+    from assay.monitoring.alerts.status import open_problems, send_alerts
+    from assay.monitoring.charts.signals import active_signals
 
     project = invocation(context).project(storage=storage)
     lake, clock = Lake(project.storage), parse_time(now) or datetime.now(timezone.utc)
-    problems = standing_problems(project, lake, clock)
+    problems = open_problems(project, lake, clock)
     signals = [
         Problem(kind="signal", subject=table, detail=one.sentence(), since=one.since)
-        for table, one in standing_signals(project, lake)
+        for table, one in active_signals(project, lake)
     ]
     fine = "No problem." if lake.snapshot.number else "No problem, and no update yet."
     print_records([problem.model_dump() for problem in (*problems, *signals)], style, fine)
-    if notify and (failure := tell_news(project, lake, clock)):
+    if notify and (failure := send_alerts(project, lake, clock)):
         say(failure, "yellow")
     raise typer.Exit(1 if problems else 0)

@@ -39,7 +39,7 @@ def keep_running(
         last = one.outcome
 
     say("Running until SIGTERM or Ctrl-C.", "dim")
-    with _until_signalled() as stopping, activity.watched(store, quiet) as listener:
+    with _until_signalled() as stopping, activity.track_progress(store, quiet) as listener:
         run_continuously(project, selection, start, show, stopping, listener)
     say("Stopped. The next run goes on from here.", "bold")
 

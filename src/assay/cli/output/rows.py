@@ -19,7 +19,7 @@ from rich.text import Text
 from assay.cli.options import Format
 from assay.cli.output.terminal import console, say
 from assay.logical.far_times import FarDate, FarTime
-from assay.monitoring.rows.value_text import as_text, inert, spreadsheet_cell
+from assay.monitoring.rows.value_text import as_text, escape_controls, spreadsheet_cell
 from assay.project.redacted_output import verbatim
 from assay.project.secrets import redact_name, redact_record
 
@@ -60,7 +60,9 @@ def _table(names: Sequence[str], rows: Rows) -> None:
 
 
 def _shown(value: Any) -> Text:
-    return Text("NULL", "dim") if value is None else Text(inert(as_text(value, utc=False)))
+    return (
+        Text("NULL", "dim") if value is None else Text(escape_controls(as_text(value, utc=False)))
+    )
 
 
 def _json(names: Sequence[str], rows: Rows) -> None:

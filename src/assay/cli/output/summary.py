@@ -42,7 +42,7 @@ def progress() -> Iterator[Listener]:
             say(f"{event.table}: {_rows(event.counts.written)} staged", "dim")
 
     try:
-        with debugger.making_way(status.stop):
+        with debugger.on_breakpoint(status.stop):
             yield show
     finally:
         status.stop()

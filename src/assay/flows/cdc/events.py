@@ -72,7 +72,7 @@ def plan_cdc(table: CompiledTable, stored: TableState | None) -> CdcPlan | None:
     sequence = table_schema.storable(table_schema.from_queries(sequences))
     if stored and stored.part(columns.EVENTS).columns:
         before = StructType([stored.visible_schema(columns.EVENTS)[SEQUENCE]])
-        sequence = table_schema.continuing(before, sequence)
+        sequence = table_schema.evolved(before, sequence)
     if not _is_sortable(sequence[0].dataType):
         raise CodeError(f"Changes cannot be sequenced by a {sequence[0].dataType.simpleString()}.")
     return _planned(first, table.schema, sequence, table.generated)

@@ -14,7 +14,7 @@ from assay.monitoring.advice.silver import on_silver
 from assay.monitoring.advice.steps import Finding
 from assay.monitoring.advice.types import on_inference, on_money
 from assay.pipeline.compiled import CompiledTable
-from assay.project.advice_settings import AdviceSettings, Topic
+from assay.project.settings import AdviceSettings, Topic
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from assay.errors import Place
 from assay.logical import driving_path, functions, tree
 from assay.logical.tree import Relation
 from assay.pipeline.compiled import CompiledTable
-from assay.project.advice_settings import Topic
+from assay.project.settings import Topic
 
 
 @dataclass(frozen=True)

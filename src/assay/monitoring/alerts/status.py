@@ -31,7 +31,7 @@ class _Status(Record):
     """A hash of the last code and settings that could be planned."""
 
 
-def open_or_tell(project: Project, now: datetime) -> Lake:
+def open_lake_or_alert(project: Project, now: datetime) -> Lake:
     """Nothing is written to a lake whose journal is damaged, so `on_problem` is told each time."""
     try:
         return Lake(project.storage)
@@ -42,7 +42,7 @@ def open_or_tell(project: Project, now: datetime) -> Lake:
         raise
 
 
-def standing_problems(project: Project, lake: Lake, now: datetime) -> list[Problem]:
+def open_problems(project: Project, lake: Lake, now: datetime) -> list[Problem]:
     return [*_read(lake).problems, *missed_limits(project, lake, now)]
 
 
@@ -56,7 +56,7 @@ def may_stop(workspace: Workspace) -> set[str]:
     return {name for name in names if shorten(name) in stopped}
 
 
-def note_sound(workspace: Workspace) -> None:
+def note_plannable(workspace: Workspace) -> None:
     with suppress(OSError):
         status = _read(lake := workspace.planning.lake)
         _write(lake, status, status.but(sound=_code_of(workspace)))
@@ -95,15 +95,15 @@ def note_failure(project: Project, lake: Lake, error: Exception, now: datetime) 
     """For an error that ends the command."""
     ours = error if isinstance(error, AssayError) else AssayError("")
     note_outcome(lake, Outcome(stopped=[Stopped((), ours)]), now, None)
-    ours.hint = f"{ours.hint}\n{tell_news(project, lake, now)}".strip()
+    ours.hint = f"{ours.hint}\n{send_alerts(project, lake, now)}".strip()
 
 
-def tell_news(project: Project, lake: Lake, now: datetime, signals: Sequence[str] = ()) -> str:
+def send_alerts(project: Project, lake: Lake, now: datetime, signals: Sequence[str] = ()) -> str:
     """Run `on_problem` if a problem has begun. Gives why that failed, if it did."""
     if not project.settings.on_problem:
         return ""
     try:
-        status, standing = _read(lake), standing_problems(project, lake, now)
+        status, standing = _read(lake), open_problems(project, lake, now)
     except OSError:
         down = [Problem(kind="failed", subject="", detail="The lake cannot be read.", since=now)]
         return tell(project, down, down) or "`on_problem` was told that the lake cannot be read."

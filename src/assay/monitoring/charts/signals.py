@@ -8,7 +8,7 @@ from assay.monitoring.charts.records import Signal
 from assay.project.project import Project
 
 
-def standing_signals(project: Project, lake: Lake | None = None) -> list[tuple[str, Signal]]:
+def active_signals(project: Project, lake: Lake | None = None) -> list[tuple[str, Signal]]:
     """Each with its table's short name, the newest first. It needs no engine."""
     lake = lake or Lake(project.storage)
     found = [
@@ -34,5 +34,5 @@ def signal_rows(project: Project) -> list[dict[str, Any]]:
             "sigmas": signal.sigmas,
             "keys": signal.keys or None,
         }
-        for table, signal in standing_signals(project)
+        for table, signal in active_signals(project)
     ]

@@ -17,7 +17,7 @@ from assay.logical.plan_ids import without_ids
 from assay.logical.tree import Relation
 from assay.monitoring.charts.records import DAY, Subject
 from assay.pipeline.compiled import CompiledTable, ResolvedExpectation
-from assay.project.signal_settings import ChartSettings
+from assay.project.settings import ChartSettings
 
 _TIMES = T.TimestampType | T.TimestampNTZType | T.DateType
 _NOT_AN_EVENT = re.compile(r"^_|ingest|load|process|insert|etl|birth|dob|expir", re.IGNORECASE)

@@ -18,7 +18,7 @@ from assay.monitoring.charts.records import Signal, Subject, Summary
 from assay.monitoring.charts.subjects import charted_expectations, period_width, subject_of
 from assay.pipeline.compiled import CompiledTable, FlowKind
 from assay.project.names import Namespace
-from assay.project.signal_settings import ChartSettings, SignalSettings
+from assay.project.settings import ChartSettings, SignalSettings
 
 FEWEST_ROWS = 200
 MOST_KEYS = 100_000
@@ -30,7 +30,7 @@ class SignalError(UpdateError):
     """A table whose settings say `stop` has a new signal."""
 
 
-def keep_charts(
+def update_charts(
     transaction: Transaction,
     tables: Iterable[CompiledTable],
     engine: Engine,

@@ -9,7 +9,7 @@ from assay.logical import columns
 
 
 @dataclass(frozen=True)
-class Flow:
+class FlowEdge:
     source: str
     target: str
     rows: int
@@ -17,7 +17,9 @@ class Flow:
     """The target reads the source's quarantine."""
 
 
-def flows(tables: Mapping[str, TableState], row_counts: Mapping[str, RowCounts]) -> list[Flow]:
+def flow_edges(
+    tables: Mapping[str, TableState], row_counts: Mapping[str, RowCounts]
+) -> list[FlowEdge]:
     found = []
     for table in tables.values():
         keys = sorted({key for flow in table.flows.values() for key in flow.positions})
@@ -26,5 +28,5 @@ def flows(tables: Mapping[str, TableState], row_counts: Mapping[str, RowCounts])
                 rejected, counts = kind == columns.QUARANTINE, row_counts.get(name)
                 counts = counts if table.name in row_counts else None
                 rows = (counts.quarantined if rejected else counts.written) if counts else 0
-                found.append(Flow(name, table.name, rows, rejected))
+                found.append(FlowEdge(name, table.name, rows, rejected))
     return found

@@ -85,3 +85,17 @@ def _counts(entries: list[Entry], table: str | None = None) -> Row:
             for name in ("read", "written", "quarantined", "removed")
         },
     }
+
+
+def set_aside_rows(project: Project) -> list[dict[str, Any]]:
+    return [
+        {
+            "id": entry.id,
+            "table": project.namespace.shorten(table.name),
+            "file": entry.file,
+            "where": entry.where,
+            "reason": entry.reason,
+        }
+        for table in Lake(project.storage).snapshot.tables.values()
+        for entry in table.set_aside
+    ]

@@ -10,7 +10,7 @@ from assay.lake.lake import Lake
 
 
 @dataclass(frozen=True)
-class Update:
+class PastUpdate:
     entries: list[Entry]
     """Oldest first."""
 
@@ -28,12 +28,12 @@ class Update:
         return max((c.table.version for c in changes if c.table.name == name), default=None)
 
 
-def updates_back(lake: Lake, start: int | None = None) -> Iterator[Update]:
+def newest_updates(lake: Lake, start: int | None = None) -> Iterator[PastUpdate]:
     """From update `start`, or else the latest, to the first."""
     numbers = range(_last_entry(lake, start), 0, -1)
     entries = (entry for number in numbers if (entry := lake.journal.entry(number)))
     for _, own in groupby(entries, lambda entry: entry.stamp.update):
-        yield Update(list(own)[::-1])
+        yield PastUpdate(list(own)[::-1])
 
 
 def _last_entry(lake: Lake, update: int | None) -> int:

@@ -20,7 +20,7 @@ from assay.monitoring.rows.stored_rows import batches
 from assay.monitoring.rows.value_text import as_text
 
 _BATCH = 4_096
-VERDICT = ("_reject_reason", "_source", "_record", "_raw")
+REJECT_COLUMNS = ("_reject_reason", "_source", "_record", "_raw")
 
 
 @dataclass(frozen=True)

@@ -53,8 +53,8 @@ def spreadsheet_cell(value: Any) -> str:
 
 def for_terminal(text: str) -> str:
     """With no secret in it, and nothing that a terminal would take for a command."""
-    return inert(redact(text))
+    return escape_controls(redact(text))
 
 
-def inert(text: str) -> str:
+def escape_controls(text: str) -> str:
     return text.translate(_ESCAPES)

@@ -19,11 +19,11 @@ from assay.monitoring.published_code import compiled_table
 from assay.monitoring.trace.bounds import within
 from assay.pipeline.compiled import CompiledFlow, FlowKind
 from assay.pipeline.resolve.binder import lake_rows
-from assay.pipeline.script_tables import is_scripts
+from assay.pipeline.script_tables import is_script_table
 from assay.planner.workspace import Workspace
 
 REJECTED_BY = columns.PREFIX + "rejected_by"
-VERDICT = (*columns.ORIGIN, columns.REASON, REJECTED_BY)
+REJECT_COLUMNS = (*columns.ORIGIN, columns.REASON, REJECTED_BY)
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ def own_rejected_rows(workspace: Workspace, table: TableState, bounds: Bounds) -
     rows = read_files(workspace.planning.lake.store, files, schema)
     rows = build.where(rows, build.all_of([within(bounds, schema), _is_readable()]))
     by = alias(literal(table.name), REJECTED_BY)
-    return build.select(rows, [*table.visible_schema().names, *VERDICT[:-1], by])
+    return build.select(rows, [*table.visible_schema().names, *REJECT_COLUMNS[:-1], by])
 
 
 def _is_readable() -> Expression:
@@ -110,7 +110,11 @@ def _is_readable() -> Expression:
 def _inputs_reject(table: TableState, workspace: Workspace) -> bool:
     """A script's tables may read each other in a circle, and are not followed."""
     tables = workspace.planning.lake.snapshot.tables
-    read = [] if is_scripts(table) else [tables[name] for name in table.followed() & tables.keys()]
+    read = (
+        []
+        if is_script_table(table)
+        else [tables[name] for name in table.followed() & tables.keys()]
+    )
     return any(
         any(f.filled(columns.RAW) < f.rows for f in one.files_of(columns.QUARANTINE))
         or _inputs_reject(one, workspace)
@@ -144,10 +148,12 @@ def _pushed(inputs: Inputs, schema: StructType) -> list[Relation]:
             return inputs.read(replace(scan, columns=visible_schema(scan.schema).json()), {})
 
         others = [f"{name}_verdict" for name in columns.ORIGIN]
-        verdicts = build.renamed(build.select(lacking, VERDICT), [*others, *VERDICT[2:]])
+        verdicts = build.renamed(
+            build.select(lacking, REJECT_COLUMNS), [*others, *REJECT_COLUMNS[2:]]
+        )
         same = (
             call("==", column(a), column(b)) for a, b in zip(columns.ORIGIN, others, strict=True)
         )
         joined = build.join(inputs.running(plan, rows_of), verdicts, "inner", build.all_of(same))
-        made.append(build.select(joined, [*values, *VERDICT]))
+        made.append(build.select(joined, [*values, *REJECT_COLUMNS]))
     return made

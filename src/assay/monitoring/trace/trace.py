@@ -30,7 +30,7 @@ from assay.monitoring.published_code import compiled_table, published_workspace
 from assay.monitoring.trace.inputs import REJECTED_BY, Inputs, own_rejected_rows
 from assay.monitoring.trace.step import Behind, TraceStep
 from assay.monitoring.trace.tagger import tag_of
-from assay.pipeline.script_tables import is_scripts
+from assay.pipeline.script_tables import is_script_table
 from assay.planner.table_groups import in_order
 from assay.planner.workspace import Workspace
 from assay.project.project import Project
@@ -116,7 +116,7 @@ class Trace:
         self.chosen, tables = chosen.count, self.lake.snapshot.tables
         self._pending[start].append(chosen)
         needs = {
-            name: frozenset(() if is_scripts(t) else t.followed() & tables.keys())
+            name: frozenset(() if is_script_table(t) else t.followed() & tables.keys())
             for name, t in tables.items()
         }
         for name in reversed(in_order(needs)):
@@ -130,7 +130,7 @@ class Trace:
                     self._note(name, f"it could not be followed: {error.message}")
 
     def _leave(self, table: TableState, rows: Materialized) -> None:
-        if is_scripts(table):
+        if is_script_table(table):
             self._by_origin(table, rows)
             return
         for name, state in table.flows.items():

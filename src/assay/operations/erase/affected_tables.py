@@ -10,7 +10,7 @@ from assay.lake.state import TableState
 from assay.logical import columns
 from assay.operations.erase.matches import Matches
 from assay.pipeline.compiled import CompiledFlow, CompiledTable, FlowKind
-from assay.pipeline.script_tables import is_scripts
+from assay.pipeline.script_tables import is_script_table
 from assay.planner.workspace import Workspace
 
 
@@ -42,11 +42,15 @@ def reach_of(workspace: Workspace, matches: Matches) -> Reach:
             plain = _plan_replays(
                 reach, compiled[name], stored[name], fed_by, name in matches.owners
             )
-        elif is_scripts(stored[name]) and name in matches.owners and not matches.listed.num_rows:
+        elif (
+            is_script_table(stored[name]) and name in matches.owners and not matches.listed.num_rows
+        ):
             plain = False  # a script has deleted them, and only its old versions hold them
         elif not (plain := _is_plain(stored[name])):
             cause = (
-                "A script wrote it" if is_scripts(stored[name]) else "It is no longer in the code"
+                "A script wrote it"
+                if is_script_table(stored[name])
+                else "It is no longer in the code"
             )
             raise UsageError(
                 f"`{name}` may hold values of these rows. {cause}, "

@@ -22,7 +22,7 @@ from assay.logical.clock import set_clock
 from assay.logical.scans import Scan, bind
 from assay.logical.tree import Relation
 from assay.pipeline.resolve.binder import lake_rows
-from assay.pipeline.script_tables import is_scripts
+from assay.pipeline.script_tables import is_script_table
 from assay.planner.workspace import Workspace
 from assay.sql.lower import lower_expression
 
@@ -94,7 +94,7 @@ def find(workspace: Workspace, table: TableState, where: str) -> Matches:
 
 def _without_origins(table: TableState, name: str) -> UsageError:
     again = "Then run this command again, which cleans the old versions."
-    if is_scripts(table):
+    if is_script_table(table):
         return UsageError(
             f"A script wrote these rows of `{name}`, and no landed record stands behind them.",
             hint=f"Take them out with DELETE FROM in a script. {again}",

@@ -31,7 +31,7 @@ class Preview:
     rebuilt: list[str]
     restarted: list[str]
     """The streaming tables among them, by their full names."""
-    given_up: list[str]
+    unrestorable: list[str]
     """Tables that lose their old versions."""
     warnings: list[str] = field(default_factory=list)
 
@@ -61,7 +61,7 @@ def preview_of(
         files={name: sorted(numbers) for name, numbers in records.items()},
         rebuilt=sorted(map(shorten, mixed & lake.snapshot.tables.keys() - found.owners)),
         restarted=reach.restarted,
-        given_up=sorted(map(shorten, mixed)),
+        unrestorable=sorted(map(shorten, mixed)),
         warnings=list(_warnings(workspace, found, reach)),
     )
 

@@ -8,7 +8,7 @@ from assay.lake.journal.files import FOLDER
 from assay.lake.journal.journal import Entry, Journal, Snapshot
 from assay.lake.state import TableState
 from assay.lake.store import Store
-from assay.pipeline.script_tables import UNSEEN
+from assay.pipeline.script_tables import PRIVATE_FOLDER
 
 
 @dataclass
@@ -64,7 +64,7 @@ def _disagreements(
 ) -> Iterator[str]:
     if table is None or replayed is None or _essence(table) != _essence(replayed):
         yield f"The checkpoint disagrees with the journal. Delete {FOLDER}/checkpoint.json."
-    elif table.location.startswith(UNSEEN):
+    elif table.location.startswith(PRIVATE_FOLDER):
         return  # rows wait here for foreachBatch, and leave with no line in the ledger
     elif counted != table.rows():
         yield f"The ledger adds up to {counted:,} rows, and its files to {table.rows():,}."

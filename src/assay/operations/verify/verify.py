@@ -24,7 +24,7 @@ from assay.operations.verify.rows import Comparison, Differences, Leeway
 from assay.operations.verify.staleness import doubts, is_stream, obstacles
 from assay.operations.verify.ties import Ties
 from assay.pipeline.compiled import CompiledTable
-from assay.pipeline.script_tables import is_scripts
+from assay.pipeline.script_tables import is_script_table
 from assay.planner import table_groups
 from assay.planner.table_lookup import stored_name
 from assay.planner.workspace import Workspace, open_workspace
@@ -102,7 +102,7 @@ def _published(project: Project, lake: ScratchLake) -> Iterator[Workspace]:
 def _in_order(lake: ScratchLake) -> list[str]:
     tables = lake.snapshot.tables
     needs = {
-        name: frozenset(() if is_scripts(table) else table.followed() & tables.keys() - {name})
+        name: frozenset(() if is_script_table(table) else table.followed() & tables.keys() - {name})
         for name, table in tables.items()
     }
     return table_groups.in_order(needs)
@@ -115,7 +115,7 @@ def _case(workspace: Workspace, name: str, journal: Replay, *, streams: bool) ->
         planning.namespace.shorten(name), stored.rows(), problems=journal.problems[name]
     )
     case = _Case(stored, table_check)
-    if is_scripts(stored):
+    if is_script_table(stored):
         table_check.note = "A script writes it."
     elif name not in compiler.pipeline.datasets or not compiler.pipeline.datasets[name].stored:
         table_check.note = "It is not in the code."

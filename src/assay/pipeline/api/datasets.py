@@ -50,7 +50,7 @@ def create_streaming_table(*args: Any, **kwargs: Any) -> None:
         *expectations.expectations_of(given.get("expect_all_or_fail", {}), "fail"),
     )
     registry.active().add_dataset(dataset)
-    registry.active().add_marks(dataset.name, rules)
+    registry.active().add_expectations(dataset.name, rules)
 
 
 def append_flow(
@@ -70,7 +70,7 @@ def append_flow(
     place = caller()
 
     def decorate(function: Function) -> Function:
-        expectations.refuse_on_flow(expectations.marks_of(function))
+        expectations.refuse_on_flow(expectations.expectations_on(function))
         flow_name = name or function.__name__
         flow = Flow(
             flow_name, registry.active().query(function, place), place, once, texts(spark_conf)
@@ -91,7 +91,7 @@ def _declaring(kind: Kind, function: Function | None, given: dict[str, Any]) -> 
         named = given if "name" in given else {**given, "name": function.__name__}
         dataset = _dataset(kind, named, (flow,), place)
         registry.active().add_dataset(dataset)
-        registry.active().add_marks(dataset.name, expectations.marks_of(function))
+        registry.active().add_expectations(dataset.name, expectations.expectations_on(function))
         return expectations.declared(function, dataset.name)
 
     return decorate if function is None else decorate(function)

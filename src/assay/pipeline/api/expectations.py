@@ -71,7 +71,7 @@ def expectations_of(expectations: Conditions, action: Action) -> tuple[Expectati
     return tuple(rules)
 
 
-def marks_of(function: Function) -> tuple[Expectation | Unique, ...]:
+def expectations_on(function: Function) -> tuple[Expectation | Unique, ...]:
     return getattr(function, _MARKS, ())
 
 
@@ -93,10 +93,10 @@ def refuse_on_flow(marks: tuple[Expectation | Unique, ...]) -> None:
 def _marking(marks: tuple[Expectation | Unique, ...]) -> Decorator:
     def decorate(function: Function) -> Function:
         if not hasattr(function, _DECLARES):
-            return _twin(function, {_MARKS: marks + marks_of(function)})
+            return _twin(function, {_MARKS: marks + expectations_on(function)})
         if (dataset := getattr(function, _DECLARES)) is None:
             refuse_on_flow(marks)
-        registry.active().add_marks(dataset, marks)
+        registry.active().add_expectations(dataset, marks)
         return function
 
     return decorate

@@ -24,7 +24,7 @@ from assay.project.unmapped import UnmappedError, together
 
 
 @contextmanager
-def loaded(project: Project, session: UserSession) -> Iterator[Pipeline]:
+def load_pipeline(project: Project, session: UserSession) -> Iterator[Pipeline]:
     """Query functions can be called for as long as this lasts."""
     files = source_files(project)
     imports = Imports([*filter(None, [project.platform.root_path]), project.root], project.path_map)

@@ -108,7 +108,7 @@ class Registry:
         self._check_open()
         self._flows.append((target, flow))
 
-    def add_marks(self, name: str, marks: tuple[Expectation | Unique, ...]) -> None:
+    def add_expectations(self, name: str, marks: tuple[Expectation | Unique, ...]) -> None:
         """Decorators apply from the bottom up, so these go before the ones that it has."""
         dataset = self._datasets[name]
         added = (

@@ -80,7 +80,7 @@ class Script:
         expectations = (
             Expectation(e.name, e.text, e.action, e.place or place) for e in created.expectations
         )
-        registry.add_marks(dataset.name, tuple(expectations))
+        registry.add_expectations(dataset.name, tuple(expectations))
 
     def _changes(self, flow: records.ChangeFlow) -> None:
         given = {field.name: getattr(flow, field.name) for field in fields(flow)}

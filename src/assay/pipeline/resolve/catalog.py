@@ -35,7 +35,7 @@ _UNSUPPORTED = ("readchangefeed", "startingversion", "startingtimestamp")
 _FEW_NESTED = 8
 
 
-class Scope(Protocol):
+class CatalogScope(Protocol):
     """The tables, views and sources that a query can see."""
 
     @property
@@ -58,7 +58,7 @@ class UnknownTableError(UnmappedError):
 
 
 class Catalog:
-    def __init__(self, project: Project, engine: Engine, scope: Scope) -> None:
+    def __init__(self, project: Project, engine: Engine, scope: CatalogScope) -> None:
         self.namespace = project.namespace
         self._project = project
         self._engine = engine
@@ -214,7 +214,7 @@ class Catalog:
         table = None
         if request.format.lower() == "delta" and len(request.paths) == 1 and self._scope.tables:
             table = script_tables.at_path(self._scope.tables, self._project, request.paths[0])
-        if table is None or not script_tables.is_scripts(table):
+        if table is None or not script_tables.is_script_table(table):
             if table and lakehouse_table(request.paths[0]):
                 return self._rows(table.name.split("."), streaming=request.streaming)
             return self._scope.source(request).relation()

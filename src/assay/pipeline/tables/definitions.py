@@ -50,7 +50,7 @@ def definition_of(
     if kept:
         try:
             wanted = table_schema.storable(schema) if dataset.schema else schema
-            schema = table_schema.continuing(kept.visible_schema(), wanted)
+            schema = table_schema.evolved(kept.visible_schema(), wanted)
         except table_schema.TypeConflictError as error:
             conflict = error.message
     schema = table_schema.storable(schema)

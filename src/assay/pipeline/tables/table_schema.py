@@ -62,7 +62,7 @@ def from_declaration(declared: StructType, outputs: Sequence[StructType]) -> Str
     )
 
 
-def continuing(stored: StructType, wanted: StructType) -> StructType:
+def evolved(stored: StructType, wanted: StructType) -> StructType:
     """For a table that keeps its rows: old columns stay or widen, and new ones are added."""
     merged = _merged(stored, wanted)
     strict = [{f.name.lower() for f in schema if not f.nullable} for schema in (stored, wanted)]

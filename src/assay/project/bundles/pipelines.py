@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from assay.errors import UsageError, nearest
-from assay.project.bundles.reader import DECLARED_IN, Choice, read_bundle
+from assay.project.bundles.reader import DECLARED_IN, BundleChoice, read_bundle
 from assay.project.bundles.substitution import as_text, filled
 from assay.project.platform import Platform, library_path
 
@@ -17,7 +17,7 @@ _NOTES = {
 }
 
 
-def read_bundle_pipeline(file: Path, choice: Choice, own: Mapping[str, Any]) -> Platform:
+def read_bundle_pipeline(file: Path, choice: BundleChoice, own: Mapping[str, Any]) -> Platform:
     """`own` holds the user's settings. What they replace need not have a value in the bundle."""
     try:
         return _chosen(read_bundle(file, choice), file.parent, choice.pipeline, own)

@@ -15,7 +15,7 @@ DECLARED_IN = "declared in"
 
 
 @dataclass(frozen=True)
-class Choice:
+class BundleChoice:
     """What the command line picks from a bundle."""
 
     target: str | None = None
@@ -23,7 +23,7 @@ class Choice:
     variables: Mapping[str, str] = field(default_factory=dict)
 
 
-def read_bundle(file: Path, choice: Choice) -> dict[str, Any]:
+def read_bundle(file: Path, choice: BundleChoice) -> dict[str, Any]:
     """The tree that `${...}` references are looked up in."""
     root = file.parent
     bundle = _read(file)
@@ -89,7 +89,11 @@ def _target(targets: Mapping[str, Any], asked: str | None) -> tuple[str, dict[st
 
 
 def _variables(
-    root: Path, declared: Mapping[str, Any], name: str, target: Mapping[str, Any], choice: Choice
+    root: Path,
+    declared: Mapping[str, Any],
+    name: str,
+    target: Mapping[str, Any],
+    choice: BundleChoice,
 ) -> dict[str, Any]:
     for key in choice.variables:
         if key not in declared:

@@ -18,7 +18,7 @@ from assay.engine.engine import Engine
 from assay.errors import UnknownColumnError, UsageError
 from assay.lake.scratch import SCRATCH_SETTINGS, ScratchLake
 from assay.logical.scans import Scan
-from assay.pipeline.load.loader import loaded
+from assay.pipeline.load.loader import load_pipeline
 from assay.pipeline.records import Audit, Dataset, Pipeline, Sink
 from assay.pipeline.resolve.catalog import UnknownTableError
 from assay.planner.compiler import NotYetError
@@ -156,7 +156,7 @@ def load_for_tests(project: Project) -> Iterator[LoadedPipeline]:
         lake = ScratchLake(folder / "lake")
         compiler = SealedCompiler(sealed, engine, lake, START)
         compiler.mock_sources, compiler.views = MockSources(sealed), set()
-        with loaded(sealed, compiler.session) as pipeline:
+        with load_pipeline(sealed, compiler.session) as pipeline:
             datasets = {name: _unsent(dataset) for name, dataset in pipeline.datasets.items()}
             yield LoadedPipeline(
                 sealed, engine, lake, compiler, replace(pipeline, datasets=datasets)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime, timezone
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,6 +15,9 @@ from assay.lake.state import REPLAY, DataFile, FlowState, TableState, position_k
 from assay.lake.transaction import Transaction
 from assay.logical import columns
 from assay.operations.maintain import vacuum
+from assay.planner.provenance import stamp_for
+from assay.planner.table_lookup import existing_lake, stored_name
+from assay.project.project import Project
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,30 @@ class Restored:
     """For each landing table, the files whose rows the next run reads again."""
 
 
-def restore(lake: Lake, stamp: Stamp, update: int) -> Restored:
+def update_of_version(project: Project, written: str, version: int) -> int:
+    """The update that made a version of a derived table."""
+    lake = existing_lake(project)
+    name = stored_name(project, lake, written)
+    if lake.snapshot.tables[name].landing:
+        raise UsageError(
+            f"`{written}` is a landing table, and a restore leaves those alone.",
+            hint="`assay set-aside` takes rows out of it, and `assay reload` replaces a file.",
+        )
+    entry = lake.journal.entry(time_travel.entry_of_version(lake, name, version))
+    assert entry
+    return entry.stamp.update
+
+
+def restore(project: Project, update: int, now: datetime | None) -> Restored:
+    """It needs no code, as that may be what is broken."""
+    lake = existing_lake(project)
+    with lake.writing():
+        clock = now or datetime.now(timezone.utc)
+        stamp = stamp_for(project, lake, f"restore --update {update}", now, clock, None)
+        return _restore(lake, stamp, update)
+
+
+def _restore(lake: Lake, stamp: Stamp, update: int) -> Restored:
     if lake.snapshot.unfinished_erasures():
         raise UsageError("An erasure is not finished.", hint="`assay maintain` finishes it.")
     entries = lake.journal.entries(up_to=lake.snapshot.number)
