@@ -6,7 +6,7 @@ from sandbox import landing_table
 BOB = ("--where", "who = 'bob'")
 
 
-def holding(box, text):
+def files_containing(box, text):
     return files_holding(box.root / ".assay", text)
 
 
@@ -17,10 +17,10 @@ def test_an_erasure_is_shown_and_then_leaves_no_trace(stocked):
         assert part in said
     assert "/landing/1.csv: records 2, 3" in said
     assert len(rows(stocked, "raw")) == 6
-    assert any("checkpoint" in path for path in holding(stocked, "bob"))
+    assert any("checkpoint" in path for path in files_containing(stocked, "bob"))
 
     stocked.assay("erase", "raw", *BOB, "--yes")
-    assert holding(stocked, "bob") == []
+    assert files_containing(stocked, "bob") == []
     without = [("ann", 11), ("cy", 107)]  # the duplicate that had lost to Bob's row now stands
     assert rows(stocked, "totals") == without
     assert rows(stocked, "raw", 0) == rows(stocked, "sales", 0) == [(1, "ann", 10)]
@@ -31,7 +31,7 @@ def test_an_erasure_is_shown_and_then_leaves_no_trace(stocked):
     stocked.assay("reload", "/landing/1.csv")
     stocked.run("--full-refresh-all")
     assert rows(stocked, "totals") == without
-    assert holding(stocked, "bob") == []
+    assert files_containing(stocked, "bob") == []
 
 
 def test_rows_are_named_in_any_table_that_knows_their_origins(stocked):
@@ -41,7 +41,7 @@ def test_rows_are_named_in_any_table_that_knows_their_origins(stocked):
     assert "assay drop" in stocked.assay("erase", "sales", *BOB, code=2).said
     stocked.assay("drop", "totals")
     stocked.assay("erase", "sales", *BOB, "--yes")
-    assert holding(stocked, "bob") == []
+    assert files_containing(stocked, "bob") == []
     assert len(rows(stocked, "raw")) == 4
 
 
@@ -52,14 +52,14 @@ def test_a_restore_of_cleaned_versions_brings_nothing_back(box):
     box.land("2.csv", "3,dee,1")
     box.run()
     box.assay("erase", "raw", "--where", "who = 'bob' OR string(_raw) LIKE '%bob%'", "--yes")
-    assert holding(box, "bob") == []
+    assert files_containing(box, "bob") == []
     box.assay("restore", "--update", 1)
     assert rows(box, "sales") == [(1, "ann", 1)]
     box.run()
     assert rows(box, "sales") == [(1, "ann", 1), (2, "cy", 1), (3, "dee", 1)]
 
 
-def test_tables_that_looked_the_rows_up_are_made_again(box):
+def test_tables_that_looked_the_rows_up_are_rebuilt(box):
     box.pipeline(
         landing_table("id INT, name STRING", "people", "/landing/people"),
         landing_table("id INT", "visits", "/landing/visits"),
@@ -82,12 +82,12 @@ def test_tables_that_looked_the_rows_up_are_made_again(box):
     box.land("visits/1.csv", "1", "2")
     box.run()
     box.assay("erase", "people", "--where", "id = 2", "--yes")
-    assert holding(box, "bob") == []
+    assert files_containing(box, "bob") == []
     assert rows(box, "copied") == [(1, "ann"), (2, None)]
     assert rows(box, "kept") == [(1, "ann")]
 
 
-def test_change_capture_goes_back_and_forgets(box):
+def test_cdc_reverts_the_erased_changes_and_forgets_them(box):
     box.pipeline(
         RAW,
         """
@@ -111,19 +111,19 @@ def test_change_capture_goes_back_and_forgets(box):
     assert rows(box, "history") == rows(box, "landed") != [(1, "ann", 1, 1, None)]
     box.assay("erase", "history", *BOB, "--yes")
     assert rows(box, "history") == rows(box, "landed") == [(1, "ann", 1, 1, None)]
-    assert holding(box, "bob") == []
+    assert files_containing(box, "bob") == []
 
 
 def test_a_row_that_only_old_versions_hold_is_erased_and_its_successor_is_not(stocked):
     stocked.land("1.csv", "1,ann,10", "2,dee,20")
     stocked.assay("reload", "/landing/1.csv")
     stocked.assay("erase", "raw", *BOB, "--yes")
-    assert holding(stocked, "bob") == []
+    assert files_containing(stocked, "bob") == []
     stocked.run("--full-refresh-all")
     assert (2, "dee", 20) in rows(stocked, "sales")
 
 
-def test_an_erasure_that_a_rule_stops_is_finished_later(stocked):
+def test_an_erasure_that_an_expectation_stops_is_finished_later(stocked):
     strict = SALES.replace("def sales", "@dlt.expect_or_fail('big', 'amount > 7')\n    def sales")
     stocked.pipeline(RAW, strict, TOTALS)
     assert "not finished" in stocked.assay("erase", "raw", *BOB, "--yes", code=1).said
@@ -131,7 +131,7 @@ def test_an_erasure_that_a_rule_stops_is_finished_later(stocked):
     assert "not finished" in stocked.assay("restore", "--update", 1, code=2).said
     stocked.pipeline(RAW, SALES, TOTALS)
     stocked.assay("maintain")
-    assert holding(stocked, "bob") == []
+    assert files_containing(stocked, "bob") == []
 
 
 @pytest.mark.parametrize("vacuum", [False, True])
@@ -141,12 +141,12 @@ def test_files_that_another_tool_made_are_cleaned_too(stocked, vacuum):
     else:
         delta(stocked, "raw").optimize.compact()
     stocked.assay("erase", "raw", *BOB, "--yes")
-    assert holding(stocked, "bob") == []
+    assert files_containing(stocked, "bob") == []
     assert rows(stocked, "totals") == [("ann", 11), ("cy", 107)]
     assert len(rows(stocked, "raw")) == 4
 
 
-def test_an_erased_record_is_told_by_its_content_and_not_by_its_place(box):
+def test_an_erased_record_is_recognized_by_its_content_and_not_by_its_position(box):
     shouting = landing_table("id INT, who STRING, amount INT", "loud").rstrip()
     box.pipeline(RAW, shouting + ".withColumn('who', F.upper('who'))")
     box.land("1.csv", "1,ann,1", "2,bob,1", "3,cy,1", "4,dee,1")
@@ -166,7 +166,7 @@ def test_an_erased_record_is_told_by_its_content_and_not_by_its_place(box):
     assert rows(box, "raw") == [(1, "ann", 1)]
 
 
-def test_histories_of_snapshots_and_orders_to_set_aside_forget_too(box):
+def test_snapshot_scd_tables_and_set_asides_forget_too(box):
     box.pipeline(
         RAW,
         """
@@ -181,7 +181,7 @@ def test_histories_of_snapshots_and_orders_to_set_aside_forget_too(box):
     box.run()
     box.assay("set-aside", "--where", "who = 'bob' AND id = 3", "--reason", "bob asked")
     box.assay("erase", "raw", *BOB, "--yes")
-    assert holding(box, "bob") == []
+    assert files_containing(box, "bob") == []
     assert [row[:2] for row in rows(box, "history")] == [("ann", 1)]
 
 
@@ -209,12 +209,12 @@ def test_a_key_that_has_left_the_snapshots_is_erased_in_their_history(box, query
     assert "assay erase history --where" in box.assay("erase", "raw", *BOB, "--yes").said
     box.assay("erase", "history", *BOB, "--yes")
     box.run()
-    assert holding(box, "bob") == []
+    assert files_containing(box, "bob") == []
     assert [row[:2] for row in rows(box, "history")] == [("ann", 1)]
     box.assay("verify")
 
 
-def test_rules_and_orders_that_name_the_person_forget_them(box):
+def test_expectations_and_set_asides_that_name_the_person_forget_them(box):
     checked = """
         @dlt.table
         @dlt.expect("allowed", "who NOT IN ('Roberta', 'nobody')")
@@ -228,7 +228,7 @@ def test_rules_and_orders_that_name_the_person_forget_them(box):
     box.assay("set-aside", "--where", "who IN ('roberta', 'cyril') OR id = 2", "--reason", "asked")
     box.assay("erase", "raw", "--where", "id = 2", "--yes")
     box.run("--full-refresh-all")
-    assert holding(box, "obert") == []
+    assert files_containing(box, "obert") == []
     assert rows(box, "raw") == [(1, "annabel", 1)]
     assert box.json("set-aside")[0]["where"] == "who IN ('<erased>', 'cyril') OR id = NULL"
     assert "amount < 1000" in str(box.json("history"))
@@ -281,12 +281,12 @@ def test_a_column_that_was_named_after_the_person_leaves_the_old_schemas(box):
     box.run()
     box.assay("maintain")
     box.assay("erase", "raw", *BOB, "--yes")
-    assert holding(box, "bob") == []
+    assert files_containing(box, "bob") == []
     assert box.json("sql", "SELECT * FROM copied") == [{"ann": 1}]
     box.assay("verify")
 
 
-def test_a_damaged_old_version_is_given_up(box):
+def test_a_damaged_old_version_is_deleted(box):
     box.pipeline(RAW)
     box.land("1.csv", "1,ann,1", "2,bob,1")
     box.run()
@@ -298,7 +298,7 @@ def test_a_damaged_old_version_is_given_up(box):
     assert not file.exists()
 
 
-def test_bytes_that_are_no_text_do_not_stop_the_search_for_a_rules_constants(box):
+def test_binary_values_do_not_stop_the_search_for_an_expectations_constants(box):
     with_bytes = """
         @dlt.table
         @dlt.expect("known", "who <> 'roberta'")
@@ -310,4 +310,4 @@ def test_bytes_that_are_no_text_do_not_stop_the_search_for_a_rules_constants(box
     box.land("1.csv", "ann", "roberta")
     box.run()
     box.assay("erase", "raw", "--where", "who = 'roberta'", "--yes")
-    assert holding(box, "roberta") == []
+    assert files_containing(box, "roberta") == []

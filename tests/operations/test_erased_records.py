@@ -13,7 +13,7 @@ BATCH = """
 MADE = 'spark.createDataFrame({}, "id INT, who STRING")'
 
 
-def holding(box, text):
+def files_containing(box, text):
     return files_holding(box.root / ".assay", text)
 
 
@@ -52,7 +52,7 @@ def test_a_file_in_which_it_may_be_edited_is_held_until_it_is_cleaned(box, code)
     assert "--cleaned" in box.run("--full-refresh", "raw", code=2).said
     box.run(code=3)
     assert rows(box, "raw") == [(1, "ann", 10), (3, "cy", 1)]
-    assert holding(box, "bob") == []
+    assert files_containing(box, "bob") == []
 
     for amount, flags in ((11, ["--cleaned"]), (12, [])):
         box.land("1.csv", f"1,ann,{amount}")
@@ -82,7 +82,7 @@ def test_a_record_that_an_earlier_release_parsed_otherwise_stays_erased(box, mon
     moved.unlink()
     box.land("1.csv", "2,bob,1", "1,ann,1")
     box.run(code=3)
-    assert holding(box, "bob") == []
+    assert files_containing(box, "bob") == []
 
 
 def test_rows_that_code_makes_are_taken_out_there_first(box):
@@ -93,7 +93,7 @@ def test_rows_that_code_makes_are_taken_out_there_first(box):
     box.pipeline(code.format([(1, "ann")]))
     box.run("--full-refresh", "made")
     box.assay("erase", "made", *BOB)
-    assert (rows(box, "made"), holding(box, "bob")) == ([(1, "ann")], [])
+    assert (rows(box, "made"), files_containing(box, "bob")) == ([(1, "ann")], [])
 
 
 def test_rows_that_a_script_wrote_are_deleted_first(box):
@@ -103,4 +103,4 @@ def test_rows_that_a_script_wrote_are_deleted_first(box):
     box.write("job.py", 'spark.sql("DELETE FROM made WHERE id = 2")')
     box.assay("exec", "job.py")
     box.assay("erase", "made", *BOB)
-    assert (rows(box, "made"), holding(box, "bob")) == ([(1, "ann")], [])
+    assert (rows(box, "made"), files_containing(box, "bob")) == ([(1, "ann")], [])

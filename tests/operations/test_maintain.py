@@ -11,7 +11,7 @@ def unlisted(box):
     return {path.relative_to(lake).as_posix() for path in found} - listed
 
 
-def test_compaction_keeps_origins_and_disturbs_no_follower(stocked):
+def test_compaction_keeps_origins_and_disturbs_no_downstream_table(stocked):
     stocked.land("4.csv", "6,ann,1000", "1,dup,1")
     stocked.run("--refresh", "raw", "--now", day(4))
     stocked.assay("maintain", "--now", day(5))

@@ -128,7 +128,7 @@ def test_the_history_keeps_who_ran_what_and_no_secret(stocked):
     assert commit[:8] in stocked.assay("history").out
 
 
-def test_secrets_are_told_by_their_keys_and_by_their_looks():
+def test_secrets_are_recognized_by_their_keys_and_by_their_form():
     secret = {
         "fs.azure.account.key.x": "hunter2",
         "apiKey": "hunter2",

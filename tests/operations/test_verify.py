@@ -6,12 +6,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from deltalake import write_deltalake
 
-from assay.operations.verify import rows as comparing
 from lake import shop
 from sandbox import landing_table
 
 
-def verdicts(box, *arguments, code=0):
+def verified(box, *arguments, code=0):
     found = json.loads(box.assay("verify", *arguments, "--format", "json", code=code).out)
     return {one["table"]: one for one in found}
 
@@ -43,12 +42,12 @@ def plant(box, name, **changes):
                 log.write_text(without_checksum(text))
 
 
-def test_a_sound_lake_passes_untouched_and_a_planted_row_is_shown(stocked):
+def test_an_intact_lake_passes_untouched_and_a_planted_row_is_shown(stocked):
     def files():
         return {path: path.stat().st_mtime_ns for path in (stocked.root / ".assay").rglob("*")}
 
     before = files()
-    found = verdicts(stocked, "--streams")
+    found = verified(stocked, "--streams")
     assert results(found) == {"raw": "not compared", "sales": "same", "totals": "same"}
     assert files() == before
 
@@ -70,27 +69,27 @@ def test_the_journal_the_files_and_the_logs_are_checked_against_each_other(stock
     stored = json.loads(without_checksum(entry.read_text()))
     stored["accounts"][-1]["written"] += 1
     entry.write_text(json.dumps(stored))
-    found = {name: " ".join(one["problems"]) for name, one in verdicts(stocked, code=1).items()}
+    found = {name: " ".join(one["problems"]) for name, one in verified(stocked, code=1).items()}
     assert f"{first.name} is missing" in found["raw"]
     assert f"{second.name} holds 3 rows, and the journal says 2" in found["raw"]
     assert "log ends at version 1, and the journal at 2" in found["sales"]
     assert "do not balance" in found["totals"]
     assert "ledger adds up to 4 rows" in found["totals"]
     entry.unlink()
-    assert "Entry 2 of the journal" in verdicts(stocked, "raw", code=1)[None]["problems"][0]
+    assert "Entry 2 of the journal" in verified(stocked, "raw", code=1)[None]["problems"][0]
 
 
-def test_what_has_moved_on_is_named_and_is_no_difference(stocked):
+def test_changed_input_or_code_is_named_and_is_no_difference(stocked):
     stocked.land("4.csv", "6,ann,1")
     stocked.run("--refresh", "raw,sales")
-    assert verdicts(stocked, "totals")["totals"]["note"].startswith("Its input sales has changed")
+    assert verified(stocked, "totals")["totals"]["note"].startswith("Its input sales has changed")
     stocked.pipeline(shop.RAW, shop.SALES.replace("> 0", "> 5"), shop.TOTALS)
-    assert "Its code" in verdicts(stocked, "sales")["sales"]["note"]
+    assert "Its code" in verified(stocked, "sales")["sales"]["note"]
     stocked.run()
-    assert "earlier code" in verdicts(stocked, "sales")["sales"]["note"]
+    assert "earlier code" in verified(stocked, "sales")["sales"]["note"]
 
 
-def test_chance_and_last_digits_are_no_difference_and_hide_none(box, monkeypatch):
+def test_nondeterminism_and_last_digits_are_no_difference_and_hide_none(box, monkeypatch):
     box.write("assay.yml", "paths: {/landing: landing}\nsignals: {enabled: false}\n")
     box.pipeline(
         landing_table("id INT, who STRING, x DOUBLE"),
@@ -123,7 +122,7 @@ def test_chance_and_last_digits_are_no_difference_and_hide_none(box, monkeypatch
     )
     for name in ("tied", "untied"):
         plant(box, name, id=lambda one: one + 1)
-    found = verdicts(box, "varying", "tied", "untied", code=1)
+    found = verified(box, "varying", "tied", "untied", code=1)
     assert results(found) == {"varying": "same", "tied": "unsure", "untied": "differs"}
     assert found["varying"]["skipped"] == {"at": "stamp", "u": "random"}
     assert (found["untied"]["unexpected_rows"], found["untied"]["missing_rows"]) == (
@@ -131,8 +130,8 @@ def test_chance_and_last_digits_are_no_difference_and_hide_none(box, monkeypatch
         [{"id": 1}],
     )
     plant(box, "varying", one=lambda one: 9)
-    assert "only in one (order of rows)" in verdicts(box, "varying")["varying"]["note"]
-    monkeypatch.setattr(comparing, "_MOST_JOINED", 0)  # as if very many differed
+    assert "only in one (order of rows)" in verified(box, "varying")["varying"]["note"]
+    monkeypatch.setattr("assay.operations.verify.rows._MOST_JOINED", 0)  # as if very many differed
     plant(box, "varying", total=lambda x: x * (1 + 1e-6), one=lambda one: 3)
     said = box.assay("verify", "varying", code=1).said
     assert "should not be: 1. Rows that are missing: 1." in said
@@ -146,12 +145,12 @@ def test_a_flipped_bit_is_found_in_a_table_that_is_not_compared(box):
     (file,) = files_of(box, "raw")
     before, after = ((1234567 + flip).to_bytes(4, "little") for flip in (0, 4096))
     file.write_bytes(file.read_bytes().replace(before, after, 1))
-    assert "checksum" in verdicts(box, code=1)["raw"]["problems"][0]
+    assert "checksum" in verified(box, code=1)["raw"]["problems"][0]
 
 
-def test_a_drawn_initialization_vector_is_no_difference(box, embedded):
+def test_a_random_initialization_vector_is_no_difference(box, embedded):
     query = "dlt.read('raw').select('s', F.aes_encrypt('s', F.lit('k' * 32)).alias('e'))"
     box.pipeline(landing_table("s STRING"), f"dlt.table(lambda: {query}, name='hidden')")
     box.land("1.csv", "a")
     box.run()
-    assert verdicts(box)["hidden"]["skipped"] == {"e": "random"}
+    assert verified(box)["hidden"]["skipped"] == {"e": "random"}

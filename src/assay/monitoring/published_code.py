@@ -1,4 +1,4 @@
-"""The pipeline's code, read against the tables as they are published."""
+"""Loads the pipeline's code against the published tables, for commands that only look at them."""
 
 import ast
 import linecache
@@ -11,6 +11,8 @@ from assay.lake.lake import Lake
 from assay.lake.state import TableState
 from assay.monitoring.lineage import lineage_of
 from assay.pipeline.compiled import CompiledTable
+from assay.pipeline.script_tables import is_script_table
+from assay.planner.table_groups import in_order
 from assay.planner.workspace import Workspace, open_workspace
 from assay.project.project import Project
 from assay.project.secrets import redact
@@ -26,11 +28,20 @@ def published_workspace(project: Project, lake: Lake) -> Iterator[Workspace]:
         yield workspace
 
 
+def in_dependency_order(lake: Lake) -> list[str]:
+    """Scripts' tables may read each other in a cycle, so what they read is ignored."""
+    tables = lake.snapshot.tables
+    needs = {
+        name: frozenset(() if is_script_table(table) else table.followed() & tables.keys() - {name})
+        for name, table in tables.items()
+    }
+    return in_order(needs)
+
+
 def compiled_table(workspace: Workspace, name: str) -> CompiledTable:
     if name not in workspace.compiler.pipeline.datasets:
-        raise UsageError(
-            f"`{workspace.planning.namespace.shorten(name)}` is no longer in the code."
-        )
+        short = workspace.planning.namespace.shorten(name)
+        raise UsageError(f"`{short}` is no longer in the code.")
     return workspace.compiler.compile(name)
 
 
@@ -84,7 +95,7 @@ def _sql_span(lines: list[str], line: int) -> tuple[int, int]:
 
 
 def audit_results(project: Project, lake: Lake, tables: Mapping[str, TableState]) -> dict[str, int]:
-    """How many rows each audit finds."""
+    """How many rows each audit finds in these versions of the tables."""
     with published_workspace(project, lake) as workspace:
         compiler, engine = workspace.compiler, workspace.planning.engine
         compiler.tables = tables

@@ -24,25 +24,25 @@ from assay.project.project import Project
 def publish_drop(lake: Lake, stamp: Stamp, name: str) -> None:
     with lake.begin(stamp) as transaction:
         listed = inputs.read(transaction.store, transaction.tables[name])
-        for heir in list(transaction.tables.values()):
-            if heir.name != name:
-                _bequeath(transaction, listed, heir)
+        for reader in list(transaction.tables.values()):
+            if reader.name != name:
+                _copy_landings(transaction, listed, reader)
         transaction.dropped.add(name)
         lake.publish(transaction)
 
 
-def _bequeath(transaction: Transaction, listed: pa.Table, heir: TableState) -> None:
-    """Rows that stem from the dropped table must still be able to name their source files."""
-    spans = [file.span(columns.INPUT) for file in heir.files if columns.INPUT in file.low]
+def _copy_landings(transaction: Transaction, listed: pa.Table, reader: TableState) -> None:
+    """Rows that came from the dropped table must still be able to name their source files."""
+    spans = [file.span(columns.INPUT) for file in reader.files if columns.INPUT in file.low]
     if spans:
         low, high = min(low for low, _ in spans), max(high for _, high in spans)
         needed = listed.filter((pc.field("input") >= low) & (pc.field("input") <= high))
         landings = [Landing(**{**row, "source": ""}) for row in needed.to_pylist()]
-        inputs.append(transaction, heir.name, landings)
+        inputs.append(transaction, reader.name, landings)
 
 
 def drop_table(project: Project, written: str, now: datetime | None) -> int:
-    """Gives the update's number."""
+    """Returns the number of the update."""
     lake = existing_lake(project)
     name = stored_name(project, lake, written)
     with open_workspace(project, lake, now) as workspace:
@@ -61,7 +61,7 @@ def _refuse_if_used(project: Project, compiler: Compiler, name: str) -> None:
     if name in datasets and datasets[name].stored:
         raise UsageError(
             f"The code still declares `{shorten(name)}`.",
-            hint="Take it out of the code first.",
+            hint="Remove it from the code first.",
             place=datasets[name].place,
         )
     for other, dataset in datasets.items():

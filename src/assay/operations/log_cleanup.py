@@ -1,4 +1,4 @@
-"""Takes out of a Delta log what it says of files that are gone: their bounds and partitions."""
+"""Removes the statistics and partition values of deleted files from a Delta log."""
 
 import json
 from collections.abc import Mapping, Set
@@ -18,13 +18,13 @@ from assay.operations.erase import column_names
 
 
 @dataclass(frozen=True)
-class Kept:
+class CleanFiles:
     files: Mapping[str, DataFile]
-    """All that are clean now, by path. Some have no rows left."""
-    columns_gone: Set[str] = frozenset()
+    """The files that hold no erased row, by path. Some have no rows left."""
+    erased_names: Set[str] = frozenset()
 
     def path(self, table: TableState, path: str) -> str | None:
-        """What stands for a file from now on. None if it need not be listed."""
+        """The path to list a file under: its own, a placeholder, or None if it is empty."""
         if path in self.files:
             return path if self.files[path].rows else None
         if path.rpartition("/")[2].startswith(erased_list.GIVEN_UP):
@@ -33,7 +33,7 @@ class Kept:
         return f"{table.location}/{erased_list.GIVEN_UP}{name}.parquet"
 
 
-def clean_log(store: Store, table: TableState, kept: Kept) -> None:
+def clean_log(store: Store, table: TableState, kept: CleanFiles) -> None:
     """Later versions are left alone, as another writer may be making a new table in this place."""
     folder = log_writer.log_folder(table.location)
     later = log_writer.log_path(table.location, table.version + 1).removesuffix(".json")
@@ -58,11 +58,11 @@ def clean_log(store: Store, table: TableState, kept: Kept) -> None:
                 store.write_parquet(staged, pa.Table.from_pylist(clean, rows.schema))
                 store.replace(staged, path)
     # The sizes that this file gave are those of the checkpoint before it was cleaned.
-    store.put(f"{folder}/_last_checkpoint", _pointer(store, table))
+    store.put(f"{folder}/_last_checkpoint", _last_checkpoint(store, table))
     store.sync([folder])
 
 
-def _pointer(store: Store, table: TableState) -> bytes:
+def _last_checkpoint(store: Store, table: TableState) -> bytes:
     version = log_writer.last_checkpoint(store, table.location)
     start = log_writer.log_path(table.location, version).removesuffix("json") + "checkpoint."
     files = store.files_under(log_writer.log_folder(table.location))
@@ -72,22 +72,22 @@ def _pointer(store: Store, table: TableState) -> bytes:
     return json.dumps({"version": version, "size": size, **several}).encode()
 
 
-def _clean_actions(table: TableState, actions: list[Action], kept: Kept) -> list[Action]:
+def _clean_actions(table: TableState, actions: list[Action], kept: CleanFiles) -> list[Action]:
     return [clean for action in actions if (clean := _clean_action(table, action, kept))]
 
 
-def _clean_action(table: TableState, action: Action, kept: Kept) -> Action | None:
+def _clean_action(table: TableState, action: Action, kept: CleanFiles) -> Action | None:
     if (info := action.get("commitInfo")) and "assayEntry" not in info:
         return {"commitInfo": {**info, "operationParameters": {}}}  # the WHERE of a DELETE
     if about := action.get("metaData"):
-        schema = column_names.in_schema(about["schemaString"], kept.columns_gone)
+        schema = column_names.schema_without(about["schemaString"], kept.erased_names)
         return {**action, "metaData": {**about, "schemaString": schema}}
     kind = next((kind for kind in ("add", "remove", "cdc") if action.get(kind)), None)
     if kind is None:
         return action
     listed = dict(action[kind])
     path = log_writer.path_of(table, listed["path"])
-    if (standing := kept.path(table, path)) is None:
+    if (listed_as := kept.path(table, path)) is None:
         return None
     file = kept.files.get(path)
     if file and listed.get("size") in (None, file.size):
@@ -96,7 +96,7 @@ def _clean_action(table: TableState, action: Action, kept: Kept) -> Action | Non
     if file:
         listed |= {"size": file.size, "stats": json.dumps({"numRecords": file.rows})}
     else:
-        listed["path"] = log_writer.uri_of(table, standing)
+        listed["path"] = log_writer.uri_of(table, listed_as)
         if listed.get("partitionValues"):
             listed["partitionValues"] = dict.fromkeys(listed["partitionValues"])
     return {**action, kind: listed}

@@ -1,4 +1,4 @@
-"""Puts the derived tables back as they were after an update. What has landed stays."""
+"""`assay restore`: puts the derived tables back as they were after an update. Landed rows stay."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,12 +21,12 @@ from assay.project.project import Project
 
 
 @dataclass(frozen=True)
-class Restored:
+class RestoreResult:
     update: int | None
-    """None if the tables were as wanted already."""
+    """None if there was nothing to change."""
     tables: list[str]
     left: list[str]
-    """Derived tables that cannot go back, as they hold landed rows under other columns."""
+    """Derived tables that cannot be restored, as they hold landed rows and have other columns."""
     unread: dict[str, list[str]]
     """For each landing table, the files whose rows the next run reads again."""
 
@@ -37,16 +37,16 @@ def update_of_version(project: Project, written: str, version: int) -> int:
     name = stored_name(project, lake, written)
     if lake.snapshot.tables[name].landing:
         raise UsageError(
-            f"`{written}` is a landing table, and a restore leaves those alone.",
-            hint="`assay set-aside` takes rows out of it, and `assay reload` replaces a file.",
+            f"`{written}` is a landing table, and a restore does not change landing tables.",
+            hint="`assay set-aside` removes rows from it, and `assay reload` replaces a file.",
         )
     entry = lake.journal.entry(time_travel.entry_of_version(lake, name, version))
     assert entry
     return entry.stamp.update
 
 
-def restore(project: Project, update: int, now: datetime | None) -> Restored:
-    """It needs no code, as that may be what is broken."""
+def restore(project: Project, update: int, now: datetime | None) -> RestoreResult:
+    """It does not load the pipeline's code, which may be what is broken."""
     lake = existing_lake(project)
     with lake.writing():
         clock = now or datetime.now(timezone.utc)
@@ -54,9 +54,9 @@ def restore(project: Project, update: int, now: datetime | None) -> Restored:
         return _restore(lake, stamp, update)
 
 
-def _restore(lake: Lake, stamp: Stamp, update: int) -> Restored:
+def _restore(lake: Lake, stamp: Stamp, update: int) -> RestoreResult:
     if lake.snapshot.unfinished_erasures():
-        raise UsageError("An erasure is not finished.", hint="`assay maintain` finishes it.")
+        raise UsageError("An erasure is not finished.", hint="Run `assay maintain` to finish it.")
     entries = lake.journal.entries(up_to=lake.snapshot.number)
     numbers = [entry.number for entry in entries if entry.stamp.update == update]
     if not numbers:
@@ -68,9 +68,10 @@ def _restore(lake: Lake, stamp: Stamp, update: int) -> Restored:
     with lake.begin(stamp) as transaction:
         _undrop(lake, transaction, then)
         derived = [table for table in transaction.tables.values() if not table.landing]
-        left = [table.name for table in derived if not _put_back(transaction, table, then)]
-        _restart_followers(transaction, left)
-        _refuse_swept(lake, transaction, update)
+        left = [table.name for table in derived if not _restore_table(transaction, table, then)]
+        for name in left:  # it is out of step with the restored tables around it
+            _replay(transaction, name)
+        _refuse_if_vacuumed(lake, transaction, update)
         for table in transaction.tables.values():
             expiry.refuse_gap(table, transaction.tables)
         unread = _unread(transaction)
@@ -78,21 +79,18 @@ def _restore(lake: Lake, stamp: Stamp, update: int) -> Restored:
             transaction.account_for_files(name)
         entry = lake.publish(transaction)
     changed = [change.table.name for change in entry.changes] if entry else []
-    return Restored(stamp.update if entry else None, changed, left, unread)
+    return RestoreResult(stamp.update if entry else None, changed, left, unread)
 
 
-def _refuse_swept(lake: Lake, transaction: Transaction, update: int) -> None:
-    """Their files may still be there, while `maintain` is at work."""
+def _refuse_if_vacuumed(lake: Lake, transaction: Transaction, update: int) -> None:
+    """Expired files may still exist while `maintain` is deleting them."""
     if swept := lake.snapshot.swept:
-        expired = vacuum.history(lake, lambda entry: entry.number <= swept).expired
+        expired = vacuum.retention_of(lake, lambda entry: entry.number <= swept).expired
         expired -= {file.path for table in transaction.base.tables.values() for file in table.files}
         if any(
             file.path in expired for table in transaction.tables.values() for file in table.files
         ):
-            raise UsageError(
-                f"Update {update} has expired.",
-                hint=time_travel.EXPIRED,
-            )
+            raise UsageError(f"Update {update} has expired.", hint=time_travel.EXPIRED)
 
 
 def _undrop(lake: Lake, transaction: Transaction, then: Snapshot) -> None:
@@ -104,7 +102,7 @@ def _undrop(lake: Lake, transaction: Transaction, then: Snapshot) -> None:
         transaction.put(last)
 
 
-def _put_back(transaction: Transaction, now: TableState, then: Snapshot) -> bool:
+def _restore_table(transaction: Transaction, now: TableState, then: Snapshot) -> bool:
     old = then.tables.get(now.name) or now.but(files=(), flows={}, parts={}, unique="")
     direct = {name for name, flow in now.flows.items() if flow.lands_directly}
     if direct and old.definition != now.definition:
@@ -120,8 +118,8 @@ def _put_back(transaction: Transaction, now: TableState, then: Snapshot) -> bool
         *(file for file in now.files if _is_landed(file.part)),
     ]
     for part in shared if tags else ():
-        files += _of_flows(transaction, old.files_of(part), tags, among=False)
-        files += _of_flows(transaction, now.files_of(part), tags, among=True)
+        files += _rows_of_flows(transaction, old.files_of(part), tags, among=False)
+        files += _rows_of_flows(transaction, now.files_of(part), tags, among=True)
     parts = {
         **{name: part for name, part in old.parts.items() if not _is_landed(name)},
         **{name: part for name, part in now.parts.items() if _is_landed(name)},
@@ -137,16 +135,17 @@ def _put_back(transaction: Transaction, now: TableState, then: Snapshot) -> bool
     )
     transaction.put(restored)
     for part in shared if tags else ():
-        if set(map(_path, restored.files_of(part))) != set(map(_path, old.files_of(part))):
+        if {f.path for f in restored.files_of(part)} != {f.path for f in old.files_of(part)}:
             transaction.note(
                 now.name, part, changed=transaction.number, forgotten=transaction.number
             )
-    _rejudge_after_erasure(transaction, restored, then)
+    if _deduplicated_erased_rows(transaction, restored, then):
+        _replay(transaction, now.name)
     return True
 
 
 def _flows(old: TableState, now: TableState) -> Iterator[tuple[str, FlowState]]:
-    """How far a flow has read tables goes back. How far it has landed sources does not."""
+    """A flow's positions in tables are restored. Its offsets in sources are not."""
     for name, state in old.flows.items():
         if not state.sources and not now.flows.get(name, state).sources:
             yield name, state
@@ -168,24 +167,20 @@ def _without_expired_lists(transaction: Transaction, table: TableState) -> Table
     return table
 
 
-def _rejudge_after_erasure(transaction: Transaction, table: TableState, then: Snapshot) -> None:
-    """A row that had lost to an erased one must be judged again."""
+def _deduplicated_erased_rows(transaction: Transaction, table: TableState, then: Snapshot) -> bool:
+    """If so, a row that was dropped as a duplicate of an erased one must be evaluated again."""
     erasures = [one for one in transaction.base.erasures.values() if one.entry > then.number]
     ranks = table.unique or any(part.startswith("keys-") for part in table.parts)
-    if ranks and any(table.name in erasure.tables for erasure in erasures):
-        flows = {n: f if f.lands_directly else f.replayed() for n, f in table.flows.items()}
-        transaction.put(transaction.tables[table.name].but(flows=flows))
+    return bool(ranks) and any(table.name in erasure.tables for erasure in erasures)
 
 
-def _restart_followers(transaction: Transaction, left: list[str]) -> None:
-    """A table that stays is out of step with the tables around it that went back."""
-    for name in left:
-        table = transaction.tables[name]
-        flows = {n: f if f.lands_directly else f.replayed() for n, f in table.flows.items()}
-        transaction.put(table.but(flows=flows))
+def _replay(transaction: Transaction, name: str) -> None:
+    table = transaction.tables[name]
+    flows = {n: f if f.lands_directly else f.replayed() for n, f in table.flows.items()}
+    transaction.put(table.but(flows=flows))
 
 
-def _of_flows(
+def _rows_of_flows(
     transaction: Transaction, files: list[DataFile], tags: set[int], among: bool
 ) -> list[DataFile]:
     def wanted(batch: pa.Table) -> pa.ChunkedArray:
@@ -198,7 +193,7 @@ def _of_flows(
 
 
 def _unread(transaction: Transaction) -> dict[str, list[str]]:
-    """By the flows that had read a table before the restore, as some have no position now."""
+    """It uses the flows from before the restore, as some have no position after it."""
     unread = {}
     for table in transaction.tables.values():
         parts = [columns.ROWS] if table.landing else filter(_is_landed, table.parts)
@@ -218,7 +213,3 @@ def _unread(transaction: Transaction) -> dict[str, list[str]]:
 
 def _is_landed(part: str) -> bool:
     return part == columns.INPUTS or part.startswith(columns.kept_from(""))
-
-
-def _path(file: DataFile) -> str:
-    return file.path

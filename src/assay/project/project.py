@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from assay.errors import UsageError
@@ -60,6 +60,9 @@ class Project:
     @property
     def namespace(self) -> Namespace:
         return Namespace(self.settings.catalog.lower(), self.settings.default_schema.lower())
+
+    def with_settings(self, **changes: object) -> "Project":
+        return replace(self, settings=self.settings.model_copy(update=changes))
 
 
 def open_project(folder: Path | None = None, overrides: Overrides | None = None) -> Project:

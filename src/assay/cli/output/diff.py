@@ -11,10 +11,11 @@ from assay.cli.options import Format
 from assay.cli.output.rows import print_records, print_rows
 from assay.cli.output.summary import progress, show_problems
 from assay.cli.output.terminal import console, plain, say
+from assay.operations.verify.rows import ColumnChange
 from assay.planner.request import Selection
 from assay.project.project import Project
 from assay.testing.diff.expectations import ExpectationDiff
-from assay.testing.diff.tables import ColumnChange, TableDiff, table_diffs
+from assay.testing.diff.tables import TableDiff, table_diffs
 from assay.testing.dry_run import dry_run_of
 
 

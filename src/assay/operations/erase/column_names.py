@@ -1,4 +1,4 @@
-"""Renames, in old schemas, the columns that went with an erasure, as those of a pivot do."""
+"""Renames columns in old schemas when their names were erased values, as a pivot's can be."""
 
 import json
 from collections.abc import Iterable, Set
@@ -12,8 +12,8 @@ from assay.lake.state import TableState
 _ERASED = "erased_column_"
 
 
-def names_gone(lake: Lake, erasure: Erasure) -> set[str]:
-    """None of them is in a version that can still be read."""
+def erased_columns(lake: Lake, erasure: Erasure) -> set[str]:
+    """The column names that the erasure removed, and that no readable version still has."""
     then = time_travel.snapshot_at(lake, erasure.entry - 1).tables
     gone = _names(then[name] for name in then.keys() & {*erasure.tables})
     gone -= _names(lake.snapshot.tables.values())
@@ -28,16 +28,18 @@ def _names(tables: Iterable[TableState]) -> set[str]:
     return {name for table in tables for name in table.visible_schema().names}
 
 
-def in_table(table: TableState, gone: Set[str]) -> TableState:
+def table_without(table: TableState, gone: Set[str]) -> TableState:
     flows = {
-        name: flow.but(columns={key: in_schema(one, gone) for key, one in flow.columns.items()})
+        name: flow.but(
+            columns={key: schema_without(one, gone) for key, one in flow.columns.items()}
+        )
         for name, flow in table.flows.items()
     }
-    definition = table.definition.but(columns=in_schema(table.definition.columns, gone))
+    definition = table.definition.but(columns=schema_without(table.definition.columns, gone))
     return table.but(definition=definition, flows=flows)
 
 
-def in_schema(text: str, gone: Set[str]) -> str:
+def schema_without(text: str, gone: Set[str]) -> str:
     schema: dict[str, Any] = json.loads(text) if gone else {"fields": []}
     renamed = [(at, field) for at, field in enumerate(schema["fields"]) if field["name"] in gone]
     for at, field in renamed:

@@ -1,15 +1,12 @@
-"""Erases landed rows, and all that they fed.
+"""Runs an erasure, step by step.
 
-One commit lists their origins and takes them out of the tables that landed them. The pipeline
-then carries the removal on, and last the past is cleaned. Until then the erasure is unfinished,
-and `erase` or `maintain` takes it up again.
+An erasure is unfinished from its first commit until the old versions are clean. If it is
+interrupted, the next `erase` or `maintain` finishes it.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-
-from pyspark.sql.types import StructType
 
 from assay.errors import AssayError, UsageError
 from assay.execution import removal, unique
@@ -22,11 +19,17 @@ from assay.lake.lake import Lake
 from assay.lake.state import TableState
 from assay.lake.transaction import Transaction
 from assay.logical import build, columns
-from assay.operations.erase import matches as matching
 from assay.operations.erase import mentions, purge
-from assay.operations.erase.affected_tables import Reach, reach_of
+from assay.operations.erase.affected_tables import AffectedTables, affected_by
 from assay.operations.erase.fingerprints import with_fingerprints
-from assay.operations.erase.matches import Matches
+from assay.operations.erase.matches import (
+    Matches,
+    find_matches,
+    negated,
+    origin_rows,
+    rows_where,
+    takes_snapshots,
+)
 from assay.operations.erase.preview import Preview, preview_of
 from assay.planner.provenance import stamp_for
 from assay.planner.request import Selection
@@ -37,7 +40,7 @@ from assay.runner import run
 
 
 @dataclass(frozen=True)
-class Erased:
+class EraseResult:
     preview: Preview | None
     """None if no row matches."""
     update: int | None = None
@@ -49,7 +52,7 @@ def erase_rows(
     where: str,
     now: datetime | None,
     confirm: Callable[[Preview], bool],
-) -> Erased:
+) -> EraseResult:
     lake = existing_lake(project)
     with lake.writing():
         preview = None
@@ -58,37 +61,37 @@ def erase_rows(
             command = f"erase {project.namespace.shorten(table.name)}"
             pipeline = workspace.compiler.pipeline
             stamp = stamp_for(project, lake, command, now, workspace.planning.now, pipeline)
-            if found := matching.find(workspace, table, where):
-                reach = reach_of(workspace, found)
-                _refuse_harm(lake, table, found, reach)
-                preview = preview_of(workspace, table, where, found, reach)
+            if found := find_matches(workspace, table, where):
+                affected = affected_by(workspace, found)
+                _refuse_if_unsafe(lake, table, found, affected)
+                preview = preview_of(workspace, table, where, found, affected)
                 if not confirm(preview):
-                    return Erased(preview)
-                _begin(workspace, stamp, table, where, found, reach)
+                    return EraseResult(preview)
+                _begin(workspace, stamp, table, where, found, affected)
         finish(project, lake, stamp)
-    return Erased(preview, stamp.update if lake.snapshot.update == stamp.update else None)
+    return EraseResult(preview, stamp.update if lake.snapshot.update == stamp.update else None)
 
 
 def finish(project: Project, lake: Lake, stamp: Stamp) -> None:
-    """Complete every unfinished erasure. Call it while writing."""
+    """Finish every unfinished erasure. The caller holds the write lock."""
     for erasure in lake.snapshot.unfinished_erasures():
         try:
-            _catch_up(project, lake, stamp, erasure)
+            _update_downstream(project, lake, stamp, erasure)
             while purge.clean_present(lake, stamp, erasure):
-                _catch_up(project, lake, stamp, erasure)
+                _update_downstream(project, lake, stamp, erasure)
         except AssayError as error:
             raise AssayError(
-                f"The erasure is not finished, as a table could not be updated. {error.message}",
-                hint=f"{error.hint}\nThen `assay maintain` finishes it.".lstrip(),
+                f"The erasure is not finished, because a table failed to update. {error.message}",
+                hint=f"{error.hint}\nThen run `assay maintain` to finish it.".lstrip(),
                 place=error.place,
             ) from error
     for erasure in lake.snapshot.unfinished_erasures():
         purge.clean_past(lake, stamp, erasure)
 
 
-def _catch_up(project: Project, lake: Lake, stamp: Stamp, erasure: Erasure) -> None:
+def _update_downstream(project: Project, lake: Lake, stamp: Stamp, erasure: Erasure) -> None:
     with open_workspace(project, lake, stamp.clock) as workspace:
-        workspace.compiler.reads.only = frozenset()  # nothing new lands unasked
+        workspace.compiler.reads.only = frozenset()  # an erasure lands no new input
         datasets = workspace.compiler.pipeline.datasets
         names = [
             build.quote_table(name)
@@ -106,9 +109,11 @@ def _keeps_sources(table: TableState) -> bool:
     return any(source.kept for flow in table.flows.values() for source in flow.sources.values())
 
 
-def _refuse_harm(lake: Lake, table: TableState, found: Matches, reach: Reach) -> None:
+def _refuse_if_unsafe(
+    lake: Lake, table: TableState, found: Matches, affected: AffectedTables
+) -> None:
     tables = lake.snapshot.tables
-    for name, flows in reach.replays.items():
+    for name, flows in affected.replays.items():
         for flow in flows:
             expiry.refuse_replay(lake.journal, tables[name], tables, flow)
     for owner in (tables[name] for name in found.owners & tables.keys() - {table.name}):
@@ -116,16 +121,21 @@ def _refuse_harm(lake: Lake, table: TableState, found: Matches, reach: Reach) ->
         if lost and found.since <= owner.part(columns.ROWS).unplaced:
             raise UsageError(
                 f"These rows cannot be found in `{owner.name}`, which has lost its origins.",
-                hint=f"Name them there: assay erase {owner.name} --where ...",
+                hint=f"Erase them in that table: assay erase {owner.name} --where ...",
             )
 
 
 def _begin(
-    workspace: Workspace, stamp: Stamp, table: TableState, where: str, found: Matches, reach: Reach
+    workspace: Workspace,
+    stamp: Stamp,
+    table: TableState,
+    where: str,
+    found: Matches,
+    affected: AffectedTables,
 ) -> None:
     lake, compiler = workspace.planning.lake, workspace.compiler
     listed = with_fingerprints(workspace, found)
-    mentioned = mentions.find(workspace, stamp, table, where)
+    mentioned = mentions.find_mentions(workspace, stamp, table, where)
     with lake.begin(stamp) as transaction:
         for name in sorted(
             found.owners & transaction.tables.keys() & compiler.pipeline.datasets.keys()
@@ -137,30 +147,27 @@ def _begin(
                 compiler.catalog.functions,
             )
             if name == table.name:
-                _take_out_by_value(workspace, context, where, found)
-            _take_out(context, found)
+                _remove_by_value(workspace, context, where, found)
+            _remove_by_origin(context, found)
             transaction.put(mentions.blanked(workspace, context.table, mentioned, found.listed))
-        _restart(transaction, reach)
+        _schedule_replays(transaction, affected)
         transaction.erasures.append(
             Erasure(
                 entry=transaction.number,
                 origins=erased_list.keep(lake.store, listed),
-                tables=tuple(sorted(reach.tables)),
-                traceable=tuple(sorted(reach.traceable)),
+                tables=tuple(sorted(affected.tables)),
+                traceable=tuple(sorted(affected.traceable)),
                 since=found.since,
-                hidden_rules=mentioned.rules,
+                hidden_rules=mentioned.expectations,
             )
         )
         lake.publish(transaction)
 
 
-def _take_out(context: ExecutionContext, found: Matches) -> None:
-    """What came of a kept source is left to the flows that follow it."""
-    origins = found.listed.select(columns.ORIGIN)
-    if origins.num_rows:
-        materialized = context.materialize(
-            build.local(origins, columns.with_hidden(StructType(), columns.ORIGIN))
-        )
+def _remove_by_origin(context: ExecutionContext, found: Matches) -> None:
+    """Rows that were computed from a stored copy of a source go when their flows next run."""
+    if found.listed.num_rows:
+        materialized = context.materialize(origin_rows(found.listed))
         selection = removal.RowFilter(
             listed=materialized.rows,
             names=columns.ORIGIN,
@@ -181,35 +188,33 @@ def _take_out(context: ExecutionContext, found: Matches) -> None:
         )
 
 
-def _take_out_by_value(
+def _remove_by_value(
     workspace: Workspace, context: ExecutionContext, where: str, found: Matches
 ) -> None:
-    """The rows of the named table that no origin singles out."""
-    if found.unplaced:
-        _take_out_unplaced(workspace, context, where)
-    if found.blurred and matching.takes_snapshots(workspace, context.table):
+    """Remove the named table's matching rows that cannot be identified by an origin."""
+    if found.without_origin:
+        _remove_without_origin(workspace, context, where)
+    if found.ambiguous and takes_snapshots(workspace, context.table):
         events = context.table.files_of(columns.EVENTS)
-        forget_up_to(
-            context, matching.meeting(workspace, context.table, columns.EVENTS, events, where)
-        )
+        forget_up_to(context, rows_where(workspace, context.table, columns.EVENTS, events, where))
 
 
-def _take_out_unplaced(workspace: Workspace, context: ExecutionContext, where: str) -> None:
-    """Rows without origins are told by their values, and whatever read them starts again."""
+def _remove_without_origin(workspace: Workspace, context: ExecutionContext, where: str) -> None:
+    """These rows are found by the condition alone, so every table that read them is rebuilt."""
     table = context.table
     files = [file for file in table.files_of() if file.filled(columns.INPUT) < file.rows]
-    spared = f"NOT coalesce(({where}\n), false) OR {columns.INPUT} IS NOT NULL"
-    rows = matching.meeting(workspace, table, columns.ROWS, files, spared)
-    staying = context.write(build.select(rows, table.stored_schema().names))[0]
-    going = matching.meeting(workspace, table, columns.ROWS, files, f"NOT ({spared})")
-    context.row_counter.removed += context.engine.count(going)
-    context.transaction.swap(table.name, files, staying)
+    spared = f"{negated(where)} OR {columns.INPUT} IS NOT NULL"
+    rows = rows_where(workspace, table, columns.ROWS, files, spared)
+    kept = context.write(build.select(rows, table.stored_schema().names))[0]
+    removed = rows_where(workspace, table, columns.ROWS, files, f"NOT ({spared})")
+    context.row_counter.removed += context.engine.count(removed)
+    context.transaction.swap(table.name, files, kept)
     number = context.transaction.number
     context.transaction.note(table.name, columns.ROWS, changed=number, forgotten=number)
 
 
-def _restart(transaction: Transaction, reach: Reach) -> None:
-    for name, again in reach.replays.items():
+def _schedule_replays(transaction: Transaction, affected: AffectedTables) -> None:
+    for name, again in affected.replays.items():
         table = transaction.tables[name]
         flows = {n: flow.replayed() if n in again else flow for n, flow in table.flows.items()}
         transaction.put(table.but(flows=flows))

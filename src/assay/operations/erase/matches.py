@@ -1,4 +1,4 @@
-"""Finds the landed records behind the rows that an erasure names."""
+"""Finds the landed records that an erasure's condition matches."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -40,26 +40,26 @@ class _Match(NamedTuple):
 @dataclass
 class Matches:
     listed: pa.Table = field(default_factory=erased_list.SCHEMA.empty_table)
-    """The origins to take out everywhere, as the lake keeps them."""
+    """The origins to remove from every table, in the form in which the lake stores them."""
     owners: set[str] = field(default_factory=set)
     """The tables that landed them."""
     since: int = 0
-    """The entry that landed the first."""
-    unplaced: int = 0
+    """The journal entry that landed the first of them."""
+    without_origin: int = 0
     """How many of the table's rows match, and have lost their origins."""
-    blurred: bool = False
-    """Some old rows match that their origins do not single out."""
+    ambiguous: bool = False
+    """Some matching rows cannot be identified by their origins."""
     missed: set[str] = field(default_factory=set)
-    """Tables that landed the same files, but cut them into other records."""
+    """Tables that landed the same files, but split them into different records."""
 
     def __bool__(self) -> bool:
-        return bool(self.listed.num_rows or self.unplaced or self.blurred)
+        return bool(self.listed.num_rows or self.without_origin or self.ambiguous)
 
 
-def find(workspace: Workspace, table: TableState, where: str) -> Matches:
-    """Looks in the table, in its other parts, and in their old versions."""
+def find_matches(workspace: Workspace, table: TableState, where: str) -> Matches:
+    """Search the table, its quarantine and other parts, and their old versions."""
     lake = workspace.planning.lake
-    meeting(workspace, table, columns.ROWS, [], where)  # so that a mistake is named as one
+    rows_where(workspace, table, columns.ROWS, [], where)  # reports a mistake in the condition
     current = _origins(workspace, table, table.files, where)
     present = {file.path for file in table.files}
     versions: dict[tuple[object, ...], tuple[TableState, dict[str, DataFile]]] = {}
@@ -76,45 +76,51 @@ def find(workspace: Workspace, table: TableState, where: str) -> Matches:
         for row in _former_origins(workspace, old, list(files.values()), where)
     ]
     found = Matches(
-        unplaced=sum(m.rows for m in current if m.input is None and m.part == columns.ROWS),
-        blurred=any(match.input is None for match in (*current, *former)),
+        without_origin=sum(m.rows for m in current if m.input is None and m.part == columns.ROWS),
+        ambiguous=any(match.input is None for match in (*current, *former)),
     )
-    if found.unplaced and END in table.visible_schema().names and takes_snapshots(workspace, table):
+    if (
+        found.without_origin
+        and END in table.visible_schema().names
+        and takes_snapshots(workspace, table)
+    ):
         open_rows = f"({where}\n) AND {END} IS NULL AND {columns.INPUT} IS NULL"
-        rows = meeting(workspace, table, columns.ROWS, table.files_of(), open_rows)
-        found.unplaced = workspace.planning.engine.count(rows)  # past versions go by their values
-    if found.unplaced and not (table.landing and table.part(columns.ROWS).unplaced):
-        raise _without_origins(table, workspace.planning.namespace.shorten(table.name))
+        rows = rows_where(workspace, table, columns.ROWS, table.files_of(), open_rows)
+        found.without_origin = workspace.planning.engine.count(
+            rows
+        )  # past versions go by their values
+    if found.without_origin and not (table.landing and table.part(columns.ROWS).unplaced):
+        raise _no_origin_error(table, workspace.planning.namespace.shorten(table.name))
     _resolve(workspace, found, [*current, *former])
-    if found.unplaced or found.blurred:
+    if found.without_origin or found.ambiguous:
         found.owners.add(table.name)
         found.since = 0
     return found
 
 
-def _without_origins(table: TableState, name: str) -> UsageError:
-    again = "Then run this command again, which cleans the old versions."
+def _no_origin_error(table: TableState, name: str) -> UsageError:
+    again = "Then run this command again to clean the old versions."
     if is_script_table(table):
         return UsageError(
-            f"A script wrote these rows of `{name}`, and no landed record stands behind them.",
-            hint=f"Take them out with DELETE FROM in a script. {again}",
+            f"A script wrote these rows of `{name}`, and they come from no landed record.",
+            hint=f"Remove them with DELETE FROM in a script. {again}",
         )
     if table.landing and not any(flow.sources for flow in table.flows.values()):
         return UsageError(
             f"The code of `{name}` makes these rows, as `createDataFrame` does.",
-            hint="Take them out of the code, or of what it fetches, and rebuild the table: "
+            hint="Remove them from the code, or from what it fetches, and rebuild the table: "
             f"assay run --full-refresh {name}\n{again}",
         )
     return UsageError(
-        f"Some of these rows of `{name}` stem from no single landed row.",
-        hint="Name the rows in the table that they landed in, or whose code made them.",
+        f"Some of these rows of `{name}` do not come from a single landed row.",
+        hint="Erase the rows in the table where they landed, or whose code created them.",
     )
 
 
-def meeting(
+def rows_where(
     workspace: Workspace, table: TableState, part: str, files: Sequence[DataFile], where: str
 ) -> Relation:
-    """The rows of these files that meet the condition, which may also ask for `_raw`."""
+    """The rows of these files that meet the condition, which may also use `_raw`."""
     planning, catalog = workspace.planning, workspace.compiler.catalog
     schema = table.stored_schema(part)
     rows = read_files(planning.lake.store, files, schema)
@@ -136,13 +142,14 @@ def meeting(
     return set_clock(bound, planning.now, set(), landing=False)
 
 
-def by_origin(rows: Relation, origins: pa.Table, how: str) -> Relation:
+def negated(where: str) -> str:
+    """Also true where the condition is NULL. The line break ends a trailing comment."""
+    return f"NOT coalesce(({where}\n), false)"
+
+
+def origin_rows(listed: pa.Table) -> Relation:
     schema = columns.with_hidden(StructType(), columns.ORIGIN)
-    names = [f"{name}_erased" for name in columns.ORIGIN]
-    listed = build.renamed(build.local(origins.select(columns.ORIGIN), schema), names)
-    pairs = zip(columns.ORIGIN, names, strict=True)
-    same = build.all_of([build.call("==", build.column(a), build.column(b)) for a, b in pairs])
-    return build.join(rows, listed, how, same)
+    return build.local(listed.select(columns.ORIGIN), schema)
 
 
 def takes_snapshots(workspace: Workspace, table: TableState) -> bool:
@@ -160,7 +167,7 @@ def _origins(
     found = []
     for part, own in by_part.items():
         try:
-            rows = meeting(
+            rows = rows_where(
                 workspace, table, part.removesuffix(columns.removed_from("")), own, where
             )
         except CodeError:  # this part or version lacks a column that the condition names
@@ -178,20 +185,20 @@ def _origins(
 def _former_origins(
     workspace: Workspace, table: TableState, files: list[DataFile], where: str
 ) -> list[_Match]:
-    """A damaged file may hold the rows, so it counts as a match that no origin singles out."""
+    """A damaged file may hold the rows, so it counts as a match without an origin."""
     try:
         return _origins(workspace, table, files, where)
     except DamagedFileError as error:
-        sound = [
+        intact = [
             one for one in files if workspace.planning.lake.store.locate(one.path) != error.file
         ]
-        if len(sound) == len(files):
+        if len(intact) == len(files):
             raise
-    return [_Match(columns.ROWS, None, 0, 0, 0), *_former_origins(workspace, table, sound, where)]
+    return [_Match(columns.ROWS, None, 0, 0, 0), *_former_origins(workspace, table, intact, where)]
 
 
 def _resolve(workspace: Workspace, found: Matches, matches: list[_Match]) -> None:
-    """A record is erased wherever it landed. A place in a file that was replaced is another's."""
+    """List each record wherever it landed. A replaced file has other records at the same places."""
     placed = {(m.input, m.record, m.entry) for m in matches if m.input is not None}
     by_input, by_name = _landings(workspace, {number for number, _, _ in placed})
     rows: set[erased_list.Erased] = set()
@@ -206,7 +213,7 @@ def _resolve(workspace: Workspace, found: Matches, matches: list[_Match]) -> Non
         same_place = [pair for pair in by_name[landing.name] if _covers(pair[1], record)]
         then = [one for _, one in own if one.entry <= entry] or [own[0][1]]
         if _content(then[-1]) != _content(landing):
-            found.blurred = True
+            found.ambiguous = True
             found.owners.add(owner)
             continue
         latest = [one for table, one in same_place if table == owner][-1]
@@ -230,8 +237,8 @@ Landings = list[tuple[str, Landing]]
 def _landings(
     workspace: Workspace, numbers: set[int]
 ) -> tuple[dict[int, Landings], dict[str, Landings]]:
-    """Of the files that gave these inputs, with the table that landed each, oldest first."""
-    listed = list(_lists(workspace))
+    """The landings of these inputs' files with their tables, oldest first, by input and name."""
+    listed = list(_all_landings(workspace))
     names = {one.name for _, one in listed if one.input in numbers}
     by_input: dict[int, Landings] = defaultdict(list)
     by_name: dict[str, Landings] = defaultdict(list)
@@ -242,7 +249,7 @@ def _landings(
     return by_input, by_name
 
 
-def _lists(workspace: Workspace) -> Iterator[tuple[str, Landing]]:
+def _all_landings(workspace: Workspace) -> Iterator[tuple[str, Landing]]:
     lake = workspace.planning.lake
     dropped = [time_travel.before_drop(lake, name) for name in lake.snapshot.dropped]
     for table in (*dropped, *lake.snapshot.tables.values()):

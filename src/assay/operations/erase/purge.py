@@ -1,7 +1,7 @@
-"""The end of an erasure: takes the erased rows out of old files, the journal and the Delta logs.
+"""The last step of an erasure: removes the rows from old files, the journal and the Delta logs.
 
-Every step can be done again, so a later command finishes what a crash has cut short. A file that
-cannot be cleaned is deleted, and a name that tells nothing stands for it wherever it is listed.
+Each step is idempotent, so a later command can finish after a crash. A file that cannot be cleaned
+is deleted, and a placeholder name replaces it wherever it is listed.
 """
 
 from contextlib import suppress
@@ -21,17 +21,17 @@ from assay.lake.state import DataFile, TableState
 from assay.lake.store import TEMPORARY
 from assay.lake.transaction import Transaction
 from assay.logical import columns
-from assay.operations.erase.column_names import in_table, names_gone
-from assay.operations.log_cleanup import Kept, clean_log
+from assay.operations.erase.column_names import erased_columns, table_without
+from assay.operations.log_cleanup import CleanFiles, clean_log
 from assay.operations.maintain import vacuum
 
 _FOLLOWED = (columns.ROWS, columns.QUARANTINE)
 _CHARTS = "chart-"
-"""These parts hold sums and keys of many rows, and the next update makes them again."""
+"""These parts hold sums and keys of many rows. The next update rebuilds them."""
 
 
 def clean_present(lake: Lake, stamp: Stamp, erasure: Erasure) -> bool:
-    """Take out what the pipeline has left. True if that changes what some flow may have read."""
+    """Remove the rows from the current tables. True if that changes an input of some flow."""
     listed = erased_list.origins(lake.store, [erasure])
     with lake.begin(stamp) as transaction:
         names = [name for name in transaction.tables if name in erasure.tables]
@@ -43,26 +43,28 @@ def clean_present(lake: Lake, stamp: Stamp, erasure: Erasure) -> bool:
 
 
 def clean_past(lake: Lake, stamp: Stamp, erasure: Erasure) -> None:
-    """Call it once nothing of the rows is left in the present."""
+    """Clean the old versions. The current tables must be clean already."""
     listed = erased_list.origins(lake.store, [erasure])
-    # From these checkpoints on, no reader of the present needs the files that are rewritten.
+    # From these checkpoints on, no reader of the current tables needs the files that are rewritten.
     lake.journal.checkpoint(lake.snapshot)
     lake.store.sync([FOLDER])
     known = {**lake.snapshot.dropped, **lake.snapshot.tables}
     with lake.begin(stamp) as transaction:
-        kept = Kept(_clean_old(lake, transaction, erasure, listed), names_gone(lake, erasure))
+        kept = CleanFiles(
+            _clean_old(lake, transaction, erasure, listed), erased_columns(lake, erasure)
+        )
         places = {known[name].location for name in erasure.tables}
         tables = {t.location: t for t in known.values() if t.location in places}
         for table in tables.values():
             clean_log(lake.store, table, kept)
         _clean_journal(lake, erasure, kept)
-        _delete_the_rest(lake, list(tables.values()), kept)
+        _delete_unclean_files(lake, list(tables.values()), kept)
         transaction.erasures.append(erasure.but(finished=True))
         lake.publish(transaction)
 
 
 def _clean_current(transaction: Transaction, name: str, erasure: Erasure, listed: pa.Table) -> None:
-    """What is left of the rows by now lies in the lists of removed rows and in other parts."""
+    """By now the rows are left only in the lists of removed rows and in other parts."""
     for part in list(transaction.tables[name].parts) if name not in erasure.traceable else ():
         if lists := transaction.tables[name].files_of(columns.removed_from(part)):
             transaction.put(expiry.without_lists(transaction.tables[name], part, lists))
@@ -95,20 +97,17 @@ def _clean_old(
             for file in (file for file in change.table.files if file.path not in seen):
                 seen.add(file.path)
                 early = entry.number < erasure.since or file.part == columns.INPUTS
+                has_origins = file.filled(columns.INPUT) == file.rows
                 if early or name not in erasure.tables:
                     kept[file.path] = file
-                elif name in erasure.traceable and store.exists(file.path) and _placed(file):
-                    with suppress(DamagedFileError):  # it is then given up
+                elif name in erasure.traceable and has_origins and store.exists(file.path):
+                    with suppress(DamagedFileError):  # it is then deleted
                         kept[file.path] = _cleaned(transaction, file, listed)
     return kept
 
 
-def _placed(file: DataFile) -> bool:
-    return file.filled(columns.INPUT) == file.rows
-
-
 def _cleaned(transaction: Transaction, file: DataFile, listed: pa.Table) -> DataFile:
-    """In its place, so that old versions still find it."""
+    """The file is rewritten under the same path, so that old versions still find it."""
     if not erased_list.may_hold(file, listed):
         return file
     found = footers.describe(transaction.store, file.path).but(
@@ -121,8 +120,8 @@ def _cleaned(transaction: Transaction, file: DataFile, listed: pa.Table) -> Data
     return clean.but(path=file.path) if clean.rows < file.rows else file
 
 
-def _clean_journal(lake: Lake, erasure: Erasure, kept: Kept) -> None:
-    """The entry before the erasure comes last, as it tells which columns have gone."""
+def _clean_journal(lake: Lake, erasure: Erasure, kept: CleanFiles) -> None:
+    """The entry before the erasure comes last, because `erased_columns` needs it after a crash."""
     later = lake.journal.entries(after=erasure.entry - 1)
     for entry in chain(later, lake.journal.entries(up_to=erasure.entry - 1)):
         changes = tuple(
@@ -136,10 +135,10 @@ def _clean_journal(lake: Lake, erasure: Erasure, kept: Kept) -> None:
     lake.store.sync([COPIES, FOLDER])
 
 
-def _clean_change(change: Change, kept: Kept) -> Change:
-    table = in_table(change.table, kept.columns_gone)
+def _clean_change(change: Change, kept: CleanFiles) -> Change:
+    table = table_without(change.table, kept.erased_names)
 
-    def standing(paths: tuple[str, ...]) -> tuple[str, ...]:
+    def still_listed(paths: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(filter(None, (kept.path(table, path) for path in paths)))
 
     files = [
@@ -150,18 +149,18 @@ def _clean_change(change: Change, kept: Kept) -> Change:
     ]
     return change.but(
         table=table.but(files=tuple(files)),
-        removed=standing(change.removed),
-        removed_rows=standing(change.removed_rows),
+        removed=still_listed(change.removed),
+        removed_rows=still_listed(change.removed_rows),
     )
 
 
 def _hidden_statistics(file: DataFile) -> dict[str, Any]:
-    """A restore asks a list of removed rows which entry it is of."""
+    """A restore needs to know which entry wrote a list of removed rows."""
     name = columns.REMOVED_BY
     return {"high": {name: file.high[name]} if name in file.high else {}}
 
 
-def _delete_the_rest(lake: Lake, tables: list[TableState], kept: Kept) -> None:
+def _delete_unclean_files(lake: Lake, tables: list[TableState], kept: CleanFiles) -> None:
     store = lake.store
     for folder, path in vacuum.stored_files(store, tables, [FOLDER, COPIES]):
         clean = kept.files.get(path)

@@ -1,4 +1,4 @@
-"""`assay maintain`: expires rows, compacts, checkpoints, and deletes what is past the retention."""
+"""The steps of `assay maintain`, in their order."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -29,7 +29,7 @@ Expiries = Mapping[tuple[str, str], float]
 
 
 @dataclass
-class Maintained:
+class MaintenanceResult:
     update: int | None = None
     erasures: int = 0
     expired: dict[str, int] = field(default_factory=dict)
@@ -41,12 +41,14 @@ class Maintained:
     notes: list[str] = field(default_factory=list)
 
 
-def maintain(project: Project, now: datetime | None, rulings: Mapping[str, Ruling]) -> Maintained:
-    lake, done = existing_lake(project), Maintained()
-    ruled = {stored_name(project, lake, name): ruling for name, ruling in rulings.items()}
+def maintain(
+    project: Project, now: datetime | None, decisions: Mapping[str, Ruling]
+) -> MaintenanceResult:
+    lake, done = existing_lake(project), MaintenanceResult()
+    by_table = {stored_name(project, lake, name): decision for name, decision in decisions.items()}
     clock = now or datetime.now(timezone.utc)
     stamp = stamp_for(project, lake, "maintain", now, clock, None)
-    with lake.writing(Rulings(ruled, stamp)):
+    with lake.writing(Rulings(by_table, stamp)):
         stamp = stamp.but(update=lake.snapshot.update + 1)
         copies.renew_copies(lake.store, lake.snapshot.number)
         expiries = _expiries(project, lake, clock)
@@ -57,7 +59,7 @@ def maintain(project: Project, now: datetime | None, rulings: Mapping[str, Rulin
         if lake.store.locks.has_readers():
             done.notes.append("A query is running, so no file is deleted this time.")
         else:
-            done.deleted, done.freed = _delete(lake, stamp, project.settings.retention_days)
+            done.deleted, done.freed = _vacuum(lake, stamp, project.settings.retention_days)
         lake.journal.checkpoint(lake.snapshot)
         for table in lake.snapshot.tables.values():
             if lake.store.exists(log_writer.log_folder(table.location)):
@@ -68,21 +70,21 @@ def maintain(project: Project, now: datetime | None, rulings: Mapping[str, Rulin
 
 
 def repair_journal(project: Project) -> list[str]:
-    """Gives the files that it has put back."""
+    """Returns the files that it has restored from their copies."""
     store = Store(project.storage)
-    mended = copies.repair(store)
+    repaired = copies.repair(store)
     existing_lake(project)  # which refuses if the journal lacks its end, and has no copy of it
-    return [store.locate(path) for path in mended]
+    return [store.locate(path) for path in repaired]
 
 
-def _delete(lake: Lake, stamp: Stamp, days: float) -> tuple[int, int]:
+def _vacuum(lake: Lake, stamp: Stamp, days: float) -> tuple[int, int]:
     def is_old(entry: Entry) -> bool:
         """A backfill under `--now` is kept for as long as any other update."""
         clock = entry.stamp.clock
         moment = clock if stamp.now or entry.stamp == stamp else max(clock, entry.written_at)
         return moment <= stamp.clock - timedelta(days=days)
 
-    known = vacuum.history(lake, is_old)
+    known = vacuum.retention_of(lake, is_old)
     with lake.begin(stamp) as transaction:
         for name in list(transaction.tables):
             lists = {file.path for file in expiry.expire_lists(transaction, name, known.horizon)}
@@ -117,20 +119,20 @@ def _expiries(project: Project, lake: Lake, clock: datetime) -> Expiries:
     if wanted:
         with open_workspace(project, lake, clock) as workspace:
             for name, part in wanted:
-                if cause := _obstacle(workspace.compiler, name, part):
+                if cause := _why_cannot_expire(workspace.compiler, name, part):
                     short = project.namespace.shorten(name)
                     raise UsageError(
                         f"The {part} of `{short}` cannot expire: {cause}.",
-                        hint=f"Take it out of `expire_{part}` in assay.yml.",
+                        hint=f"Remove it from `expire_{part}` in assay.yml.",
                     )
     return wanted
 
 
-def _obstacle(compiler: Compiler, name: str, part: str) -> str:
-    """Only a row-wise stream never needs again what it has read."""
+def _why_cannot_expire(compiler: Compiler, name: str, part: str) -> str:
+    """Only a row-by-row stream never needs its old input again. Empty if the rows can expire."""
     table = compiler.tables[name]
     if part == columns.ROWS and not all(flow.lands_directly for flow in table.flows.values()):
-        return "only rows that stream from a source straight into their table can"
+        return "only rows that stream directly from a source can expire"
     if part == columns.ROWS and table.unique:
         return "`assay.unique` needs all its keys"
     key = position_key(name, part)

@@ -11,15 +11,15 @@ from assay.lake.journal.journal import Entry
 from assay.lake.lake import Lake
 from assay.lake.state import TableState
 from assay.lake.store import TEMPORARY, Store
-from assay.operations.log_cleanup import Kept, clean_log
+from assay.operations.log_cleanup import CleanFiles, clean_log
 from assay.project.storage import is_url
 
 IsOld = Callable[[Entry], bool]
 
 
 @dataclass
-class History:
-    """What the journal says of the files that are not in use."""
+class Retention:
+    """Which of the files that tables no longer use are past the retention period."""
 
     horizon: int = 0
     """Every entry up to this one is past the retention."""
@@ -30,9 +30,9 @@ class History:
     expired_drops: set[str] = field(default_factory=set)
 
 
-def history(lake: Lake, is_old: IsOld) -> History:
+def retention_of(lake: Lake, is_old: IsOld) -> Retention:
     """A file is retained from when it was last taken out of a table."""
-    found = History()
+    found = Retention()
     for entry in lake.journal.entries():
         old = is_old(entry)
         found.horizon += old and found.horizon == entry.number - 1
@@ -46,8 +46,8 @@ def history(lake: Lake, is_old: IsOld) -> History:
     return found
 
 
-def sweep(lake: Lake, known: History) -> tuple[int, int]:
-    """Delete expired files, and what crashed commands have left. Gives files and bytes."""
+def sweep(lake: Lake, known: Retention) -> tuple[int, int]:
+    """Delete expired files, and what crashed commands left behind. Returns files and bytes."""
     store, snapshot = lake.store, lake.snapshot
     needed = known.retained | {file.path for t in snapshot.tables.values() for file in t.files}
     needed |= {erasure.origins for erasure in snapshot.erasures.values()}
@@ -96,13 +96,13 @@ def _files_in(
 
 
 def _delete_log(store: Store, table: TableState) -> None:
-    """In one step, as half a log would spoil a table that is made there later.
+    """Delete it atomically, as half a log would corrupt a table that is created there later.
 
-    A bucket has no such step, so there the log stays, with nothing of the rows in it.
+    A bucket has no atomic rename, so there the log stays, without the rows' statistics.
     """
     if is_url(store.locate(table.location)):
         if not foreign_commits.is_ahead(store, table):
-            clean_log(store, table, Kept({}))
+            clean_log(store, table, CleanFiles({}))
         return
     log = log_writer.log_folder(table.location)
     ended = store.exists(log_writer.log_path(table.location, table.version))

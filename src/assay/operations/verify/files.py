@@ -20,11 +20,11 @@ from assay.logical.tree import Relation
 
 _NAMED_FILES = 5
 _COMMIT_SECONDS = 1
-"""For a writer to follow its journal entry with the Delta commits."""
+"""How long to wait for a writer's Delta commits, which follow its journal entry."""
 
 
 @dataclass
-class Stored:
+class StoredTable:
     """A table as Delta's readers see it."""
 
     ours: list[DataFile]
@@ -32,7 +32,7 @@ class Stored:
     """The files that another tool has added."""
     readable: bool = True
     overwritten: bool = False
-    """Another tool has changed it, so that Assay writes nothing until it is told which holds."""
+    """Another tool has changed it. Assay writes nothing until that is kept or undone."""
     problems: list[str] = field(default_factory=list)
 
     def rows(self, store: Store, schema: StructType) -> Relation:
@@ -40,8 +40,8 @@ class Stored:
         return build.union([read_files(store, self.ours, schema), *theirs])
 
 
-def check_stored(store: Store, table: TableState, last_entry: int) -> Stored:
-    stored = Stored(table.files_of())
+def check_stored(store: Store, table: TableState, last_entry: int) -> StoredTable:
+    stored = StoredTable(table.files_of())
     replaced = _check_log(store, table, last_entry, stored)
     faults = []
     for file in (file for file in table.files if file.path not in replaced):
@@ -83,11 +83,11 @@ def _differences(store: Store, listed: DataFile) -> Iterator[str]:
     elif found.size != listed.size:
         yield f"has {found.size:,} bytes, and the journal says {listed.size:,}"
     elif listed.crc32 is not None and store.checksum(listed.path) not in (None, listed.crc32):
-        yield "has changed since it was written: its checksum is not the journal's"
+        yield "has changed since it was written: its checksum differs from the journal's"
 
 
-def _check_log(store: Store, table: TableState, last_entry: int, stored: Stored) -> set[str]:
-    """Gives the paths of files that another tool's commits have replaced, and may have deleted."""
+def _check_log(store: Store, table: TableState, last_entry: int, stored: StoredTable) -> set[str]:
+    """Returns the files that another tool's commits have replaced, and may have deleted."""
     if not store.exists(log_writer.log_path(table.location, table.version)):
         time.sleep(_COMMIT_SECONDS)
     try:
@@ -120,12 +120,14 @@ def _check_log(store: Store, table: TableState, last_entry: int, stored: Stored)
 
 
 def _disagreements(logged: foreign_commits.Foreign, ours: dict[str, DataFile]) -> Iterator[str]:
-    def facts(file: DataFile | None) -> object:
+    def summary(file: DataFile | None) -> object:
         return file and (file.size, file.rows, file.partition)
 
     if logged.harm:
         yield f"Its Delta log has other {logged.harm} than the journal."
     paths = {*ours, *logged.files}
-    if odd := sorted(p for p in paths if facts(ours.get(p)) != facts(logged.files.get(p))):
-        more = f" and {len(odd) - 1:,} more" * (len(odd) > 1)
-        yield f"Its Delta log and the journal disagree on {odd[0]}{more}."
+    if differing := sorted(
+        p for p in paths if summary(ours.get(p)) != summary(logged.files.get(p))
+    ):
+        more = f" and {len(differing) - 1:,} more" * (len(differing) > 1)
+        yield f"Its Delta log and the journal disagree on {differing[0]}{more}."

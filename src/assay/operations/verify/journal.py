@@ -12,26 +12,26 @@ from assay.pipeline.script_tables import PRIVATE_FOLDER
 
 
 @dataclass
-class Replay:
+class JournalReplay:
     """What reading every entry from the first has shown."""
 
     problems: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     """By table. Those of the journal as a whole are under the empty name."""
-    made: dict[str, int] = field(default_factory=dict)
-    """The entry in which each table first stands."""
-    recoded: dict[str, int] = field(default_factory=dict)
-    """The last entry in which a flow of each table went on with other code."""
+    created: dict[str, int] = field(default_factory=dict)
+    """The entry that created each table."""
+    code_changed: dict[str, int] = field(default_factory=dict)
+    """The last entry in which a flow of each table continued with changed code."""
     configuration: object = None
-    """That of the last update which ran the pipeline."""
+    """The configuration of the last update that ran the pipeline."""
     _files: str | None = None
 
     def note(self, entry: Entry, before: Snapshot) -> None:
         edited = entry.stamp.code != self._files
         for table in (change.table for change in entry.changes):
             if (old := before.tables.get(table.name)) is None:
-                self.made[table.name] = entry.number
-            elif _is_recoded(old, table, edited=edited):
-                self.recoded[table.name] = entry.number
+                self.created[table.name] = entry.number
+            elif _has_new_code(old, table, edited=edited):
+                self.code_changed[table.name] = entry.number
         if entry.stamp.code:
             self._files = entry.stamp.code
             self.configuration = entry.stamp.settings.get("configuration")
@@ -42,9 +42,9 @@ class Replay:
                 )
 
 
-def replay(store: Store, latest: Snapshot) -> Replay:
-    """`latest` is the lake as commands see it, which is from the checkpoint on."""
-    found, snapshot, counted = Replay(), Snapshot(), Counter[str]()
+def replay(store: Store, latest: Snapshot) -> JournalReplay:
+    """`latest` is the state that commands see, which is read from the checkpoint onward."""
+    found, snapshot, counted = JournalReplay(), Snapshot(), Counter[str]()
     for entry in Journal(store).entries(up_to=latest.number):
         found.note(entry, snapshot)
         snapshot = snapshot.after(entry)
@@ -62,7 +62,7 @@ def replay(store: Store, latest: Snapshot) -> Replay:
 def _disagreements(
     table: TableState | None, replayed: TableState | None, counted: int
 ) -> Iterator[str]:
-    if table is None or replayed is None or _essence(table) != _essence(replayed):
+    if table is None or replayed is None or _compared_state(table) != _compared_state(replayed):
         yield f"The checkpoint disagrees with the journal. Delete {FOLDER}/checkpoint.json."
     elif table.location.startswith(PRIVATE_FOLDER):
         return  # rows wait here for foreachBatch, and leave with no line in the ledger
@@ -70,13 +70,13 @@ def _disagreements(
         yield f"The ledger adds up to {counted:,} rows, and its files to {table.rows():,}."
 
 
-def _essence(table: TableState) -> object:
+def _compared_state(table: TableState) -> object:
     files = {(file.path, file.part, file.rows) for file in table.files}
     return table.version, table.definition, table.flows, files
 
 
-def _is_recoded(old: TableState, new: TableState, *, edited: bool) -> bool:
-    """Hashes of two versions of Assay differ in any case, so there the source files tell."""
+def _has_new_code(old: TableState, new: TableState, *, edited: bool) -> bool:
+    """Two versions of Assay hash the same code differently, so then the source files decide."""
     pairs = [(old.flows[name], flow) for name, flow in new.flows.items() if name in old.flows]
     return any(
         before.code != after.code and (edited or before.version == after.version)

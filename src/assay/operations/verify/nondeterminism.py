@@ -1,4 +1,4 @@
-"""What may rightly come out differently when a query runs again on the same rows."""
+"""Finds what can legitimately differ when a query runs again on the same rows."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from assay.logical.columns import SEQUENCE
 from assay.logical.functions import function_name
 from assay.logical.tree import Expression, Relation
 from assay.logical.value_flow import Marks, Spread
-from assay.operations.verify.rows import Leeway
+from assay.operations.verify.rows import Tolerance
 from assay.operations.verify.ties import Ties
 from assay.pipeline.compiled import CompiledFlow, CompiledTable, FlowKind
 from assay.pipeline.resolve.catalog import Catalog
@@ -30,21 +30,21 @@ Causes = Callable[[Relation, Relation | Expression], Iterable[str]]
 
 
 @dataclass
-class Chance:
+class Nondeterminism:
     columns: dict[str, str] = field(default_factory=dict)
-    """Those that cannot be compared, each with the cause."""
-    leeways: dict[str, Leeway] = field(default_factory=dict)
+    """The columns that cannot be compared, each with the cause."""
+    tolerances: dict[str, Tolerance] = field(default_factory=dict)
     rows: str = ""
     """A cause that decides which rows there are."""
 
 
-def always(table: CompiledTable, catalog: Catalog) -> Chance:
-    """Stamps, random values and identities, which are never the same twice."""
+def always_varying(table: CompiledTable, catalog: Catalog) -> Nondeterminism:
+    """Update timestamps, random values and identity columns, which are never the same twice."""
 
     def random(_: Relation, part: Relation | Expression) -> Iterator[str]:
-        drawn = isinstance(part, Expression) and _is_drawn(part)
+        is_random = isinstance(part, Expression) and _is_random(part)
         if (
-            drawn
+            is_random
             or tree.kind(part) == "sample"
             or any(f.random for f in catalog.python.called_by(part))
         ):
@@ -54,7 +54,7 @@ def always(table: CompiledTable, catalog: Catalog) -> Chance:
         if isinstance(part, Expression) and dependence_of(part):
             yield STAMP
 
-    found = Chance(dict.fromkeys(table.generated.identities, "identity"))
+    found = Nondeterminism(dict.fromkeys(table.generated.identities, "identity"))
     for flow in table.flows:
         if flow.shape.kind is FlowKind.APPEND:  # where the clock decides, it is the time of landing
             stamped = set(_spread(table, flow, catalog, timed)[0])
@@ -69,19 +69,19 @@ def always(table: CompiledTable, catalog: Catalog) -> Chance:
     return found
 
 
-def sometimes(table: CompiledTable, catalog: Catalog, ties: Ties) -> Chance:
-    """What the order of rows or the world outside has a say in. It takes queries to find out."""
-    found = Chance()
+def possibly_varying(table: CompiledTable, catalog: Catalog, ties: Ties) -> Nondeterminism:
+    """What depends on the order of rows or on external state. It runs queries to find out."""
+    found = Nondeterminism()
     for flow in table.flows:
         marks, deciding = _spread(table, flow, catalog, _Causes(flow, catalog, ties))
         for one in table.schema:
             causes = marks.get(one.name.lower(), frozenset())
-            if leeway := _leeway(one, causes):
-                found.leeways[one.name] = leeway
-            elif grave := _grave(causes):
-                found.columns[one.name] = grave
-        if grave := _grave(deciding):
-            found.rows = grave if grave.startswith("`") else f"the {grave}"
+            if tolerance := _tolerance(one, causes):
+                found.tolerances[one.name] = tolerance
+            elif cause := _intolerable(causes):
+                found.columns[one.name] = cause
+        if cause := _intolerable(deciding):
+            found.rows = cause if cause.startswith("`") else f"the {cause}"
     return found
 
 
@@ -96,7 +96,7 @@ class _Causes:
             if function.untracked:
                 yield f"`{function.untracked}` in a Python function"
         name = function_name(part) if isinstance(part, Expression) else ""
-        if self.ties.decide(self.flow, node, part) and not _is_put_in_order(node, part):
+        if self.ties.decide(self.flow, node, part) and not _is_order_ignored(node, part):
             collected = function_name(part.window.window_function) if _is_window(part) else name
             yield _COLLECTED if collected in _COLLECTING else _ORDER
         if name in _ESTIMATES:
@@ -127,14 +127,14 @@ def _spread(
     deciding = {*spread.deciding, *(one for node in tree.walk(plan) for one in causes(node, node))}
     keys = (*table.cdc.keys, SEQUENCE, *_versioned_by(table)) if table.cdc else ()
     deciding.update(*(marks.get(name.lower(), ()) for name in (*table.judged, *keys)))
-    ruled = (
+    checked = (
         part for check in table.expectations for part in tree.walk_expressions(check.condition)
     )
-    deciding.update(one for part in ruled for one in causes(plan, part))
+    deciding.update(one for part in checked for one in causes(plan, part))
     return marks, deciding
 
 
-def _is_drawn(call: Expression) -> bool:
+def _is_random(call: Expression) -> bool:
     if function_name(call) != "aes_encrypt":
         return function_name(call) in functions.RANDOM
     _, _, *options = tree.expressions(call)  # it draws an initialization vector, if it needs one
@@ -145,19 +145,23 @@ def _versioned_by(table: CompiledTable) -> tuple[str, ...]:
     return table.cdc.tracked if table.cdc and table.cdc.scd_type == 2 else ()
 
 
-def _grave(causes: Iterable[str]) -> str:
+def _intolerable(causes: Iterable[str]) -> str:
     return min((c for c in causes if c != _SUMMED and not c.startswith(_ROUNDED)), default="")
 
 
-def _leeway(column: StructField, causes: frozenset[str]) -> Leeway | None:
+def _tolerance(column: StructField, causes: frozenset[str]) -> Tolerance | None:
     kind = column.dataType
-    if isinstance(kind, ArrayType) and _COLLECTED in causes and not _grave(causes - {_COLLECTED}):
-        return Leeway(unordered=True)
+    if (
+        isinstance(kind, ArrayType)
+        and _COLLECTED in causes
+        and not _intolerable(causes - {_COLLECTED})
+    ):
+        return Tolerance(unordered=True)
     scales = [int(one.removeprefix(_ROUNDED)) for one in causes if one.startswith(_ROUNDED)]
     scales += [kind.scale] if isinstance(kind, DecimalType) else []
     fractional = isinstance(kind, DecimalType | DoubleType | FloatType)
-    if _SUMMED in causes and scales and fractional and not _grave(causes):
-        return Leeway(step=10.0 ** -min(scales))
+    if _SUMMED in causes and scales and fractional and not _intolerable(causes):
+        return Tolerance(step=10.0 ** -min(scales))
     return None
 
 
@@ -165,7 +169,7 @@ def _is_window(part: Relation | Expression) -> bool:
     return isinstance(part, Expression) and part.HasField("window")
 
 
-def _is_put_in_order(node: Relation, part: Relation | Expression) -> bool:
-    """As `sort_array(collect_list(x))` is."""
-    planning = [call for call in tree.walk_expressions(node) if part in tree.expressions(call)]
-    return bool(planning) and all(function_name(call) in _ORDERLESS for call in planning)
+def _is_order_ignored(node: Relation, part: Relation | Expression) -> bool:
+    """Whether its result is only used in an order-free way, as in `sort_array(collect_list(x))`."""
+    parents = [call for call in tree.walk_expressions(node) if part in tree.expressions(call)]
+    return bool(parents) and all(function_name(call) in _ORDERLESS for call in parents)

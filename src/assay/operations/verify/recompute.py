@@ -25,7 +25,7 @@ def clock_of(stored: TableState, otherwise: datetime) -> datetime:
 
 @contextmanager
 def recomputed(workspace: Workspace, table: CompiledTable) -> Iterator[ExecutionContext]:
-    """The rows last as long as this does."""
+    """The recomputed rows are deleted when the context ends."""
     compiler, lake = workspace.compiler, workspace.planning.lake
     stored = lake.snapshot.tables[table.name]
     now = clock_of(stored, workspace.planning.now)
@@ -66,7 +66,7 @@ def with_rows(
 
 
 def _emptied(stored: TableState) -> TableState:
-    """No stored row may come through, not even one that no flow has written."""
+    """Without any stored row, so that a row which no flow has written shows as a difference."""
     gone = (columns.ROWS, columns.removed_from(columns.ROWS))
     return stored.but(
         files=tuple(file for file in stored.files if file.part not in gone),

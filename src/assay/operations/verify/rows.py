@@ -1,7 +1,7 @@
-"""Finds the rows that two results do not share, give or take the last digits of floats.
+"""Finds the rows that two results do not share, ignoring the last digits of floats.
 
-The engine cancels equal rows by their hashes. What is left comes sorted, so that rows which are
-nearly equal lie side by side, and only a few are ever held here.
+The engine cancels equal rows by their hashes. The rest arrive sorted, so that nearly equal rows are
+adjacent, and only a few are in memory at a time.
 """
 
 import math
@@ -11,14 +11,7 @@ from decimal import Decimal
 from itertools import groupby
 from typing import Any
 
-from pyspark.sql.types import (
-    ArrayType,
-    DataType,
-    DoubleType,
-    FloatType,
-    MapType,
-    StructType,
-)
+from pyspark.sql.types import ArrayType, DataType, DoubleType, FloatType, MapType, StructType
 
 from assay.engine.python_values import records_of
 from assay.execution.context import ExecutionContext
@@ -31,20 +24,28 @@ _DOUBLE, _FLOAT, _NEAR_ZERO = 1e-9, 1e-5, 1e-9
 _BUCKETS, _MOST_LISTED = 1 << 16, 200
 _MOST_JOINED = 1_000_000
 """The embedded engine holds one side of a join in memory."""
-_MOST_WAITING = 64
+_MOST_UNPAIRED = 64
 _HASH, _KEY, _SIGN, _ODD = (f"{columns.PREFIX}{name}" for name in ("hash", "key", "sign", "odd"))
 
 Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Leeway:
+class Tolerance:
     """How a column's values may differ, beyond a float's last digits."""
 
     step: float = 0.0
-    """A sum of floats that is rounded may fall on either side."""
+    """A sum of floats that is rounded may come out one step higher or lower."""
     unordered: bool = False
     """Its arrays are collected in no order."""
+
+
+@dataclass(frozen=True)
+class ColumnChange:
+    column: str
+    before: str | None
+    after: str | None
+    """Types. None where there is no such column."""
 
 
 @dataclass
@@ -67,22 +68,22 @@ class Differences:
 
 
 @dataclass
-class _Waiting:
+class _Unpaired:
     row: Row
     surplus: int
 
 
 @dataclass(frozen=True)
-class Comparison:
+class RowComparison:
     context: ExecutionContext
     schema: StructType
     """The columns to compare."""
-    leeways: Mapping[str, Leeway] = field(default_factory=dict)
+    tolerances: Mapping[str, Tolerance] = field(default_factory=dict)
 
     def between(self, stored: Relation, computed: Relation) -> Differences:
         rows = build.union([self._signed(stored, 1), self._signed(computed, -1)])
         found = Differences()
-        # Sums by bucket take little memory however many rows there are, and mostly settle it.
+        # Sums by bucket take little memory however many rows there are, and usually all cancel.
         bucket = call("pmod", column(_HASH), build.long(_BUCKETS))
         uneven = self.context.engine.collect(_uneven(rows, bucket))[_ODD].to_pylist()
         if not uneven:
@@ -97,21 +98,23 @@ class Comparison:
         return found
 
     def _signed(self, rows: Relation, sign: int) -> Relation:
-        hashed = _hash_of(keys.comparables(self.schema, self.schema.names))
-        marks = [alias(hashed, _HASH), alias(build.long(sign), _SIGN)]
-        return build.select(rows, [*self.schema.names, *marks])
+        hashed = hash_of(keys.comparables(self.schema, self.schema.names))
+        added = [alias(hashed, _HASH), alias(build.long(sign), _SIGN)]
+        return build.select(rows, [*self.schema.names, *added])
 
     def _in_order(self, rows: Relation) -> Iterator[Row]:
         """By the values that must be equal, and then roughly by those that must be near."""
         exact, near = [], []
         for one in self.schema:
-            leeway = self.leeways.get(one.name, Leeway())
+            tolerance = self.tolerances.get(one.name, Tolerance())
             for value, kind in _members(column(one.name), one.dataType):
-                if leeway.step or isinstance(kind, FloatType | DoubleType):
+                if tolerance.step or isinstance(kind, FloatType | DoubleType):
                     near.append(build.cast(value, FloatType()))
-                elif not leeway.unordered and not _holds(kind, (FloatType, DoubleType, MapType)):
+                elif not tolerance.unordered and not _contains(
+                    kind, (FloatType, DoubleType, MapType)
+                ):
                     exact.append(keys.comparable(value, kind))
-        ordered = build.above("sort", build.with_columns(rows, {_KEY: _hash_of(exact)}))
+        ordered = build.above("sort", build.with_columns(rows, {_KEY: hash_of(exact)}))
         ordered.sort.order.extend(map(build.ordered, [column(_KEY), *near, column(_HASH)]))
         ordered.sort.is_global = True
         wanted = build.select(ordered, [*self.schema.names, _KEY, _SIGN])
@@ -119,26 +122,34 @@ class Comparison:
             yield from records_of(batch)
 
     def _pair(self, rows: Iterator[Row], found: Differences) -> None:
-        waiting: list[_Waiting] = []
+        unpaired: list[_Unpaired] = []
         for row in rows:
             sign = row.pop(_SIGN)
-            twin = next((one for one in reversed(waiting) if self._are_close(one.row, row)), None)
+            twin = next((one for one in reversed(unpaired) if self._are_close(one.row, row)), None)
             if twin is None:
-                waiting.append(_Waiting(row, sign))
+                unpaired.append(_Unpaired(row, sign))
             else:
                 twin.surplus += sign
-                waiting = [one for one in waiting if one.surplus]
-            if len(waiting) > _MOST_WAITING:
-                oldest = waiting.pop(0)
+                unpaired = [one for one in unpaired if one.surplus]
+            if len(unpaired) > _MOST_UNPAIRED:
+                oldest = unpaired.pop(0)
                 found.add(oldest.row, oldest.surplus)
-        for one in waiting:
+        for one in unpaired:
             found.add(one.row, one.surplus)
 
     def _are_close(self, first: Row, second: Row) -> bool:
         return all(
-            _is_close(first[one.name], second[one.name], one.dataType, self.leeways.get(one.name))
+            _is_close(
+                first[one.name], second[one.name], one.dataType, self.tolerances.get(one.name)
+            )
             for one in self.schema
         )
+
+
+def column_changes(old: StructType, new: StructType) -> list[ColumnChange]:
+    before, after = ({one.name: one.dataType.simpleString() for one in side} for side in (old, new))
+    changes = (ColumnChange(name, before.get(name), after.get(name)) for name in after | before)
+    return [change for change in changes if change.before != change.after]
 
 
 def _uneven(rows: Relation, group: Expression) -> Relation:
@@ -151,7 +162,7 @@ def _uneven(rows: Relation, group: Expression) -> Relation:
     return build.select(uneven, [_ODD])
 
 
-def _is_close(first: Any, second: Any, kind: DataType, leeway: Leeway | None = None) -> bool:
+def _is_close(first: Any, second: Any, kind: DataType, tolerance: Tolerance | None = None) -> bool:
     if first == second or first is None or second is None:
         return bool(first == second)
     if isinstance(kind, StructType):
@@ -160,11 +171,11 @@ def _is_close(first: Any, second: Any, kind: DataType, leeway: Leeway | None = N
         same_keys = first.keys() == second.keys()
         return same_keys and all(_is_close(first[k], second[k], kind.valueType) for k in first)
     if isinstance(kind, ArrayType):
-        if leeway and leeway.unordered:
+        if tolerance and tolerance.unordered:
             first, second = sorted(first, key=repr), sorted(second, key=repr)
         pairs = zip(first, second, strict=False)
         return len(first) == len(second) and all(_is_close(*p, kind.elementType) for p in pairs)
-    step = leeway.step * 1.001 if leeway else 0.0
+    step = tolerance.step * 1.001 if tolerance else 0.0
     if isinstance(first, float):
         relative = _FLOAT if isinstance(kind, FloatType) else _DOUBLE
         close = math.isclose(first, second, rel_tol=relative, abs_tol=max(step, _NEAR_ZERO))
@@ -172,7 +183,7 @@ def _is_close(first: Any, second: Any, kind: DataType, leeway: Leeway | None = N
     return isinstance(first, Decimal) and abs(first - second) <= step
 
 
-def _hash_of(values: list[Expression]) -> Expression:
+def hash_of(values: list[Expression]) -> Expression:
     return keys.exact_hash(values) if values else build.long(0)
 
 
@@ -184,11 +195,9 @@ def _members(value: Expression, kind: DataType) -> Iterator[tuple[Expression, Da
         yield value, kind
 
 
-def _holds(kind: DataType, wanted: tuple[type, ...]) -> bool:
+def _contains(kind: DataType, wanted: tuple[type, ...]) -> bool:
     if isinstance(kind, StructType):
-        return any(_holds(one.dataType, wanted) for one in kind)
-    return (
-        _holds(kind.elementType, wanted)
-        if isinstance(kind, ArrayType)
-        else isinstance(kind, wanted)
-    )
+        return any(_contains(one.dataType, wanted) for one in kind)
+    if isinstance(kind, ArrayType):
+        return _contains(kind.elementType, wanted)
+    return isinstance(kind, wanted)

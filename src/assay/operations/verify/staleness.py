@@ -1,4 +1,4 @@
-"""Why a table may rightly differ from what its code gives on its inputs now."""
+"""Reasons why a table can legitimately differ from what its code gives on its current inputs."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ from assay.lake import expiry
 from assay.lake.state import TableState
 from assay.logical import columns, tree
 from assay.logical.scans import Scan
-from assay.operations.verify.journal import Replay
+from assay.operations.verify.journal import JournalReplay
 from assay.pipeline.compiled import CompiledFlow, CompiledTable, FlowKind
 from assay.pipeline.fingerprints import code
 from assay.planner.provenance import without_secrets
@@ -15,29 +15,31 @@ from assay.planner.workspace import Workspace
 
 
 def is_stream(table: CompiledTable) -> bool:
-    """Whether its rows are those of many updates, and not a function of its inputs alone."""
+    """Whether its rows were appended by many updates, and so depend on more than its inputs."""
     return table.keeps_rows or any(flow.shape.kind is FlowKind.APPEND for flow in table.flows)
 
 
-def obstacles(table: CompiledTable, stored: TableState, planning: PlanningContext) -> Iterator[str]:
-    """What makes it pointless to compute the table again."""
+def reasons_to_skip(
+    table: CompiledTable, stored: TableState, planning: PlanningContext
+) -> Iterator[str]:
+    """Why recomputing the table would prove nothing."""
     if any(flow.edited for flow in table.flows) or table.conflict:
         yield "Its code, or a setting that the code reads, has changed since it ran."
     if stored.flows.keys() != {flow.name for flow in table.flows}:
-        yield "It has other flows than those that wrote its rows."
+        yield "Its flows are no longer the ones that wrote its rows."
     for flow in table.flows:
         if not flow.replayable:
-            yield "It follows snapshots or lands a stream, so its input is not stored."
-        elif moved := _moved_inputs(table, flow, stored, planning):
-            yield f"{moved[0]} has changed since it ran."
+            yield "It applies snapshots or lands a stream, so its input is not stored."
+        elif changed := _changed_inputs(table, flow, stored, planning):
+            yield f"{changed[0]} has changed since it ran."
         elif not stored.flows[flow.name].code:
-            yield "It waits to be computed again."
+            yield "The next update will recompute it."
 
 
-def doubts(
-    table: CompiledTable, stored: TableState, workspace: Workspace, journal: Replay
+def caveats(
+    table: CompiledTable, stored: TableState, workspace: Workspace, journal: JournalReplay
 ) -> Iterator[str]:
-    """What would excuse a difference. If there is none, the table is right all the same."""
+    """What could explain a difference. They do not matter if the rows turn out to be the same."""
     configuration = without_secrets(workspace.project.settings.configuration) or None
     lake, read = workspace.planning.lake, stored.followed()
     for source in expiry.with_expired_rows(lake.snapshot.tables):
@@ -50,18 +52,18 @@ def doubts(
         elif flow.edited is None or configuration != journal.configuration:
             yield "another version of Assay computed it, from other source files or settings"
     if is_stream(table):
-        yield from _of_stream(table, stored, workspace.planning, journal)
+        yield from _stream_caveats(table, stored, workspace.planning, journal)
 
 
-def _of_stream(
-    table: CompiledTable, stored: TableState, planning: PlanningContext, journal: Replay
+def _stream_caveats(
+    table: CompiledTable, stored: TableState, planning: PlanningContext, journal: JournalReplay
 ) -> Iterator[str]:
     sink = stored.part(columns.EVENTS if table.cdc else columns.ROWS)
-    since = max(sink.reset, journal.made.get(table.name, 0))
-    if journal.recoded.get(table.name, 0) > since:
-        yield "some of its rows stem from earlier code"
+    since = max(sink.reset, journal.created.get(table.name, 0))
+    if journal.code_changed.get(table.name, 0) > since:
+        yield "some of its rows were written by earlier code"
     if not table.dataset.resettable:
-        yield "it keeps its rows when its input is made anew"
+        yield "it keeps its rows when its input is fully refreshed"
     for flow in table.flows:
         for scan in flow.inputs if flow.flow.once else flow.shape.looked_up:
             if _last_change(scan, stored, planning) > since:
@@ -71,7 +73,7 @@ def _of_stream(
             yield "its watermark has moved with each update"
 
 
-def _moved_inputs(
+def _changed_inputs(
     table: CompiledTable, flow: CompiledFlow, stored: TableState, planning: PlanningContext
 ) -> list[str]:
     tables = planning.lake.snapshot.tables
@@ -82,7 +84,7 @@ def _moved_inputs(
 
 
 def _last_change(scan: Scan, owner: TableState, planning: PlanningContext) -> int:
-    """A batch of files or the ledger may be other now, whatever the journal has seen."""
+    """A batch read of files, or the ledger, may have changed without any journal entry."""
     tables = planning.lake.snapshot.tables
     if scan.kind == "past":
         return 0

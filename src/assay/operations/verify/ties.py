@@ -1,4 +1,4 @@
-"""Whether the order of rows, which no engine promises, has a say in a step of a query."""
+"""Finds whether a step of a query depends on the order of rows, which no engine guarantees."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from assay.logical.functions import function_name
 from assay.logical.tree import Expression, Relation
 from assay.pipeline.compiled import CompiledFlow
 
-_NEVER_SETTLED = ("collect_set", "mode")
+_ALWAYS_UNORDERED = ("collect_set", "mode")
 _BY_POSITION = ("limit", "offset", "tail")
 
 
@@ -29,7 +29,7 @@ class Ties:
             return self._decide_window(flow, node, part)
         if name in ("max_by", "min_by"):
             return self._has_ties(flow, node, [*groups, tree.expressions(part)[1]])
-        if name in _NEVER_SETTLED:
+        if name in _ALWAYS_UNORDERED:
             return True
         is_fold = (
             name in sorts.BY_ORDER and functions.is_aggregate(part) and not _in_window(node, part)

@@ -1,8 +1,7 @@
-"""Gives each table its verdict."""
+"""Checks each table's files, recomputes it where that is possible, and reports the result."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -16,18 +15,18 @@ from assay.lake.scratch import SCRATCH_SETTINGS, ScratchLake
 from assay.lake.state import TableState
 from assay.lake.store import Store
 from assay.monitoring.events import Listener, Started, quiet
+from assay.monitoring.published_code import in_dependency_order, published_workspace
 from assay.operations.verify import nondeterminism
-from assay.operations.verify.files import Stored, check_stored
-from assay.operations.verify.journal import Replay, replay
+from assay.operations.verify.files import StoredTable, check_stored
+from assay.operations.verify.journal import JournalReplay, replay
 from assay.operations.verify.recompute import clock_of, recomputed, with_rows
-from assay.operations.verify.rows import Comparison, Differences, Leeway
-from assay.operations.verify.staleness import doubts, is_stream, obstacles
+from assay.operations.verify.rows import Differences, RowComparison, Tolerance, column_changes
+from assay.operations.verify.staleness import caveats, is_stream, reasons_to_skip
 from assay.operations.verify.ties import Ties
 from assay.pipeline.compiled import CompiledTable
 from assay.pipeline.script_tables import is_script_table
-from assay.planner import table_groups
 from assay.planner.table_lookup import stored_name
-from assay.planner.workspace import Workspace, open_workspace
+from assay.planner.workspace import Workspace
 from assay.project.project import Project
 
 Result = Literal["same", "differs", "unsure", "not compared"]
@@ -49,12 +48,12 @@ class TableCheck:
 
 
 @dataclass
-class _Case:
+class _Target:
     stored: TableState
-    table_check: TableCheck
+    check: TableCheck
     compiled: CompiledTable | None = None
-    """None if it is not to be computed again."""
-    doubt: str = ""
+    """None if the table will not be recomputed."""
+    caveat: str = ""
 
 
 def verify(
@@ -73,142 +72,116 @@ def verify(
             journal = replay(store, lake.snapshot)
         except JournalError as error:
             return [TableCheck(None, result="differs", problems=str(error).splitlines())]
-        if problems := journal.problems[""]:  # all else would be judged by a wrong picture
+        if problems := journal.problems[""]:  # every other check relies on the journal
             return [TableCheck(None, result="differs", problems=problems)]
         if not lake.snapshot.number:
             raise UsageError(f"Nothing is published in {store.root} yet.", hint="Try: assay run")
-        names = [stored_name(project, lake, one) for one in named] or _in_order(lake)
-        with _published(project, lake) as workspace:
+        names = [stored_name(project, lake, one) for one in named] or in_dependency_order(lake)
+        with published_workspace(project.with_settings(**SCRATCH_SETTINGS), lake) as workspace:
             # All are compiled before any runs, as a function that runs may fill a module's cache.
-            cases = [
-                _case(workspace, name, journal, streams=streams or bool(named))
+            targets = [
+                _target(workspace, name, journal, streams=streams or bool(named))
                 for name in dict.fromkeys(names)
             ]
-            for case in cases:
-                listener(Started(case.table_check.table or ""))
-                _judge(workspace, store, case)
-    return [case.table_check for case in cases if named or not _is_hidden(case)]
+            for target in targets:
+                listener(Started(target.check.table or ""))
+                _check_table(workspace, store, target)
+    return [target.check for target in targets if named or not _is_hidden(target)]
 
 
-@contextmanager
-def _published(project: Project, lake: ScratchLake) -> Iterator[Workspace]:
-    project = replace(project, settings=project.settings.model_copy(update=SCRATCH_SETTINGS))
-    with open_workspace(project, lake, None) as workspace:
-        workspace.compiler.settled.update(lake.snapshot.tables)
-        workspace.compiler.reads.only = frozenset()
-        yield workspace
-
-
-def _in_order(lake: ScratchLake) -> list[str]:
-    tables = lake.snapshot.tables
-    needs = {
-        name: frozenset(() if is_script_table(table) else table.followed() & tables.keys() - {name})
-        for name, table in tables.items()
-    }
-    return table_groups.in_order(needs)
-
-
-def _case(workspace: Workspace, name: str, journal: Replay, *, streams: bool) -> _Case:
+def _target(workspace: Workspace, name: str, journal: JournalReplay, *, streams: bool) -> _Target:
     compiler, planning = workspace.compiler, workspace.planning
     stored = planning.lake.snapshot.tables[name]
-    table_check = TableCheck(
+    check = TableCheck(
         planning.namespace.shorten(name), stored.rows(), problems=journal.problems[name]
     )
-    case = _Case(stored, table_check)
+    target = _Target(stored, check)
     if is_script_table(stored):
-        table_check.note = "A script writes it."
+        check.note = "A script writes it."
     elif name not in compiler.pipeline.datasets or not compiler.pipeline.datasets[name].stored:
-        table_check.note = "It is not in the code."
+        check.note = "It is not in the code."
     elif any(flow.lands_directly for flow in stored.flows.values()):
-        table_check.note = "It lands a stream, so its input is not stored."
+        check.note = "It lands a stream, so its input is not stored."
     else:
         try:
             compiler.now = clock_of(stored, planning.now)
             table = compiler.compile(name)
         except AssayError as error:
-            table_check.note = f"Its query cannot be planned now. {error.message}"
-            return case
+            check.note = f"Its query cannot be planned now. {error.message}"
+            return target
         if is_stream(table) and not streams:
-            table_check.note = "It is a stream: --streams replays it."
-        elif not (obstacle := next(obstacles(table, stored, planning), "")):
-            case.compiled = table
-            case.doubt = next(doubts(table, stored, workspace, journal), "")
+            check.note = "It is a streaming table. Pass --streams to replay it."
+        elif not (reason := next(reasons_to_skip(table, stored, planning), "")):
+            target.compiled = table
+            target.caveat = next(caveats(table, stored, workspace, journal), "")
         else:
-            table_check.note = obstacle
-    return case
+            check.note = reason
+    return target
 
 
-def _judge(workspace: Workspace, store: Store, case: _Case) -> None:
-    table_check = case.table_check
-    found = check_stored(store, case.stored, workspace.planning.lake.snapshot.number)
-    table_check.problems += found.problems
-    if case.compiled and not found.readable:
-        table_check.note = "Its rows cannot be read as they stand."
-    elif case.compiled:
+def _check_table(workspace: Workspace, store: Store, target: _Target) -> None:
+    check = target.check
+    found = check_stored(store, target.stored, workspace.planning.lake.snapshot.number)
+    check.problems += found.problems
+    if target.compiled and not found.readable:
+        check.note = "Its stored rows cannot be read."
+    elif target.compiled:
         try:
-            workspace.compiler.now = clock_of(case.stored, workspace.planning.now)
+            workspace.compiler.now = clock_of(target.stored, workspace.planning.now)
             # Its query function may register a function under a name that another's has too.
-            workspace.compiler.forget(case.stored.name)
-            with recomputed(workspace, workspace.compiler.compile(case.stored.name)) as context:
-                _compare(workspace, context, case, found)
+            workspace.compiler.forget(target.stored.name)
+            with recomputed(workspace, workspace.compiler.compile(target.stored.name)) as context:
+                _compare(workspace, context, target, found)
         except AssayError as error:
-            table_check.result = "unsure" if case.doubt else "differs"
-            table_check.note = f"Computing it again failed. {error.message}"
-    if table_check.problems:
-        table_check.result = "differs"
+            check.result = "unsure" if target.caveat else "differs"
+            check.note = f"Recomputing it failed. {error.message}"
+    if check.problems:
+        check.result = "differs"
 
 
-def _compare(workspace: Workspace, context: ExecutionContext, case: _Case, found: Stored) -> None:
-    table_check, table, catalog = case.table_check, context.compiled, workspace.compiler.catalog
-    before, after = case.stored.visible_schema(), context.table.visible_schema()
-    retyped = _retyped(before, after)
-    stored, computed = (
-        found.rows(context.transaction.store, before),
-        context.rows_of(context.table.files_of()),
-    )
-
-    def compared(without: Iterable[str], leeways: Mapping[str, Leeway]) -> Differences:
-        left_out = {*table_check.skipped, *retyped, *without}
-        kept = StructType([one for one in after if one.name not in left_out])
-        return Comparison(context, kept, leeways).between(stored, computed)
-
-    varying = nondeterminism.always(table, catalog)
-    table_check.skipped = varying.columns
-    table_check.differences = compared((), {})
-    if table_check.differences and not varying.rows:
-        ties = Ties(context.engine, partial(with_rows, workspace, context))
-        varying = nondeterminism.sometimes(table, catalog, ties)
-        if varying.leeways:
-            table_check.differences = compared((), varying.leeways)
-    excuse = case.doubt or (varying.rows and f"{varying.rows} decides its rows")
-    if table_check.differences and varying.columns and not excuse:
-        named = ", ".join(f"{name} ({cause})" for name, cause in varying.columns.items())
-        excuse = "" if compared(varying.columns, varying.leeways) else f"only in {named}"
-    if not case.doubt:
-        table_check.problems += retyped.values()
-    if not table_check.differences and not retyped:
-        table_check.result = "same"
-        if any(flow.clock for flow in table.flows):
-            table_check.note = (
-                f"It depends on the clock, and is as of {context.now:%Y-%m-%d %H:%M}Z."
-            )
-    elif excuse:
-        table_check.result, table_check.note = "unsure", f"It differs, but {excuse}."
-    else:
-        table_check.result = "differs"
-    table_check.rebuild = bool(retyped or table_check.result == "differs") and not found.overwritten
-
-
-def _retyped(before: StructType, after: StructType) -> dict[str, str]:
-    old, new = ({one.name: one.dataType.simpleString() for one in side} for side in (before, after))
-    return {
-        name: f"The column `{name}` is {old.get(name, 'absent')}, "
-        f"and should be {new.get(name, 'absent')}."
-        for name in {**old, **new}
-        if old.get(name) != new.get(name)
+def _compare(
+    workspace: Workspace, context: ExecutionContext, target: _Target, found: StoredTable
+) -> None:
+    check, table, catalog = target.check, context.compiled, workspace.compiler.catalog
+    before, after = target.stored.visible_schema(), context.table.visible_schema()
+    retyped = {
+        one.column: f"The column `{one.column}` is {one.before or 'absent'}, "
+        f"and should be {one.after or 'absent'}."
+        for one in column_changes(before, after)
     }
+    stored = found.rows(context.transaction.store, before)
+    computed = context.rows_of(context.table.files_of())
+
+    def compared(without: Iterable[str], tolerances: Mapping[str, Tolerance]) -> Differences:
+        left_out = {*check.skipped, *retyped, *without}
+        kept = StructType([one for one in after if one.name not in left_out])
+        return RowComparison(context, kept, tolerances).between(stored, computed)
+
+    varying = nondeterminism.always_varying(table, catalog)
+    check.skipped = varying.columns
+    check.differences = compared((), {})
+    if check.differences and not varying.rows:
+        ties = Ties(context.engine, partial(with_rows, workspace, context))
+        varying = nondeterminism.possibly_varying(table, catalog, ties)
+        if varying.tolerances:
+            check.differences = compared((), varying.tolerances)
+    explanation = target.caveat or (varying.rows and f"{varying.rows} decides its rows")
+    if check.differences and varying.columns and not explanation:
+        named = ", ".join(f"{name} ({cause})" for name, cause in varying.columns.items())
+        explanation = "" if compared(varying.columns, varying.tolerances) else f"only in {named}"
+    if not target.caveat:
+        check.problems += retyped.values()
+    if not check.differences and not retyped:
+        check.result = "same"
+        if any(flow.clock for flow in table.flows):
+            check.note = f"It depends on the clock, and is as of {context.now:%Y-%m-%d %H:%M}Z."
+    elif explanation:
+        check.result, check.note = "unsure", f"It differs, but {explanation}."
+    else:
+        check.result = "differs"
+    check.rebuild = bool(retyped or check.result == "differs") and not found.overwritten
 
 
-def _is_hidden(case: _Case) -> bool:
-    """Such as a sink's copy of its rows, unless there is something to say of it."""
-    return case.stored.private and case.table_check.result == "not compared"
+def _is_hidden(target: _Target) -> bool:
+    """A private table, such as a sink's copy of its rows, is listed only if it has a result."""
+    return target.stored.private and target.check.result == "not compared"

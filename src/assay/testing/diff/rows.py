@@ -13,6 +13,7 @@ from assay.lake.state import TableState
 from assay.logical import build, columns, keys
 from assay.logical.build import alias, call, column, literal
 from assay.logical.tree import Expression, Relation
+from assay.operations.verify.rows import hash_of
 
 SAMPLES = 5
 _VALUES, _IDENTITY, _BOTH, _SIGN, _NTH, _KEY, _OLD = (
@@ -37,7 +38,7 @@ class RowDiff:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class RowDiffer:
     context: ExecutionContext
     old: TableState
     new: TableState
@@ -47,7 +48,7 @@ class Comparison:
 
     def diff(self) -> RowDiff:
         # Equal rows cancel out, and first those that are the same row.
-        old, new = self._unmatched(self._marked(self.old), self._marked(self.new), _BOTH)
+        old, new = self._unmatched(self._hashed(self.old), self._hashed(self.new), _BOTH)
         old, new = self._unmatched(old.rows, new.rows, _VALUES)
         pairs = self.context.materialize(self._pairs(old.rows, new.rows))
         found = RowDiff(gained=new.count - pairs.count, lost=old.count - pairs.count)
@@ -65,7 +66,7 @@ class Comparison:
         after = [one for one in self.new.visible_schema() if one.name not in self.ignored]
         return [(before[one.name.lower()], one) for one in after if one.name.lower() in before]
 
-    def _marked(self, table: TableState) -> Relation:
+    def _hashed(self, table: TableState) -> Relation:
         rows = read_files(self.context.transaction.store, table.files_of(), table.stored_schema())
         pairs = self._shared if table is self.old else [pair[::-1] for pair in self._shared]
         values = {own.name.lower(): _comparable(own.name, own, other) for own, other in pairs}
@@ -77,19 +78,19 @@ class Comparison:
             origin = keys.exact_hash([*map(column, columns.ORIGIN)])
             has_origin = call("isnotnull", column(columns.RECORD))
             identity = call("when", has_origin, origin, column(columns.GROUP))
-        hashed = keys.exact_hash(list(values.values())) if values else build.long(0)
-        marked = build.with_columns(rows, {_VALUES: hashed, _IDENTITY: identity})
+        hashed = hash_of(list(values.values()))
+        with_hashes = build.with_columns(rows, {_VALUES: hashed, _IDENTITY: identity})
         both = keys.exact_hash([column(_VALUES), column(_IDENTITY)])
         names = [*table.visible_schema().names, _VALUES, _IDENTITY]
-        return build.select(marked, [*names, alias(both, _BOTH)])
+        return build.select(with_hashes, [*names, alias(both, _BOTH)])
 
     def _unmatched(
-        self, old: Relation, new: Relation, mark: str
+        self, old: Relation, new: Relation, key: str
     ) -> tuple[Materialized, Materialized]:
         """Of each side, the rows that it has more of than the other."""
         sides = ((old, -1), (new, 1))
         signed = [
-            build.select(rows, [alias(column(mark), _KEY), alias(build.long(sign), _SIGN)])
+            build.select(rows, [alias(column(key), _KEY), alias(build.long(sign), _SIGN)])
             for rows, sign in sides
         ]
         sums = build.aggregate(
@@ -98,13 +99,13 @@ class Comparison:
         balance = self.context.materialize(
             build.where(sums, call("!=", column(_SIGN), build.long(0)))
         )
-        spools = []
+        surpluses = []
         for rows, sign in sides:
-            joined = build.join(balance.rows, rows, "inner", call("==", column(_KEY), column(mark)))
+            joined = build.join(balance.rows, rows, "inner", call("==", column(_KEY), column(key)))
             surplus = call("<=", column(_NTH), call("*", column(_SIGN), build.long(sign)))
-            kept = build.where(_numbered(joined, mark, _IDENTITY), surplus)
-            spools.append(self.context.materialize(build.drop(kept, [_KEY, _SIGN, _NTH])))
-        return spools[0], spools[1]
+            kept = build.where(_numbered(joined, key, _IDENTITY), surplus)
+            surpluses.append(self.context.materialize(build.drop(kept, [_KEY, _SIGN, _NTH])))
+        return surpluses[0], surpluses[1]
 
     def _pairs(self, old: Relation, new: Relation, how: str = "inner") -> Relation:
         """The columns of the first get a prefix. A row with no identity has no partner."""

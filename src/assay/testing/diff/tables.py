@@ -10,18 +10,11 @@ from assay.execution.context import ExecutionContext
 from assay.lake.journal.journal import ExpectationText
 from assay.logical import build, clock
 from assay.logical.build import alias, call, column
+from assay.operations.verify.rows import ColumnChange, column_changes
 from assay.pipeline.compiled import CompiledTable
 from assay.testing.diff.expectations import ExpectationDiff, expectation_diffs
-from assay.testing.diff.rows import SAMPLES, Comparison, RowDiff
+from assay.testing.diff.rows import SAMPLES, RowDiff, RowDiffer
 from assay.testing.dry_run import DryRun
-
-
-@dataclass(frozen=True)
-class ColumnChange:
-    column: str
-    before: str | None
-    after: str | None
-    """Types. None where there is no such column."""
 
 
 @dataclass(frozen=True)
@@ -54,15 +47,17 @@ def table_diffs(dry_run: DryRun) -> Iterator[TableDiff]:
                 planning.engine, transaction, compiler.compile(name), compiler.catalog.functions
             )
             old, new = lake.base.tables.get(name), context.table
-            stamped = (
-                [n for n in _stamped(context) if n in old.visible_schema().names] if old else []
+            ignored = (
+                [n for n in _update_time_columns(context) if n in old.visible_schema().names]
+                if old
+                else []
             )
             if old is None:
                 rows = RowDiff(gained=new.rows(), gained_samples=_first_rows(context))
             elif (old.files_of(), old.definition) == (new.files_of(), new.definition):
                 rows = RowDiff()
             else:
-                rows = Comparison(context, old, new, stamped, _key_of(context.compiled)).diff()
+                rows = RowDiffer(context, old, new, ignored, _key_of(context.compiled)).diff()
             expectations = [expectation for expectation in stamp.rules if expectation.table == name]
             yield TableDiff(
                 table=planning.namespace.shorten(name),
@@ -70,23 +65,15 @@ def table_diffs(dry_run: DryRun) -> Iterator[TableDiff]:
                 needs_full_refresh=name in dry_run.refreshed,
                 rows_before=old.rows() if old else 0,
                 rows_after=new.rows(),
-                columns=_columns(
+                columns=column_changes(
                     old.visible_schema() if old else StructType(), new.visible_schema()
                 ),
                 rows=rows,
                 rules=expectation_diffs(
                     context, old, _last_expectations(dry_run, name) if old else [], expectations
                 ),
-                not_compared=stamped,
+                not_compared=ignored,
             )
-
-
-def _columns(old: StructType, new: StructType) -> list[ColumnChange]:
-    before, after = ({one.name: one.dataType.simpleString() for one in side} for side in (old, new))
-    changes = [
-        ColumnChange(name, before.get(name), after.get(name)) for name in {**after, **before}
-    ]
-    return [change for change in changes if change.before != change.after]
 
 
 def _key_of(table: CompiledTable) -> Sequence[str]:
@@ -102,7 +89,7 @@ def _first_rows(context: ExecutionContext) -> list[dict[str, object]]:
     return records_of(context.engine.collect(build.limit(rows, SAMPLES)))
 
 
-def _stamped(context: ExecutionContext) -> list[str]:
+def _update_time_columns(context: ExecutionContext) -> list[str]:
     """By value, since a stamp may have come through any number of tables and new names."""
     clocks: dict[type, str] = {
         TimestampType: "current_timestamp",
