@@ -13,8 +13,6 @@ from assay.sql.dialect import nodes
 from assay.sql.expressions import Lowering
 from assay.sql.scope import Context, Parts, Scope, one_row
 
-_FORMATS = ("avro", "binaryfile", "csv", "delta", "json", "orc", "parquet", "text", "xml")
-
 
 @dataclass(frozen=True)
 class _Arguments:
@@ -38,7 +36,9 @@ class _Arguments:
 
 
 def files_by_name(parts: Parts) -> Relation | None:
-    if len(parts) == 2 and parts[0].lower() in _FORMATS and "/" in parts[1]:
+    """No table has a slash in its name. The connector refuses a format that it does not know."""
+    if len(parts) == 2 and "/" in parts[1]:
+        # The format is hashed into stored state, in this letter case.
         return _data_source(parts[0].lower().replace("binaryfile", "binaryFile"), [parts[1]], {})
     return None
 

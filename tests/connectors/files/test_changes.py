@@ -24,9 +24,9 @@ def test_a_compressed_file_can_grow(sales):
 
 
 def test_a_touched_file_lands_nothing_and_is_not_read_again(sales):
-    found = sales.write("a", "id,amount\n1,1\n").update().age("a").source.discover(sales.marks)
-    assert (found.splits, len(found.marks)) == ([], 1)
-    assert not sales.source.discover(dict(found.marks)).marks
+    found = sales.write("a", "id,amount\n1,1\n").update().age("a").source.discover(sales.offsets)
+    assert (found.splits, len(found.offsets)) == ([], 1)
+    assert not sales.source.discover(dict(found.offsets)).offsets
 
 
 @pytest.mark.parametrize("rows", ["1,9\n", "1,9\n2,2\n", ""])
@@ -58,9 +58,9 @@ def test_a_line_that_was_cut_short_is_replaced(sales):
 def test_a_broken_last_line_waits_while_the_file_is_fresh(tmp_path):
     landing = Landing(tmp_path, "cloudFiles.json").write("a", '{"n":1}\n{"n":').update()
     assert (landing.rows(), landing.malformed) == ([("1",)], [])
-    assert not landing.source.discover(landing.marks).splits
+    assert not landing.source.discover(landing.offsets).splits
     assert landing.age("a").update().malformed == [(2, b'{"n":')]
-    assert not landing.source.discover(landing.marks).splits
+    assert not landing.source.discover(landing.offsets).splits
     landing.append("a", "2}\n").update()
     assert (landing.rows(), landing.malformed) == ([("1",), ("2",)], [])
 
@@ -83,7 +83,7 @@ def test_existing_files_can_be_left_out(tmp_path, existing):
     if existing:
         assert landing.write("old", '{"n":1}\n').update().schema.names[0] == "n"
     else:
-        landing.marks.update(landing.source.discover({}).marks)
+        landing.offsets.update(landing.source.discover({}).offsets)
     assert landing.write("new", '{"n":2}\n').update().rows() == [("2",)]
 
 

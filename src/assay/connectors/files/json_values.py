@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from assay.connectors.files import limits
-from assay.connectors.files.options.read_options import JsonOptions
+from assay.connectors.files.formats.json.options import JsonOptions
 from assay.connectors.files.read.blocks import Cells
 
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'

@@ -5,34 +5,35 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
-import pyarrow.parquet as pq
 from pyspark.sql.types import StringType
 
-from assay.connectors.files import line_writer
+from assay.connectors.files.formats.file_format import FileWrite
+from assay.connectors.files.formats.registry import FORMATS
 from assay.engine.engine import Engine
 from assay.engine.session.conf import Conf
 from assay.errors import CodeError, UnsupportedError
-from assay.lake.parquet.calendar_flag import name_calendar, needs_calendar
-from assay.lake.parquet.partitions import bucket, by_partition
-from assay.logical import build, columns
+from assay.logical import build
 from assay.logical.build import call, column, literal
 from assay.logical.schemas import spelt_as_in
 from assay.logical.tree import Expression, Relation
 from assay.sql.commands.records import Write
 
-_BUCKET = columns.PREFIX + "bucket"
-_OPTIONS = {"parquet": {"compression"}, **line_writer.OPTIONS}
 # Code passes these to any writer, and Spark ignores those that the format has no use for.
 _ANYWHERE = {"path", "header", "inferschema", "multiline", "mergeschema", "overwriteschema"}
 
 
+def writable_formats() -> list[str]:
+    return [name for name, each in FORMATS.items() if each.write_options is not None]
+
+
 def check_files(asked: Write, conf: Conf) -> None:
-    if asked.format not in _OPTIONS or asked.target.name or asked.rows is None:
+    known = FORMATS[asked.format].write_options if asked.format in FORMATS else None
+    if known is None or asked.target.name or asked.rows is None:
         raise UnsupportedError(
             f"Writing {'a table as ' * bool(asked.target.name)}`{asked.format}` is not supported.",
-            hint="Tables are Delta tables. Files can be saved as Parquet, CSV or JSON.",
+            hint=f"Tables are Delta tables. Files can be saved as {', '.join(writable_formats())}.",
         )
-    if unknown := sorted(asked.options.keys() - _ANYWHERE - _OPTIONS[asked.format]):
+    if unknown := sorted(asked.options.keys() - _ANYWHERE - known):
         raise UnsupportedError(f"`{unknown[0]}` is not supported in writing {asked.format} files.")
     overwrites = conf.get("spark.sql.sources.partitionOverwriteMode", None) or ""
     if overwrites.lower() == "dynamic" and asked.partition_by and asked.mode == "overwrite":
@@ -60,14 +61,9 @@ def save_files(
     # The rows may come from the very files that they replace.
     with TemporaryDirectory(dir=folder.parent, prefix=".assay-") as scratch:
         parts = _partitions(engine, rows, asked)
-        if asked.format == "parquet":
-            _write_parquet(engine, build.with_columns(rows, parts), Path(scratch), list(parts))
-        else:
-            line_writer.write_lines(engine, rows, Path(scratch), asked, parts)
+        FORMATS[asked.format].write(FileWrite(engine, rows, Path(scratch), asked, parts))
         # Not Spark's `_SUCCESS`, which would become an empty file of rows.
         for file in [file for file in Path(scratch).rglob("[!_.]*") if file.is_file()]:
-            if asked.format == "parquet" and needs_calendar(pq.read_metadata(file)):
-                name_calendar(file)
             within = folder / file.parent.relative_to(scratch)
             within.mkdir(parents=True, exist_ok=True)
             ending = asked.format + ".gz" * (file.suffix == ".gz")
@@ -76,25 +72,6 @@ def save_files(
     for file in replaced:
         file.unlink()
     return saved
-
-
-def _write_parquet(engine: Engine, rows: Relation, folder: Path, parts: list[str]) -> None:
-    if not (parts and engine.embedded):
-        engine.write(rows, f"{folder.as_uri()}/", parts)
-        return
-    if len(parts) == len(engine.schema(rows)):
-        raise CodeError("Files cannot be partitioned by all of their columns.")
-    label = {_BUCKET: build.cast(bucket(build.hashed([*map(column, parts)])), StringType())}
-    with TemporaryDirectory(dir=folder) as buckets:
-        engine.write(build.with_columns(rows, label), f"{Path(buckets).as_uri()}/", [_BUCKET])
-        for path in Path(buckets).rglob("*.parquet"):
-            with pq.ParquetFile(path) as file:
-                for some in by_partition(file, parts):
-                    within = line_writer.partition_folder(
-                        folder, {n: some[n][0].as_py() for n in parts}
-                    )
-                    within.mkdir(parents=True, exist_ok=True)
-                    pq.write_table(some.drop_columns(parts), within / f"{uuid4()}.parquet")
 
 
 def _earlier_output(folder: Path, asked: Write) -> list[Path]:

@@ -5,28 +5,31 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import cast
 
-from pyspark.sql.types import StringType, StructType
+from pyspark.sql.types import StructType
 
 from assay.connectors.contract import Discovery, NoInputError, Reading, Split
 from assay.connectors.files.discovery import changes
 from assay.connectors.files.discovery.listing import Listing, root_of
+from assay.connectors.files.formats.registry import FORMATS, UNDETECTED
 from assay.connectors.files.options.names import checked
 from assay.connectors.files.options.parser import format_of, parse_options
 from assay.connectors.files.options.read_options import Options
 from assay.connectors.files.read import batches
 from assay.connectors.files.read.reader import Reader
-from assay.connectors.files.schema.columns import check_types, columns_of, nullable, struct_of
+from assay.connectors.files.schema.columns import (
+    check_type,
+    columns_of,
+    declared_types,
+    nullable,
+    struct_of,
+)
 from assay.connectors.files.schema.inference import infer
 from assay.errors import CodeError, UsageError
 from assay.project.paths import PathMap
 from assay.sql.types import parse_schema
 
-_BY_SUFFIX = {
-    **dict.fromkeys(("json", "jsonl", "ndjson"), "json"),
-    **dict.fromkeys(("csv", "tsv"), "csv"),
-    **dict.fromkeys(("txt", "log"), "text"),
-    **{suffix: suffix for suffix in ("parquet", "xml", "avro", "orc")},
-}
+_UNSUPPORTED = ("xml", "avro", "orc")
+"""Suffixes that are recognised so that the error can name their format."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class FileSource:
         return batches.read(Reader(self.listing, self.options), splits, columns)
 
     def is_as_landed(self, splits: Sequence[Split], landed: Mapping[str, str]) -> bool:
-        """`cp -p`, `rsync -t` and `tar` can write a file anew and keep its size and time."""
+        """`cp -p`, `rsync -t` and `tar` can rewrite a file and keep its size and time."""
         return all(
             changes.is_as_landed(self.listing, split, landed.get(split.name)) for split in splits
         )
@@ -88,10 +91,12 @@ def file_source(
     if not paths or not all(paths):
         raise CodeError("The read names no path.", hint="Give one to `load`.")
     roots = [root_of(path, path_map) for path in paths]
-    if parsed.format is None:
+    if parsed.format is UNDETECTED:
         detected = _detect_format(Listing(roots, parsed))
         parsed = parse_options(reader, {**plain, "format": detected}, schema, streaming)
-    _check_schema(parsed)
+    parsed.format.check(parsed)
+    for name, kind in declared_types(parsed):
+        check_type(name, kind)
     return FileSource(Listing(roots, parsed), parsed, now)
 
 
@@ -105,14 +110,6 @@ def _as_read(schema: StructType | None) -> StructType | None:
     return cast(StructType, nullable(schema))
 
 
-def _check_schema(options: Options) -> None:
-    columns = columns_of(options.schema)
-    check_types(columns.items(), options.format)
-    check_types(((path[0], kind) for path, kind in options.hints.items()), options.format)
-    if options.format == "text" and next(iter(columns.values()), StringType()) != StringType():
-        raise CodeError("The schema of a text read must start with a STRING column.")
-
-
 def _detect_format(listing: Listing) -> str:
     names = [name for name, _ in listing.files({})]
     if not names:
@@ -121,9 +118,11 @@ def _detect_format(listing: Listing) -> str:
             hint="Deliver a file, or pass `format`.",
         )
     suffixes = (name.lower().rpartition("/")[2].split(".")[1:][-2:] for name in names)
-    found = {_BY_SUFFIX[suffix] for each in suffixes for suffix in each if suffix in _BY_SUFFIX}
+    known = {suffix: suffix for suffix in _UNSUPPORTED}
+    known |= {suffix: name for name, each in FORMATS.items() for suffix in each.suffixes}
+    found = {known[suffix] for each in suffixes for suffix in each if suffix in known}
     if len(found) > 1:
-        found -= {"text"}  # a note beside the data
+        found -= {name for name, each in FORMATS.items() if each.is_detected_last}
     if len(found) != 1:
         raise CodeError(
             f"The names of the files in {listing} do not show one format.",

@@ -41,7 +41,12 @@ def on_inference(table: CompiledTable) -> Iterator[Finding]:
             for field in read.schema
             if not isinstance(field.dataType, StringType) and field.name.lower() not in known
         ]
-        if options.format == "csv" and options.infer_types and not options.schema and guessed:
+        if (
+            options.format.values_are_text
+            and options.infer_types
+            and not options.schema
+            and guessed
+        ):
             yield Finding(
                 "inferred-csv",
                 f"The type of `{guessed[0]}` is guessed from {read.request}, and other files may "

@@ -14,6 +14,7 @@ from pyspark.sql import types as T
 
 from assay.connectors.contract import NoInputError
 from assay.connectors.files.options.read_options import Options
+from assay.connectors.files.schema.columns import struct_of
 from assay.connectors.files.source import FileSource, file_source
 from assay.connectors.kafka.source import kafka_source
 from assay.connectors.registry import Request
@@ -134,8 +135,8 @@ class MockSources:
             return source.schema((), None)
         options = None if request.format.lower() in _NOT_FILES else self._options(request)
         schema = options.schema if options else None
-        if schema is None and options and options.format == "text":
-            schema = T.StructType().add("value", T.StringType())
+        if schema is None and options:
+            schema = struct_of(dict(options.format.fixed_columns))
         rows = given_input.rows
         fields = list(schema or [_field(name, rows, options) for name in names_in(rows)])
         rescue = options.rescue_column if options else None
@@ -183,13 +184,8 @@ def _reads(request: Request, name: str) -> bool:
 
 def _field(name: str, rows: Sequence[Row], options: Options | None) -> T.StructField:
     kind = inferred(rows, name)
-    if options is None or options.format not in ("csv", "json"):
+    if options is None or options.format.states_types:
         return T.StructField(name, kind)
-    if not options.infer_types:
-        kind = T.StringType()
-    elif options.format == "csv" and kind == T.LongType():
-        kind = T.IntegerType()
-    elif options.format == "json" and isinstance(kind, T.DateType | T.TimestampType):
-        kind = T.StringType()
+    kind = options.format.inferred_as(kind) if options.infer_types else T.StringType()
     hints = {path[0].lower(): hint for path, hint in options.hints.items() if len(path) == 1}
     return T.StructField(name, hints.get(name.lower(), kind))

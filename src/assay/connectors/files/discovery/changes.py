@@ -96,8 +96,7 @@ def _change(
     added = (
         b"" if stat == offset.stat else _added(listing.local_path(split.name), split.size, offset)
     )
-    whole_only = options.format in ("parquet", "binaryfile") or options.whole_text
-    if added is None or (added and whole_only):
+    if added is None or (added and not options.format.is_appendable(options)):
         if offset.records and not options.allow_overwrites:
             raise HoldError(
                 f"It was rewritten after it landed. `assay reload {quote(split.name)}` replaces "

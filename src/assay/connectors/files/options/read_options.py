@@ -2,41 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from pyspark.sql.types import DataType, StructType
 
-from assay.lake.parquet.rebase import Modes
+if TYPE_CHECKING:
+    from assay.connectors.files.formats.file_format import FileFormat
 
-
-@dataclass(frozen=True)
-class CsvOptions:
-    """None stands for an option that the user left to the file."""
-
-    header: bool | None
-    header_by_default: bool
-    multi_line: bool | None
-    sep: str | None
-    quote: str | None
-    escape: str | None
-    comment: str | None
-    skip_rows: int | None
-    by_position: bool | None
-    null_value: str | None
-    empty_value: str | None
-    trim_left: bool | None
-    trim_right: bool
-
-
-@dataclass(frozen=True)
-class JsonOptions:
-    multi_line: bool | None
-    single_quotes: bool
-    comments: bool
-    bare_names: bool
-    control_characters: bool
-    non_numbers: bool
-    primitives_as_text: bool
-    infer_timestamps: bool
+AUTO_LOADERS = ("cloudfiles", "read_files")
+"""The readers that take Auto Loader's options. The others are Spark's, named after a format."""
 
 
 @dataclass(frozen=True)
@@ -56,9 +30,11 @@ class ValueOptions:
 
 @dataclass(frozen=True)
 class Options:
-    format: str | None
-    """None until `read_files` has seen a file."""
-    auto_loader: bool
+    format: "FileFormat"
+    own: Any
+    """What the format's `parse_options` gave."""
+    reader: str
+    """What the code called, in lower case: one of AUTO_LOADERS, or the format's name."""
     streaming: bool
     # Which files
     recursive: bool
@@ -84,12 +60,12 @@ class Options:
     # How to read
     mode: str | None
     encoding: str | None
-    whole_text: bool
     line_sep: str | None
-    csv: CsvOptions
-    json: JsonOptions
-    rebase: Modes
     values: ValueOptions
+
+    @property
+    def auto_loader(self) -> bool:
+        return self.reader in AUTO_LOADERS
 
     @property
     def evolves(self) -> bool:

@@ -16,7 +16,7 @@ from assay.errors import UpdateError
 def read(reader: Reader, splits: Sequence[Split], columns: Columns) -> Iterator[Reading]:
     options = reader.options
     maker = reader.row_maker(columns)
-    may_grow = options.evolves and options.format in ("csv", "json", "parquet")
+    may_grow = options.evolves and not options.format.fixed_columns
     reported = set()
     held: dict[str, HoldError] = {}
     for each in reader.scan(splits, columns):

@@ -104,7 +104,11 @@ class Block:
         return self.parts[int(self.part[row])].file
 
 
-class Format(Protocol):
+WholeFile = Callable[[File], Iterator[Block]]
+"""Reads a file from its start, with the records that have landed."""
+
+
+class Parser(Protocol):
     def cut(self, file: File, content: Content) -> Iterator[Part]:
         """The parts of the file that have not landed. It raises HoldError to hold the file."""
 

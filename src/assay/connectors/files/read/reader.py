@@ -7,12 +7,8 @@ from pyspark.sql.pandas.types import to_arrow_schema
 
 from assay.connectors.contract import Split
 from assay.connectors.files.discovery.listing import Listing
-from assay.connectors.files.formats.csv.parser import CsvFormat
-from assay.connectors.files.formats.json.parser import JsonFormat
-from assay.connectors.files.formats.parquet.parser import ParquetFormat
-from assay.connectors.files.formats.text.parser import BinaryFormat, TextFormat
 from assay.connectors.files.options.read_options import Options
-from assay.connectors.files.read.blocks import Block, File, Format
+from assay.connectors.files.read.blocks import Block, File
 from assay.connectors.files.read.rows import RowMaker
 from assay.connectors.files.read.scan import scan
 from assay.connectors.files.schema.columns import Columns, struct_of
@@ -31,7 +27,7 @@ class Reader:
             File(index, split, listing.local_path(split.name), listing.folder_values(split.name))
             for index, split in enumerate(splits)
         )
-        return scan(self._format(columns), files, heads=heads)
+        return scan(self.options.format.parser(self.options, columns), files, heads=heads)
 
     def row_maker(self, columns: Columns) -> RowMaker:
         def whole_file(file: File) -> Iterator[Block]:
@@ -43,15 +39,3 @@ class Reader:
         return RowMaker(
             self.options, to_arrow_schema(struct_of(columns), timezone="UTC"), whole_file
         )
-
-    def _format(self, columns: Columns) -> Format:
-        options = self.options
-        if options.format == "csv":
-            special = (options.rescue_column, options.corrupt_column)
-            data = {name: kind for name, kind in columns.items() if name not in special}
-            return CsvFormat(options, struct_of(data).fields)
-        if options.format == "json":
-            return JsonFormat(options)
-        if options.format == "text":
-            return TextFormat(options, next(iter(columns)))
-        return ParquetFormat(options.rebase) if options.format == "parquet" else BinaryFormat()

@@ -1,6 +1,6 @@
 """Turns a block into a batch of the schema. What does not fit is rescued or set apart."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,10 +10,9 @@ import pyarrow.compute as pc
 
 from assay.connectors.contract import RECORD, SPLIT, Malformed
 from assay.connectors.files.faults import HoldError, shown
-from assay.connectors.files.formats.csv.locale import Speller
 from assay.connectors.files.json_values import Shadowed, cells_of, dump, unpacked, values_at
 from assay.connectors.files.options.read_options import Options
-from assay.connectors.files.read.blocks import Block, Cells, File, Mask, rows_where
+from assay.connectors.files.read.blocks import Block, Cells, File, Mask, WholeFile, rows_where
 from assay.connectors.files.schema.declared import is_declared
 from assay.connectors.files.schema.value_types import unpadded
 from assay.connectors.files.values import scalars
@@ -33,15 +32,13 @@ class Fitted:
 
 
 class RowMaker:
-    def __init__(
-        self, options: Options, schema: pa.Schema, whole_file: Callable[[File], Iterator[Block]]
-    ) -> None:
+    def __init__(self, options: Options, schema: pa.Schema, whole_file: WholeFile) -> None:
         self._options = options
         self._schema = schema.append(pa.field(SPLIT, pa.int32())).append(
             pa.field(RECORD, pa.int64())
         )
         self._rescue = options.rescue_column if options.rescue_column in schema.names else None
-        parsed = options.format in ("csv", "json")
+        parsed = options.format.has_corrupt_column
         self._has_corrupt = parsed and options.corrupt_column in schema.names
         self._mode = (
             (options.mode or ("PERMISSIVE" if self._has_corrupt else None)) if parsed else None
@@ -51,17 +48,15 @@ class RowMaker:
         self._by_lower = {name.lower(): name for name in schema.names}
         self._fitter = Fitter(options)
         self._typed_fitter = TypedFitter(options, self._fitter)
-        self._speller = (
-            Speller(options, self._kinds, whole_file) if options.format == "csv" else None
-        )
+        self._convert = options.format.converter(options, self._kinds, whole_file)
 
     def fit(self, block: Block) -> Fitted:
         fitted = Fitted(misfits={row: dict(values) for row, values in block.extra.items()})
-        spelt = self._speller.typed(block) if self._speller else {}
+        converted = self._convert(block)
         self._fitter.unknown = None
         for name, column in self._placed(block, fitted).items():
-            if name in spelt and isinstance(column, Cells):
-                typed, misfits = spelt[name], _misfits(column.text, spelt[name])
+            if name in converted and isinstance(column, Cells):
+                typed, misfits = converted[name], _misfits(column.text, converted[name])
             elif isinstance(column, Cells):
                 typed, misfits = self._fitter.fit(column, self._kinds[name], (name,))
             else:
@@ -188,7 +183,7 @@ class RowMaker:
             raise UpdateError(
                 f"Record {record} of {file.split.name} is malformed, and `mode` is FAILFAST: "
                 f"{shown(raw.decode(errors='replace'))}",
-                hint="Mend the file, or remove the option to have such records quarantined.",
+                hint="Fix the file, or remove the option to have such records quarantined.",
             )
         if file.encoding not in ("", "utf-8"):
             raw = raw.decode(errors="ignore").encode(file.encoding, "replace")

@@ -1,4 +1,4 @@
-"""Takes files through a format, and numbers the rows that come out."""
+"""Takes files through their format's parser, and numbers the rows that come out."""
 
 from collections.abc import Hashable, Iterable, Iterator
 
@@ -7,17 +7,17 @@ import numpy as np
 from assay.connectors.files import limits
 from assay.connectors.files.content import Content
 from assay.connectors.files.faults import HoldError
-from assay.connectors.files.read.blocks import Block, File, Format, Part
+from assay.connectors.files.read.blocks import Block, File, Parser, Part
 
 
-def scan(format_: Format, files: Iterable[File], *, heads: bool = False) -> Iterator[Block | File]:
+def scan(parser: Parser, files: Iterable[File], *, heads: bool = False) -> Iterator[Block | File]:
     """The files' blocks, and each file after its last block. `heads` reads only their starts."""
-    queue = _Queue(format_)
+    queue = _Queue(parser)
     for file in files:
         try:
             with Content(file.path, file.split.size) as content:
                 layout = None
-                for part in format_.cut(file, content):
+                for part in parser.cut(file, content):
                     # Parts leave the queue by layout, and one file's must leave in order.
                     if queue.is_full or (file.parts and part.layout != layout):
                         yield from queue.drain()
@@ -36,8 +36,8 @@ def scan(format_: Format, files: Iterable[File], *, heads: bool = False) -> Iter
 
 
 class _Queue:
-    def __init__(self, format_: Format) -> None:
-        self._format = format_
+    def __init__(self, parser: Parser) -> None:
+        self._parser = parser
         self._parts: dict[Hashable, list[Part]] = {}
         self._size = 0
         self.ended: list[File] = []
@@ -53,7 +53,7 @@ class _Queue:
 
     def drain(self) -> Iterator[Block | File]:
         for parts in self._parts.values():
-            for block in self._format.parse(parts):
+            for block in self._parser.parse(parts):
                 if len(block):
                     _number(block)
                     yield block

@@ -1,28 +1,17 @@
 """Builds a read's schema from what was known, what was seen and what the user hinted."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Sequence
 
 from pyspark.sql import types as T
 
-from assay.connectors.files.formats.csv.header import match_names
 from assay.connectors.files.options.read_options import Options
 from assay.connectors.files.schema.value_types import LongIds, settled, wider
 from assay.connectors.files.schema.wider_types import to_hold_type
-from assay.errors import CodeError, UnsupportedError
+from assay.errors import UnsupportedError
 
 Columns = dict[str, T.DataType]
 
 _STRING, _NULL, _DOUBLE = T.StringType(), T.NullType(), T.DoubleType()
-
-FIXED: Mapping[str | None, Columns] = {
-    "text": {"value": _STRING},
-    "binaryfile": {
-        "path": _STRING,
-        "modificationTime": T.TimestampType(),
-        "length": T.LongType(),
-        "content": T.BinaryType(),
-    },
-}
 
 
 def columns_of(struct: T.DataType | None) -> Columns:
@@ -47,34 +36,34 @@ def nullable(kind: T.DataType) -> T.DataType:
     return _STRING if isinstance(kind, T.CharType | T.VarcharType) else kind
 
 
-def check_types(columns: Iterable[tuple[str, T.DataType]], format_: str | None) -> None:
-    """Refuses the types that this format cannot be read into."""
+def check_type(name: str, kind: T.DataType) -> None:
+    """Refuses the types that no file can be read into."""
     readable = T.NumericType | T.StringType | T.BooleanType | T.BinaryType | T.NullType
     moments = T.DateType | T.TimestampType | T.TimestampNTZType
-    for name, kind in columns:
-        kind = nullable(kind)
-        if inner := _inner(kind):
-            if format_ == "csv":
-                raise CodeError(
-                    f"CSV cannot hold the column `{name}` of type {kind.simpleString()}.",
-                    hint="Read it as STRING, and parse it with from_json.",
-                )
-            check_types(((name, each) for each in inner), format_)
-        elif not isinstance(kind, readable | moments | T.StructType):
-            raise UnsupportedError(
-                f"Reading `{name}` from files as {kind.simpleString()} is not supported.",
-                hint="Read it as STRING.",
-            )
+    inner = inner_types(kind)
+    for each in inner:
+        check_type(name, each)
+    if not inner and not isinstance(kind, readable | moments | T.StructType):
+        raise UnsupportedError(
+            f"Reading `{name}` from files as {kind.simpleString()} is not supported.",
+            hint="Read it as STRING.",
+        )
 
 
-def _inner(kind: T.DataType) -> list[T.DataType]:
+def declared_types(options: Options) -> list[tuple[str, T.DataType]]:
+    """The types in the given schema and in the hints, each with the name of its column."""
+    hinted = ((path[0], nullable(kind)) for path, kind in options.hints.items())
+    return [*columns_of(options.schema).items(), *hinted]
+
+
+def inner_types(kind: T.DataType) -> list[T.DataType]:
     if isinstance(kind, T.MapType):
         return [kind.keyType, kind.valueType]
     return [kind.elementType] if isinstance(kind, T.ArrayType) else list(columns_of(kind).values())
 
 
 def absorb(
-    seen: Columns, more: Columns, parquet: bool, form: Callable[[str], str] = str.lower
+    seen: Columns, more: Columns, stated: bool, form: Callable[[str], str] = str.lower
 ) -> None:
     """Adds what one block showed. A name keeps the spelling in which it was first seen."""
     by_form = {form(name): name for name in seen}
@@ -83,31 +72,31 @@ def absorb(
         alike = by_form.get(form(key), key)
         name = by_lower.get(key.lower(), key if alike in more else alike)
         by_lower[name.lower()] = name
-        seen[name] = _merged(seen.get(name, _NULL), kind, parquet)
+        seen[name] = _merged(seen.get(name, _NULL), kind, stated)
 
 
-def _merged(one: T.DataType, other: T.DataType, parquet: bool) -> T.DataType:
+def _merged(one: T.DataType, other: T.DataType, stated: bool) -> T.DataType:
     if isinstance(other, T.StructType) and isinstance(one, T.StructType | T.NullType):
         fields = columns_of(one)
-        absorb(fields, columns_of(other), parquet)
+        absorb(fields, columns_of(other), stated)
         return struct_of(fields)
     if isinstance(other, T.ArrayType) and isinstance(one, T.ArrayType | T.NullType):
         element = one.elementType if isinstance(one, T.ArrayType) else _NULL
-        return T.ArrayType(_merged(element, other.elementType, parquet))
+        return T.ArrayType(_merged(element, other.elementType, stated))
     if isinstance(other, T.MapType) and isinstance(one, T.MapType):
-        key = _merged(one.keyType, other.keyType, parquet)
-        return T.MapType(key, _merged(one.valueType, other.valueType, parquet))
+        key = _merged(one.keyType, other.keyType, stated)
+        return T.MapType(key, _merged(one.valueType, other.valueType, stated))
     if (both := wider(one, other)) is not None:
         return both
-    # A Parquet file states its types, so one that disagrees does not turn the column into text.
+    # A file that states another type does not turn the column into text.
     # pandas makes doubles of the ids in a file that lacks one.
-    return _STRING if not parquet else other if (one, other) == (_DOUBLE, LongIds()) else one
+    return _STRING if not stated else other if (one, other) == (_DOUBLE, LongIds()) else one
 
 
 def grown(known: Columns, seen: Columns, options: Options) -> Columns:
     """The known columns, then the new ones, with the hints applied."""
     columns = _grown_fields(known, seen, options)
-    hinted = _hinted_columns(columns, options) if options.format == "csv" else {}
+    hinted = _hinted_columns(columns, options)
     # A new column takes the name of its hint. One that has landed keeps its own.
     renamed = {name: hint for hint, name in hinted.items() if name not in known}
     columns = {renamed.get(name, name): kind for name, kind in columns.items()}
@@ -118,9 +107,9 @@ def grown(known: Columns, seen: Columns, options: Options) -> Columns:
 
 
 def _hinted_columns(columns: Columns, options: Options) -> dict[str, str]:
-    """By hint, the CSV column whose name differs from it in more than its case."""
+    """By hint, the column whose name differs from it in more than its case."""
     names = list(columns)
-    matched = match_names(names, [path[0] for path in options.hints])
+    matched = match_names(names, [path[0] for path in options.hints], options.format.name_key)
     return {hint: names[i] for i, hint in matched.items() if hint.lower() != names[i].lower()}
 
 
@@ -132,7 +121,7 @@ def _grown_fields(known: Columns, seen: Columns, options: Options) -> Columns:
     }
     taken = {name.lower() for name in known}
     new = [name for name in seen if name.lower() not in taken]
-    for name in sorted(new) if options.format == "json" else new:
+    for name in sorted(new) if options.format.sorts_columns else new:
         columns[name] = _grown(_NULL, seen[name], options)
     return columns
 
@@ -180,3 +169,17 @@ def as_text(seen: T.DataType, known: T.DataType | None) -> T.DataType:
     if isinstance(seen, T.ArrayType) and isinstance(known, T.ArrayType):
         return T.ArrayType(as_text(seen.elementType, known.elementType))
     return _NULL
+
+
+def match_names(
+    own: Sequence[str], wanted: Sequence[str], key: Callable[[str], str]
+) -> dict[int, str]:
+    """By position, the wanted name that an own one stands for. The closest spelling wins."""
+    matched: dict[int, str] = {}
+    for form in (str, str.lower, key):
+        taken = set(matched.values())
+        free = {form(name): name for name in reversed(wanted) if name not in taken}
+        for position, name in enumerate(own):
+            if position not in matched and form(name) in free:
+                matched[position] = free.pop(form(name))
+    return matched

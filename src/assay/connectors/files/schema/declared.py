@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from assay.connectors.files.formats.csv.header import loose
 from assay.connectors.files.options.read_options import Options, ValueOptions
 
 Path = tuple[str, ...]
@@ -12,7 +11,7 @@ Path = tuple[str, ...]
 def is_declared(options: Options, path: Path) -> bool:
     if options.schema is not None:  # any other column stems from a folder
         return path[0] in options.schema.names
-    form = loose if options.format == "csv" else str.lower
+    form = options.format.name_key
     steps = tuple(map(form, path))
     return any(steps[: len(hint)] == tuple(map(form, hint)) for hint in options.hints)
 

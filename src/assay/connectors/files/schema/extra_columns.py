@@ -8,7 +8,7 @@ from pyspark.sql import types as T
 from assay.connectors.contract import Split
 from assay.connectors.files.read.reader import Reader
 from assay.connectors.files.schema import value_types
-from assay.connectors.files.schema.columns import FIXED, Columns
+from assay.connectors.files.schema.columns import Columns
 
 
 def with_extras(reader: Reader, splits: Sequence[Split], known: Columns, data: Columns) -> Columns:
@@ -25,9 +25,9 @@ def with_extras(reader: Reader, splits: Sequence[Split], known: Columns, data: C
         columns = {name: kind for name, kind in data.items() if name.lower() not in in_path}
         columns |= {name: hinted.get(name.lower(), kind) for name, kind in folders.items()}
     extras = []
-    if options.format not in FIXED and options.rescue_column:
+    if not options.format.fixed_columns and options.rescue_column:
         extras.append(options.rescue_column)
-    if options.format in ("csv", "json") and options.wants_corrupt_column and not given:
+    if options.format.has_corrupt_column and options.wants_corrupt_column and not given:
         extras.append(options.corrupt_column)
     return {**columns, **{name: T.StringType() for name in extras if name not in columns}}
 

@@ -1,22 +1,18 @@
 """Decides which files to look at for a schema, and keeps those that are held out of it."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import cast
 
 from pyspark.sql import types as T
 
 from assay.connectors.contract import RECORD, SPLIT, Held, NoInputError, Split
 from assay.connectors.files import limits
 from assay.connectors.files.faults import HoldError
-from assay.connectors.files.formats.csv.header import loose
-from assay.connectors.files.formats.csv.layout import Layout
 from assay.connectors.files.json_values import Shadowed
-from assay.connectors.files.read.blocks import Block, Cells, File
+from assay.connectors.files.read.blocks import Block, Cells
 from assay.connectors.files.read.reader import Reader
 from assay.connectors.files.schema import value_types
-from assay.connectors.files.schema.columns import FIXED, Columns, absorb, as_text, columns_of, grown
+from assay.connectors.files.schema.columns import Columns, absorb, as_text, columns_of, grown
 from assay.connectors.files.schema.extra_columns import with_extras
 from assay.connectors.files.schema.hints import spelt_as_hinted
 from assay.connectors.files.schema.type_widening import widened
@@ -34,12 +30,12 @@ class Survey:
 
 def infer(reader: Reader, splits: Sequence[Split], known: Columns, thorough: bool) -> Columns:
     options = reader.options
-    if options.schema is not None or options.format in FIXED:
-        given = columns_of(options.schema) or FIXED[options.format]
+    if options.schema is not None or options.format.fixed_columns:
+        given = columns_of(options.schema) or dict(options.format.fixed_columns)
         return with_extras(reader, splits, known, given)
     if known and not (options.evolves and splits):
         return with_extras(reader, splits, known, grown(known, {}, options))
-    typed = options.infer_types or options.format == "parquet"
+    typed = options.infer_types or options.format.states_types
     if not thorough and (known or (options.evolves and not typed)):
         # Names that a glance misses are found by the read, but a type is chosen only once.
         some = [*splits[: _GLANCE_FILES - 1], *splits[_GLANCE_FILES - 1 :][-1:]]
@@ -70,7 +66,7 @@ def survey(
 ) -> Survey:
     """The known columns with those that the splits add."""
     options = reader.options
-    names = known or (_usual_header(reader, among or splits) if options.format == "csv" else {})
+    names = known or options.format.first_columns(reader, among or splits)
     held: dict[str, HoldError] = {}
     while True:
         usable = [split for split in splits if split.name not in held]
@@ -78,7 +74,7 @@ def survey(
         columns = grown(known, seen, options) if known or seen else {}
         if known and options.widens and not newly:
             columns, newly = widened(reader, usable, columns, heads)
-        if not newly and options.format == "csv" and columns != known:
+        if not newly and options.format.values_are_text and columns != known:
             newly = _unsettled(reader, usable, columns, heads)
         if not newly:
             return Survey(
@@ -107,31 +103,32 @@ def _look(
     reader: Reader, splits: Sequence[Split], names: Columns, fixed: Columns, heads: bool
 ) -> tuple[Columns, dict[str, HoldError]]:
     options = reader.options
-    parquet, csv = options.format == "parquet", options.format == "csv"
+    format_, stated = options.format, options.format.states_types
+    adds_corrupt = format_.infers_corrupt_column and not options.rescue_column
     seen: Columns = {}
     without_rows: Columns = {}
     held = {}
     fixed_by_lower = {name.lower(): kind for name, kind in fixed.items()}
-    for each in reader.scan(splits, names, heads=heads or parquet):
+    for each in reader.scan(splits, names, heads=heads or stated):
         if isinstance(each, Block):
             more = {
                 name: _type_of(reader, each, name, fixed_by_lower.get(name.lower()))
                 for name in each.columns
                 if type(name) is not Shadowed
             }
-            if each.broken and options.mode == "PERMISSIVE" and not (csv or options.rescue_column):
+            if each.broken and options.mode == "PERMISSIVE" and adds_corrupt:
                 more[options.corrupt_column] = T.StringType()
             if len(seen.keys() | more.keys() | fixed.keys()) > limits.COLUMNS:
                 each.file_of(len(each) - 1).hold(limits.too_wide())
                 continue
-            absorb(seen, more, parquet, loose if csv else str.lower)
-            if options.format == "json":
+            absorb(seen, more, stated, format_.name_key)
+            if format_.is_case_sensitive:
                 seen = spelt_as_hinted(seen, more, options)
         elif each.held:
             held[each.split.name] = each.held
         elif each.columns:
             absorb(
-                without_rows, {n: value_types.of_arrow(k) for n, k in each.columns.items()}, parquet
+                without_rows, {n: value_types.of_arrow(k) for n, k in each.columns.items()}, stated
             )
     seen = seen or ({} if names else without_rows)
     # These can be no columns of a table, so their values are rescued.
@@ -146,13 +143,7 @@ def _type_of(reader: Reader, block: Block, name: str, fixed: T.DataType | None) 
     nested = isinstance(fixed, T.StructType | T.ArrayType)
     if not nested and not (options.infer_types and fixed is None):
         return T.NullType()
-    if options.format == "csv":
-        sep = cast(Layout, block.parts[0].layout).dialect.sep
-        kind = value_types.of_csv(column.text, options, sep != (options.csv.sep or ",").encode())
-        dated = isinstance(kind, T.DateType | T.TimestampType)
-        mixed = dated and value_types.mixes_dates(column.text, block.part, options)
-        return T.StringType() if mixed else kind
-    kind = value_types.of_json(column, options)
+    kind = options.format.infer_type(block, column, options)
     return kind if options.infer_types else as_text(kind, fixed)
 
 
@@ -169,19 +160,3 @@ def _unsettled(
         elif each.held:
             held[each.split.name] = each.held
     return held
-
-
-def _usual_header(reader: Reader, splits: Sequence[Split]) -> Columns:
-    """The names that most of the first files have, against which the others are matched."""
-    headers: dict[File, tuple[str, ...]] = {}
-    for each in reader.scan(splits[:12], {}, heads=True):
-        if isinstance(each, Block):
-            headers.update({part.file: tuple(each.columns) for part in each.parts})
-    ordered = [headers[file] for file in sorted(headers, key=lambda file: file.index)]
-    counts = Counter(loose(name) for header in ordered for name in header)
-    usual = max(
-        ordered,
-        key=lambda names: (max(counts[loose(n)] for n in names), len(names) > 1),
-        default=(),
-    )
-    return dict.fromkeys(usual, T.StringType())

@@ -50,7 +50,7 @@ class _Need:
     def add(self, kind: T.DataType, value: Any, options: Options, file: File, column: str) -> None:
         if isinstance(kind, T.NumericType):
             marks = (file.spellings or {}).get(column) or frozenset(".")
-            if text := _number(value, marks if options.format == "csv" else frozenset()):
+            if text := _number(value, marks if options.format.values_are_text else frozenset()):
                 self._sizes.add(size_of(text))
         elif kind == T.DateType() and type(value) is str and not self._times:
             read = scalars.reader(pa.timestamp("us"), exactly(options), dates.ORDERS)
@@ -64,7 +64,7 @@ class _Need:
 
 
 def _number(value: Any, marks: frozenset[str]) -> str | None:
-    """In plain spelling. Text is a number only in CSV, which has decimal `marks`."""
+    """In plain spelling. Text is a number only in a format that has decimal `marks`."""
     if type(value) is bytes:
         return value.decode()
     text = value.strip()

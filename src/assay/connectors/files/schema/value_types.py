@@ -2,14 +2,11 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import types as T
 
-from assay.connectors.files.json_values import Shadowed, cells_of, unpacked
 from assay.connectors.files.options.read_options import Options
-from assay.connectors.files.read.blocks import Cells, Indices, rows_where
 from assay.connectors.files.schema.declared import exactly
 from assay.connectors.files.values import dates, lossless_numbers, numbers, scalars
 from assay.connectors.files.values.arrow_parts import is_bytes, is_list, items_of, plain
@@ -18,10 +15,8 @@ _STRING, _NULL, _DOUBLE = T.StringType(), T.NullType(), T.DoubleType()
 _WHOLE: tuple[T.DataType, ...] = (T.ByteType(), T.ShortType(), T.IntegerType(), T.LongType())
 _WHOLE_DIGITS = (3, 5, 10, 20)
 _MOMENTS: tuple[T.DataType, ...] = (T.DateType(), T.TimestampNTZType(), T.TimestampType())
-_INSTANT = pa.timestamp("us", "UTC")
-_STRUCT_LEVELS = 12
-"""Below this, values stay JSON text: Spark Connect cannot send a much deeper schema."""
-_PLAIN = r"^-?\d+\.\d+$|^\d{4}-\d\d-\d\d"
+INSTANT = pa.timestamp("us", "UTC")
+PLAIN = r"^-?\d+\.\d+$|^\d{4}-\d\d-\d\d"
 _NOT_FINITE = r"^(?:NaN|[-+]?Inf(?:inity)?)$"
 
 
@@ -46,80 +41,34 @@ def settled(seen: T.DataType) -> T.DataType:
     return _STRING if isinstance(seen, T.NullType | Maybe) else seen
 
 
-def of_json(cells: Cells, options: Options, level: int = 0) -> T.DataType:
-    cells = unpacked(cells)
-    found: T.DataType = _NULL
-    if cells.text.null_count < len(cells.text):
-        found = _json_scalars(cells, options)
-    objects = [value for value in cells.nested.values() if type(value) is dict]
-    arrays = [value for value in cells.nested.values() if type(value) is list]
-    if cells.nested and (found != _NULL or (objects and arrays) or level >= _STRUCT_LEVELS):
-        return _STRING
-    if arrays:
-        items = cells_of([item for array in arrays for item in array])
-        return T.ArrayType(of_json(items, options, level + 1))
-    if objects:
-        members: dict[str, list[object]] = {}
-        for each in objects:
-            for key, value in each.items():
-                if type(key) is not Shadowed:
-                    members.setdefault(key, []).append(value)
-        kinds = {key: of_json(cells_of(each), options, level + 1) for key, each in members.items()}
-        return T.StructType([T.StructField(key, kind) for key, kind in kinds.items()])
-    return found
-
-
-def _json_scalars(cells: Cells, options: Options) -> T.DataType:
-    text = cells.text
-    strings = pc.and_(text.is_valid(), cells.quoted).true_count
-    if strings == len(text) - text.null_count and options.json.infer_timestamps:
-        return T.TimestampType() if _all_read(text, _INSTANT, options) else _STRING
-    if strings or options.json.primitives_as_text:
-        return _STRING
-    if _all(text, "^(?:true|false)$"):
-        return T.BooleanType()
-    return _number(text, T.LongType(), options)
-
-
-def of_csv(text: pa.Array, options: Options, foreign: bool) -> T.DataType:
+def of_text(text: pa.Array, options: Options, foreign: bool) -> T.DataType:
     """`foreign` says that the file is in a dialect that Spark would not have read."""
     text = pc.utf8_trim_whitespace(text.drop_null())
     text = text.filter(pc.not_equal(text, ""))
     if not len(text):
         return _NULL
-    if _all(text, "^(?i:true|false)$"):
+    if all_match(text, "^(?i:true|false)$"):
         return T.BooleanType()
     if pc.match_substring_regex(text, r"^(?:[-+]?0\d+(?:[.,]\d+)?|\+\d+)$").true_count:
         return _STRING  # postcodes and telephone numbers
-    if _all(text, rf"^[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{{1,3}})?$|{_NOT_FINITE}"):
-        return _number(text, T.IntegerType(), options)
+    if all_match(text, rf"^[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{{1,3}})?$|{_NOT_FINITE}"):
+        return of_numbers(text, T.IntegerType(), options)
     values = options.values
-    dated = values.date_format or _all(text, r"^\d{4}-\d\d-\d\d$")
+    dated = values.date_format or all_match(text, r"^\d{4}-\d\d-\d\d$")
     short = not values.date_format or not pc.match_substring(text, ":").true_count
-    if values.prefer_date and dated and short and _all_read(text, pa.date32(), options):
+    if values.prefer_date and dated and short and all_read(text, pa.date32(), options):
         return T.DateType()
-    if _all_read(text, _INSTANT, options):
+    if all_read(text, INSTANT, options):
         return T.TimestampType()
     kind = _as_people_write(text, options)
-    sure = foreign or values.decimal_mark or pc.match_substring_regex(text, _PLAIN).true_count
+    sure = foreign or values.decimal_mark or pc.match_substring_regex(text, PLAIN).true_count
     if kind == _STRING or sure:
         return kind
-    return Maybe(kind, slashed=_all(text, r"^\d\d?/\d\d?/\d{4}$"))
-
-
-def mixes_dates(text: pa.Array, file_of_row: Indices, options: Options) -> bool:
-    """A file with ISO dates and others in one column is in no dialect, so they stay text."""
-    if options.values.date_format or options.values.timestamp_format:
-        return False
-    iso = pc.match_substring_regex(text, r"^\s*\d{4}-\d|^\s*$")
-    if not iso.false_count:
-        return False
-    plain = rows_where(pc.match_substring_regex(text, _PLAIN))
-    return bool(np.isin(file_of_row[rows_where(pc.invert(iso))], file_of_row[plain]).any())
+    return Maybe(kind, slashed=all_match(text, r"^\d\d?/\d\d?/\d{4}$"))
 
 
 def of_folders(text: pa.Array, options: Options) -> T.DataType:
-    kind = settled(of_csv(unpadded(text), options, foreign=False))
+    kind = settled(of_text(unpadded(text), options, foreign=False))
     return _STRING if kind == T.BooleanType() else kind
 
 
@@ -130,23 +79,23 @@ def unpadded(folders: pa.Array) -> pa.Array:
 
 def _as_people_write(text: pa.Array, options: Options) -> T.DataType:
     """Narrower than what a typed column takes, since addresses and versions must stay text."""
-    if _all(text, r"^[-−]?[\d.,\x{a0}\x{202f}]+$") and not _all(text, r"^[^,]*$"):
-        whole = _all(text, r"^[^.,]*$|,[^.]*,[^.]*$")
+    if all_match(text, r"^[-−]?[\d.,\x{a0}\x{202f}]+$") and not all_match(text, r"^[^,]*$"):
+        whole = all_match(text, r"^[^.,]*$|,[^.]*,[^.]*$")
         if _all_spelt(text, pa.float64(), options, numbers.MARKS):
             return T.LongType() if whole else _DOUBLE
         if whole and _all_spelt(text, pa.int64(), options, numbers.MARKS):
             return LongIds()
-    if _all(text, r"\d{4}") and dates.readings(text[0].as_py()):
+    if all_match(text, r"\d{4}") and dates.readings(text[0].as_py()):
         timed = pc.match_substring(text, ":").true_count
-        if _all_spelt(text, _INSTANT if timed else pa.date32(), options, dates.ORDERS):
+        if _all_spelt(text, INSTANT if timed else pa.date32(), options, dates.ORDERS):
             return T.TimestampType() if timed else T.DateType()
     return _STRING
 
 
-def _number(text: pa.Array, smallest: T.DataType, options: Options) -> T.DataType:
+def of_numbers(text: pa.Array, smallest: T.DataType, options: Options) -> T.DataType:
     whole = text.filter(pc.match_substring_regex(text, r"^-?\d+$"))
     if len(whole) < len(text) - text.null_count:
-        return _DOUBLE if _all_read(text, pa.float64(), options) else _STRING
+        return _DOUBLE if all_read(text, pa.float64(), options) else _STRING
     for kind, arrow in ((smallest, pa.int32()), (T.LongType(), pa.int64())):
         try:
             return LongIds() if _are_long_ids(whole.cast(arrow)) else kind
@@ -161,11 +110,11 @@ def _are_long_ids(whole: pa.Array) -> bool:
     return any(abs(end or 0) > lossless_numbers.LAST_WHOLE_DOUBLE for end in ends)
 
 
-def _all(text: pa.Array, pattern: str) -> bool:
+def all_match(text: pa.Array, pattern: str) -> bool:
     return not pc.match_substring_regex(text, pattern).false_count
 
 
-def _all_read(text: pa.Array, kind: pa.DataType, options: Options) -> bool:
+def all_read(text: pa.Array, kind: pa.DataType, options: Options) -> bool:
     return all(
         scalars.read_strictly(some, kind, exactly(options)).null_count == some.null_count
         for some in (text[:8], text)

@@ -23,7 +23,9 @@ class Fitter:
         self._options = options
         self._exact = exact
         inferred = options.schema is None and not options.rescue_column
-        self.any_case = inferred or not options.case_sensitive or options.format != "json"
+        self.any_case = inferred or not (
+            options.case_sensitive and options.format.is_case_sensitive
+        )
         self.unknown: str | None = None
         """A nested field that was met and that the schema lacks."""
 

@@ -12,6 +12,7 @@ from assay.connectors.files.content import Content
 from assay.connectors.files.faults import HoldError
 from assay.connectors.files.formats.csv.annotations import total_row, units_row
 from assay.connectors.files.formats.csv.layout import SEPARATORS, Layout, LayoutFinder
+from assay.connectors.files.formats.csv.options import CsvOptions
 from assay.connectors.files.formats.csv.stray_quotes import refuse_swallowed_records
 from assay.connectors.files.formats.csv.syntax import Dialect, dialect
 from assay.connectors.files.options.read_options import Options
@@ -25,10 +26,11 @@ _FILLED = re.compile(rb"[^\s,;|]")
 class CsvCutter:
     def __init__(self, options: Options, columns: Sequence[StructField]) -> None:
         self._options = options
+        self._csv: CsvOptions = options.own
         self._columns = columns
         self._finders: dict[tuple[str, ...], LayoutFinder] = {}
         self._totals: dict[int, bytes | None] = {}
-        self._comment = (options.csv.comment or "").encode()
+        self._comment = (self._csv.comment or "").encode()
 
     def cut(self, file: File, content: Content) -> Iterator[Part]:
         text = Text(file, content, self._options.encoding)
@@ -55,7 +57,7 @@ class CsvCutter:
         return self._totals[file.index]
 
     def _all_records(self, file: File) -> Iterator[bytes]:
-        """Reads the file anew, with the records that have landed."""
+        """Reads the file again, with the records that have landed."""
         split = replace(file.split, detail=replace(file.split.detail, offset=0))
         with Content(file.path, split.size) as content:
             for part in self.cut(File(file.index, split, file.path, file.folders), content):
@@ -93,7 +95,7 @@ class CsvCutter:
             size = 4 * len(head)
 
     def _parts(self, file: File, text: Text, layout: Layout) -> Iterator[Part]:
-        settled = self._options.csv.escape is not None
+        settled = self._csv.escape is not None
         while True:
             size = len(text.window) if text.done else text.whole_lines()
             data = text.window[:size]
@@ -122,13 +124,13 @@ class CsvCutter:
             yield Part(file, layout, last, len(rest), True, unended and len(last) == 1)
 
     def _check_quotes(self, layout: Layout, records: Sequence[bytes]) -> None:
-        if self._options.csv.multi_line is None:
+        if self._csv.multi_line is None:
             refuse_swallowed_records(layout, records)
 
     def _extend(self, text: Text) -> None:
         """The window holds the start of one record. Matching it costs memory for each field."""
         if len(text.window) > limits.RECORD_VALUES:
-            csv = self._options.csv
+            csv = self._csv
             signs = {*SEPARATORS, b"\\", (csv.sep or ",").encode(), (csv.quote or '"').encode()}
             if sum(map(text.window.count, signs)) > limits.RECORD_VALUES:
                 raise limits.record_too_big()

@@ -9,6 +9,7 @@ from pyspark.sql.types import StringType, StructField
 
 from assay.connectors.files.faults import HoldError, shown
 from assay.connectors.files.options.read_options import Options
+from assay.connectors.files.schema.columns import match_names
 from assay.connectors.files.values import dates, numbers
 
 _SPACING = re.compile(r"[\s_\-\ufeff\u200b]+")
@@ -50,16 +51,16 @@ def name_fields(
     """The column that each field of the header stands for; its own name if there is none."""
     own = own_names(cells)
     wanted = [column.name for column in columns]
-    if options.csv.by_position and options.schema is not None and not options.rescue_column:
+    if options.own.by_position and options.schema is not None and not options.rescue_column:
         return by_position(len(cells), columns)
-    matched = match_names(own, wanted)
+    matched = match_names(own, wanted, loose)
     names = [matched.get(position, name) for position, name in enumerate(own)]
     if not matched:
         _refuse_data(cells, columns, options)
     strangers = [own[i] for i, cell in enumerate(cells) if i not in matched and cell.strip()]
     found = set(names)
     absent = [name for name in wanted if name not in found]
-    if not absent or options.csv.by_position is False:
+    if not absent or options.own.by_position is False:
         return names
     if options.schema is None:
         if not matched:
@@ -84,24 +85,12 @@ def name_fields(
     )
 
 
-def match_names(own: Sequence[str], wanted: Sequence[str]) -> dict[int, str]:
-    """By position, the wanted name that an own one stands for. The closest spelling wins."""
-    matched: dict[int, str] = {}
-    for form in (str, str.lower, loose):
-        taken = set(matched.values())
-        free = {form(name): name for name in reversed(wanted) if name not in taken}
-        for position, name in enumerate(own):
-            if position not in matched and form(name) in free:
-                matched[position] = free.pop(form(name))
-    return matched
-
-
 def _refuse_data(cells: Sequence[str], columns: Sequence[StructField], options: Options) -> None:
     """Holds a file whose first record would be lost as a header."""
     values = [position for position, cell in enumerate(cells) if is_value(cell)]
     typed = any(i < len(columns) and columns[i].dataType != StringType() for i in values)
     years = all(re.fullmatch(r"(19|20)\d\d", cells[i].strip()) for i in values)
-    if typed or not (years or (options.csv.header and len(cells) != len(columns))):
+    if typed or not (years or (options.own.header and len(cells) != len(columns))):
         raise HoldError(
             f"Its first row, {shown(','.join(cells))}, looks like data and not like a header. "
             "Add the header, or say which it is with the option `header`."

@@ -11,6 +11,7 @@ from pyspark.sql.types import StructField
 
 from assay.connectors.files.faults import HoldError, shown
 from assay.connectors.files.formats.csv.header import by_position, loose, name_fields
+from assay.connectors.files.formats.csv.options import CsvOptions
 from assay.connectors.files.formats.csv.syntax import Dialect, dialect
 from assay.connectors.files.formats.csv.titles import (
     Row,
@@ -49,12 +50,11 @@ class Layout:
 class LayoutFinder:
     def __init__(self, options: Options, columns: Sequence[StructField]) -> None:
         self._options = options
-        self._csv = options.csv
+        self._csv: CsvOptions = options.own
+        usual = options.reader == "read_files" or (options.auto_loader and options.schema is None)
         self._columns = columns
         self._known = {loose(column.name) for column in columns}
-        self._expects_header = (
-            self._csv.header_by_default if self._csv.header is None else self._csv.header
-        )
+        self._expects_header = usual if self._csv.header is None else self._csv.header
         self._by_first_line: dict[bytes, Layout] = {}
         self._sniffed: dict[bytes, bytes] = {}
 

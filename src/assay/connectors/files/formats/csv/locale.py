@@ -5,7 +5,7 @@ ways, such as `1,234` or `03/04/2026`, follows the votes of its column, else tho
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, cast
@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from assay.connectors.files.faults import HoldError, shown
 from assay.connectors.files.formats.csv.layout import Layout
 from assay.connectors.files.options.read_options import Options
-from assay.connectors.files.read.blocks import Block, Cells, File, Indices, rows_where
+from assay.connectors.files.read.blocks import Block, Cells, File, Indices, WholeFile, rows_where
 from assay.connectors.files.schema.declared import spelling_at
 from assay.connectors.files.values import dates, numbers, scalars
 
@@ -57,14 +57,14 @@ def _groups(text: str, number: bool) -> tuple[Choice, ...]:
     return tuple(map(frozenset, by_value.values()))
 
 
-class Speller:
+class CsvConverter:
     """Gives the columns of CSV blocks their types."""
 
     def __init__(
         self,
         options: Options,
         kinds: Mapping[str, pa.DataType],
-        whole_file: Callable[[File], Iterator[Block]],
+        whole_file: WholeFile,
     ) -> None:
         self._options = options
         self._kinds = {name: kind for name, kind in kinds.items() if kind != pa.string()}

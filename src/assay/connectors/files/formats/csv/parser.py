@@ -29,7 +29,7 @@ _REGULAR_WIDTH = 500
 """RE2 is no longer quick with the pattern for a wider record."""
 
 
-class CsvFormat(CsvCutter):
+class CsvParser(CsvCutter):
     """Arrow parses the regular records. The few others are split one by one."""
 
     def parse(self, parts: Sequence[Part]) -> Iterator[Block]:
@@ -44,7 +44,7 @@ class CsvFormat(CsvCutter):
         if not len(lines):
             return
         # As in Spark, `""` is NULL only while the empty string is what `nullValue` means.
-        keeps_empty = bool(self._options.csv.null_value or self._options.csv.empty_value)
+        keeps_empty = bool(self._csv.null_value or self._csv.empty_value)
         raw = lines
         block = Block(parts, part, {}, lambda row: raw[row].as_py())
         if not self._options.mode and len(layout.names) > 1:
@@ -91,7 +91,7 @@ class CsvFormat(CsvCutter):
         return pc.if_else(found, _BROKEN, lines) if found.any() else lines
 
     def _cleaned(self, layout: Layout, column: pa.Array) -> pa.Array:
-        csv = self._options.csv
+        csv = self._csv
         if csv.empty_value:
             column = pc.if_else(pc.equal(column, ""), csv.empty_value, column)
         trim_left = layout.spaced if csv.trim_left is None else csv.trim_left

@@ -24,14 +24,14 @@ _OPENS = re.compile(rb"""\[\s*(?:[{\]]|$)|\{\s*(?:["'}]|$)|/[/*]""")
 class JsonCutter:
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._decoder = Decoder(options.json)
+        self._decoder = Decoder(options.own)
 
     def cut(self, file: File, content: Content) -> Iterator[Part]:
         text = Text(file, content, self._options.encoding, utf8_if_unsure=True)
         while not text.done and (not text.window or text.window.isspace()):
             text.take(len(text.window))
             text.extend()
-        by_line = self._options.json.multi_line is False or self._is_lines(text)
+        by_line = self._options.own.multi_line is False or self._is_lines(text)
         text.skip_to(file.split.detail.offset)
         yield from _lines(file, text) if by_line else _Document(file, text, self._decoder).parts()
 
@@ -180,5 +180,5 @@ class _Document:
         line = self._lines_before + self._window.count("\n", 0, place) + 1
         return CorruptFileError(
             f"It is a JSON document that is cut short or broken at line {line}: {reason}. "
-            "Mend it, or set the option `multiLine` to false if each line is meant as a record."
+            "Fix it, or set the option `multiLine` to false if each line is meant as a record."
         )

@@ -24,7 +24,7 @@ _Group = tuple[Indices, dict[str, Cells]]
 """Some rows: the line of each, and their columns."""
 
 
-class JsonFormat(JsonCutter):
+class JsonParser(JsonCutter):
     def parse(self, parts: Sequence[Part]) -> Iterator[Block]:
         if parts[0].layout == DOCUMENT:
             pairs = list(chain.from_iterable(part.data for part in parts))

@@ -1,4 +1,4 @@
-"""Parquet, whose values need no parsing."""
+"""Reads Parquet files in batches of rows."""
 
 from collections.abc import Iterator, Sequence
 
@@ -14,7 +14,7 @@ from assay.lake.parquet.rebase import CalendarError, Modes
 _BATCH_ROWS = 1 << 16
 
 
-class ParquetFormat:
+class ParquetParser:
     def __init__(self, modes: Modes) -> None:
         self._modes = modes
 

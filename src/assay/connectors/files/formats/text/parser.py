@@ -1,18 +1,17 @@
-"""The formats whose values need no parsing: text and binaryFile."""
+"""Cuts text files into lines."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import pyarrow as pa
 
-from assay.connectors.files import limits
 from assay.connectors.files.content import Content
 from assay.connectors.files.options.read_options import Options
 from assay.connectors.files.read.blocks import Block, File, Part, is_utf8, part_of_rows
 from assay.connectors.files.text import Text
 
 
-class TextFormat:
+class TextParser:
     """A row for each line, blank ones too, as in Spark."""
 
     def __init__(self, options: Options, column: str) -> None:
@@ -21,7 +20,7 @@ class TextFormat:
 
     def cut(self, file: File, content: Content) -> Iterator[Part]:
         text = Text(file, content, self._options.encoding)
-        if self._options.whole_text:
+        if self._options.own.whole_text:
             while not text.done:
                 text.extend()
             yield Part(file, None, [text.window], len(text.window))
@@ -60,23 +59,3 @@ class TextFormat:
             values = pa.array([line.decode(errors="replace") for line in lines], pa.string())
         part = part_of_rows([len(each.data) for each in parts])
         yield Block(parts, part, {self._column: values}, lines.__getitem__, broken)
-
-
-class BinaryFormat:
-    """A row for each file, with its bytes as they are stored."""
-
-    def cut(self, file: File, content: Content) -> Iterator[Part]:
-        if file.split.size > limits.RECORD_BYTES:
-            raise limits.record_too_big()
-        data = b"".join(iter(lambda: content.read(file.split.size), b""))
-        yield Part(file, None, data, len(data))
-
-    def parse(self, parts: Sequence[Part]) -> Iterator[Block]:
-        splits = [part.file.split for part in parts]
-        columns = {
-            "path": pa.array([split.name for split in splits], pa.string()),
-            "modificationTime": pa.array([p.modified for p in splits], pa.timestamp("us", "UTC")),
-            "length": pa.array([split.size for split in splits], pa.int64()),
-            "content": pa.array([part.data for part in parts], pa.binary()),
-        }
-        yield Block(parts, part_of_rows([1] * len(parts)), columns)
