@@ -8,7 +8,7 @@ from pyspark.sql.types import BooleanType, StructType
 from assay.errors import UnknownColumnError, nearest
 from assay.execution.dropped_rows.counter import Counter
 from assay.execution.dropped_rows.counts import Count
-from assay.logical import build, columns, driving_path, functions, keys, sorts, tree
+from assay.logical import build, columns, driving_path, functions, keys, operators, sorts, tree
 from assay.logical.build import call, column
 from assay.logical.carry import carry
 from assay.logical.event_time import micros, repeats_nearby, watermark_below
@@ -26,7 +26,7 @@ _LABELS = (columns.GROUP, columns.CLOSES)
 _RANK = columns.PREFIX + "arrival"
 _TYPES = {**columns.TYPES, DUPLICATE: BooleanType()}
 _ONE_SIDED = ("left_semi", "left_anti")
-_RESHAPING = ("lateral_join", "unpivot", "limit", "offset", "tail", "sample")
+_RESHAPING = operators.MULTIPLIES | operators.BY_POSITION | operators.RANDOM
 
 Marker = Callable[[Relation, Mapping[str, Expression], Relation], Relation]
 """Sets DUPLICATE in rows that have it and their origin, given the keys and the user's node."""

@@ -1,7 +1,7 @@
 """Tells from a query's shape how much of it must run again when its input changes."""
 
 from assay.flows.incremental import allowed
-from assay.logical import driving_path, functions, sorts, tree
+from assay.logical import driving_path, functions, operators, sorts, tree
 from assay.logical.refresh_keys import obstacle_at, obstacle_in, refresh_key_of
 from assay.logical.resolver import Resolver
 from assay.logical.scans import Scan, is_streaming, scan_of, scans_in
@@ -59,10 +59,10 @@ def lands_directly(plan: Relation) -> bool:
 
 def is_one_pass(plan: Relation) -> bool:
     """Whether one output row comes of each input row, so that nothing else has to be counted."""
-    counted = ("filter", "drop_na", "sample", "with_watermark", "unpivot")
+    counted = operators.FILTERS | operators.RANDOM | operators.MULTIPLIES | operators.UNKNOWN
     return all(
         len(tree.inputs(node)) <= 1
-        and tree.kind(node) not in counted
+        and tree.kind(node) not in counted | {"with_watermark"}
         and not functions.generates(node)
         for node in tree.walk(plan)
     )

@@ -2,24 +2,15 @@
 
 from collections.abc import Iterator
 
-from assay.logical import functions, tree
+from assay.logical import functions, operators, tree
 from assay.logical.scans import Scan, is_streaming, scan_of
 from assay.logical.tree import Relation
-
-# The allow-list: operators whose output rows each stem from one input row.
-_ROW_BY_ROW = frozenset(
-    """
-    collect_metrics drop drop_na fill_na filter hint project repartition repartition_by_expression
-    replace sample sort subquery_alias to_df with_columns with_columns_renamed with_watermark
-    """.split()  # noqa: SIM905
-)
-_BY_POSITION = frozenset({"limit", "offset", "tail"})
 
 
 def below(node: Relation) -> list[Relation]:
     """The inputs that this node's rows stem from. None, if a row has no single origin."""
     kind, body = tree.kind(node), tree.body(node)
-    if kind in _ROW_BY_ROW | _BY_POSITION or kind == "deduplicate":
+    if kind in operators.ROW_WISE or kind in operators.BY_POSITION or kind == "deduplicate":
         return [] if functions.aggregates(node) else [body.input]
     if kind == "join":
         return [body.right if _driven_by_right(node) else body.left]
@@ -85,9 +76,8 @@ def is_local(node: Relation) -> bool:
     if kind == "join":
         preserved = "right_outer" if _driven_by_right(node) else "left_outer"
         return join_type(node) in ("inner", "cross", "left_semi", "left_anti", preserved)
-    return (
-        kind not in _BY_POSITION and kind != "deduplicate" and not functions.sees_other_rows(node)
-    )
+    picks = kind in operators.BY_POSITION or kind in operators.UNKNOWN or kind == "deduplicate"
+    return not picks and not functions.sees_other_rows(node)
 
 
 def _driven_by_right(node: Relation) -> bool:

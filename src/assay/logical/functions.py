@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Set
 
-from assay.logical import tree
+from assay.logical import operators, tree
 from assay.logical.aggregates import AGGREGATES
 from assay.logical.tree import Expression, Relation
 
@@ -54,8 +54,7 @@ def has_subquery(node: Relation | Expression) -> bool:
 
 def runs_python(plan: Relation, registered: Set[str]) -> bool:
     return any(
-        tree.kind(node) in ("map_partitions", "group_map", "co_group_map")
-        or tree.kind(node) == "common_inline_user_defined_table_function"
+        tree.kind(node) in operators.PYTHON
         or any(
             tree.kind(part) == "common_inline_user_defined_function"
             or function_name(part) in registered
@@ -68,7 +67,7 @@ def runs_python(plan: Relation, registered: Set[str]) -> bool:
 def is_volatile(plan: Relation, registered: Set[str]) -> bool:
     """Whether running the plan twice may give different rows."""
     return runs_python(plan, registered) or any(
-        tree.kind(node) == "sample"
+        tree.kind(node) in operators.RANDOM | operators.UNKNOWN
         or any(function_name(part) in RANDOM for part in tree.walk_expressions(node))
         for node in tree.walk(plan)
     )

@@ -6,7 +6,7 @@ from itertools import islice
 
 from pyspark.sql.types import StringType
 
-from assay.logical import build, columns, driving_path, functions, tree
+from assay.logical import build, columns, driving_path, functions, operators, tree
 from assay.logical.build import call, literal
 from assay.logical.names import parse_name
 from assay.logical.scans import scan_of
@@ -69,11 +69,7 @@ def _below(
     if casts and all(scan_of(end) for end in driving_path.ends(tree.body(node).input)):
         yield tree.body(node).input, casts
     made = {name.lower() for name, item in items if not item.HasField("unresolved_attribute")}
-    keeps = (
-        tree.kind(node)
-        in ("project", "with_columns", "with_watermark", "deduplicate", "subquery_alias")
-        and not folds
-    )
+    keeps = tree.kind(node) in operators.KEEPS_NULLS and not folds
     for child in driving_path.below(node) or (tree.inputs(node) if folds else []):
         yield from _below(child, changed | made, direct=direct and keeps)
 

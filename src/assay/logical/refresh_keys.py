@@ -10,7 +10,7 @@ from typing import Literal
 from pyspark.sql.types import StructType
 
 from assay.errors import CodeError
-from assay.logical import build, columns, driving_path, functions, sorts, tree
+from assay.logical import build, columns, driving_path, functions, operators, sorts, tree
 from assay.logical.clock import names_in
 from assay.logical.keys import can_name_a_group
 from assay.logical.names import parse_name
@@ -24,7 +24,6 @@ from assay.logical.using_keys import with_bare_keys
 MARKER = "assay_group"
 """The name of a hint that stands where the groups are told."""
 
-_KEEP_KEYS = ("deduplicate", "drop", "filter", "project", "sort", "subquery_alias", "with_columns")
 _NOT_IN_KEYS = {"subquery_expression", "unresolved_regex", "unresolved_star", "window"}
 
 
@@ -156,7 +155,7 @@ def _ranks(node: Relation) -> bool:
 
 def _shared_keys(chain: list[Relation], resolver: Resolver) -> tuple[Expression, ...]:
     """Columns that each window in the chain is partitioned by, and that the chain leaves alone."""
-    if any(tree.kind(node) not in _KEEP_KEYS for node in chain):
+    if any(tree.kind(node) not in operators.KEEPS_KEYS for node in chain):
         return ()
     partitions = [keys for node in reversed(chain) for keys in _partitions(node, resolver)]
     shared = [

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence, Set
 from itertools import count
 
 from assay.errors import CodeError, UnsupportedError
-from assay.logical import build, columns, driving_path, functions, tree
+from assay.logical import build, columns, driving_path, functions, operators, tree
 from assay.logical.carry import carry
 from assay.logical.names import parse_name
 from assay.logical.resolver import Resolver
@@ -23,7 +23,6 @@ BY_ORDER = frozenset(
     ntile row_number string_agg
     """.split()  # noqa: SIM905
 )
-_IN_PLACE = ("drop", "filter", "project", "sort", "subquery_alias", "with_columns")
 _SORT_KEY = columns.PREFIX + "sort_key_"
 _SIDE, _PLACE = _SORT_KEY + "side", _SORT_KEY + "place"
 
@@ -31,7 +30,7 @@ _SIDE, _PLACE = _SORT_KEY + "side", _SORT_KEY + "place"
 def follows_sort(node: Relation) -> bool:
     """Whether the engine is sure to hand the node its rows in the order of a sort."""
     path = _down_to_sort(node)
-    return bool(path) and all(tree.kind(step) in _IN_PLACE for step in path)
+    return bool(path) and all(tree.kind(step) in operators.KEEPS_ORDER for step in path)
 
 
 def relies_on_sort(node: Relation) -> bool:
@@ -46,7 +45,7 @@ def relies_on_sort(node: Relation) -> bool:
 def picks_by_order(plan: Relation) -> bool:
     """Whether two runs may give other rows, as the engine meets its input in another order."""
     return any(
-        tree.kind(node) in ("limit", "offset", "tail")
+        tree.kind(node) in operators.BY_POSITION | operators.UNKNOWN
         or any(functions.function_name(part) in BY_ORDER for part in tree.walk_expressions(node))
         for node in tree.walk(plan)
     )
@@ -138,7 +137,7 @@ def _order_of(node: Relation, keys: Set[str]) -> Sequence[Expression.SortOrder]:
     if node.HasField("sort") or not keys:
         return list(node.sort.order)
     windows = [part.window for part in tree.walk_expressions(node) if part.window.order_spec]
-    if not windows or tree.kind(node) not in ("project", "with_columns"):
+    if not windows or tree.kind(node) not in operators.PROJECTS:
         return []
     names = (key.unresolved_attribute.unparsed_identifier for key in windows[-1].partition_spec)
     is_within = all(name and parse_name(name)[-1].lower() in keys for name in names)

@@ -3,12 +3,10 @@
 Sail knows `a.k` only directly above such a join, and a view's groups are told in between.
 """
 
-from assay.logical import build, driving_path, tree
+from assay.logical import build, driving_path, operators, tree
 from assay.logical.names import parse_name
 from assay.logical.resolver import Resolver
 from assay.logical.tree import Expression, Relation
-
-_PASSING = ("deduplicate", "filter", "hint", "sort", "with_columns", "with_watermark")
 
 
 def with_bare_keys(plan: Relation, resolver: Resolver) -> Relation:
@@ -40,6 +38,6 @@ def _is_key(attribute: Expression, name: str, node: Relation, *, joined: bool = 
         side = node.join.right if how == "right_outer" else node.join.left
         return how != "full_outer" and _is_key(attribute, name, side, joined=True)
     remade = any(wanted == made.name[0].lower() for made in node.with_columns.aliases)
-    if remade or tree.kind(node) not in ("join", *_PASSING):
+    if remade or tree.kind(node) not in operators.KEEPS_USING:
         return False
     return any(_is_key(attribute, name, child, joined=joined) for child in driving_path.below(node))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from assay.errors import CodeError
-from assay.logical import build, tree
+from assay.logical import build, operators, tree
 from assay.logical.clock import names_in
 from assay.logical.functions import function_name, generates, has_subquery
 from assay.logical.names import parse_name
@@ -20,12 +20,8 @@ Mark = TypeVar("Mark", bound=Hashable)
 Marks = Mapping[str, frozenset[Mark]]
 """By the name of a column, in lower case."""
 
-_SAME_COLUMNS = frozenset(
-    """
-    collect_metrics drop_na fill_na filter hint limit offset repartition repartition_by_expression
-    sample sort subquery_alias tail
-    """.split()  # noqa: SIM905
-)
+# A deduplication and a watermark decide by columns that no expression names.
+_KEEP_MARKS = operators.SAME_COLUMNS - {"deduplicate", "with_watermark"} | {"drop", "fill_na"}
 _STARS = ("unresolved_star", "unresolved_regex")
 
 
@@ -80,7 +76,7 @@ class Spread(Generic[Mark]):
         if kind != "drop":
             for expression in tree.expressions(node):
                 self.deciding |= self._marks_in(node, expression, marks)
-        if not marks or kind in _SAME_COLUMNS or kind == "drop":
+        if not marks or kind in _KEEP_MARKS:
             return marks
         return _renamed(node, marks) if kind == "with_columns_renamed" else self._moved(node, below)
 

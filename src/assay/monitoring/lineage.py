@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from assay.errors import CodeError
-from assay.logical import driving_path, functions, tree
+from assay.logical import driving_path, functions, operators, tree
 from assay.logical.event_time import delay_of
 from assay.logical.names import parse_name
 from assay.logical.resolver import Resolver
@@ -16,12 +16,6 @@ from assay.logical.tree import Expression, Relation
 Input = tuple[str, str]
 """A scan's key, and one of its columns."""
 
-_SAME_COLUMNS = frozenset(
-    """
-    collect_metrics deduplicate drop_na filter hint limit offset repartition
-    repartition_by_expression sample sort tail with_watermark
-    """.split()  # noqa: SIM905
-)
 _A_DAY_ANYWHERE = timedelta(days=2)
 
 
@@ -55,7 +49,7 @@ def lineage_of(plan: Relation, resolver: Resolver) -> list[Lineage]:
     else:
         below = [lineage_of(child, resolver) for child in tree.inputs(plan)]
         rule = _RULES.get(tree.kind(plan))
-        made = below[0] if tree.kind(plan) in _SAME_COLUMNS else []
+        made = below[0] if tree.kind(plan) in operators.SAME_COLUMNS else []
         made = rule(plan, below) if rule else made
         if not made or not all(one.name for one in made):
             made = _named(made, resolver(plan).names, [one for side in below for one in side])

@@ -12,7 +12,7 @@ from pyspark.sql.connect import proto
 from pyspark.sql.connect.client import SparkConnectClient
 
 from assay.engine.spark_compat.analysis import shapes
-from assay.logical import tree
+from assay.logical import operators, tree
 from assay.logical.row_sizes import sizes_in
 from assay.logical.tree import Relation
 
@@ -20,11 +20,6 @@ _BATCHES_PER_CORE = 64
 _OPEN_ROW_GROUPS = 128
 _ROW_GROUP_ROWS = 1 << 20
 _LEAST_BATCH_BYTES = 2 << 20
-# A batch that is longer than Sail's own passes through these steps as it is.
-_PASSING = frozenset(
-    {"drop", "filter", "hint", "map_partitions", "project", "range", "repartition"}
-    | {"subquery_alias", "to_df", "with_columns", "with_columns_renamed"}
-)
 _PASSING_ROWS = 8
 _UNKNOWN_WIDTH_ROWS = 1024
 
@@ -75,6 +70,6 @@ class Batching:
 def _passes_batches(plan: Relation) -> bool:
     nodes = list(tree.walk(plan))
     parts = (part for node in nodes for part in tree.walk_expressions(node))
-    return all(tree.kind(node) in _PASSING for node in nodes) and not any(
+    return all(tree.kind(node) in operators.KEEPS_BATCHES for node in nodes) and not any(
         tree.kind(part) == "window" or shapes.function(part) in shapes.GENERATORS for part in parts
     )

@@ -11,14 +11,14 @@ from assay.engine.spark_compat.rules.keys import fenced_for_bytes, sort_keys, wi
 from assay.engine.spark_compat.rules.nested.containers import normalized
 from assay.engine.spark_compat.slow_path import computed_once
 from assay.engine.spark_compat.value import Value
-from assay.logical import build, tree
+from assay.logical import build, operators, tree
 from assay.logical.tree import Expression, Relation
 
 
 def rewrite_clauses(node: Relation, rules: Expressions) -> tuple[Relation, list[Value]]:
     """Changes the node. Gives the relation to use for it, and any columns that it lists."""
     beforehand = Beforehand(is_aggregate=node.HasField("aggregate"))
-    if tree.kind(node) in ("aggregate", "project", "sort", "with_columns"):
+    if tree.kind(node) in operators.COMPUTES:
         rules = replace(rules, beforehand=beforehand)
     values = _rewrite(node, rules, beforehand)
     made = beforehand.around(node)

@@ -4,10 +4,10 @@ Sail's `coalesce` reads several partitions one after another, while each partiti
 waits until all have begun. A shuffle between the two begins them all.
 """
 
-from assay.logical import build, tree
+from assay.logical import build, operators, tree
 from assay.logical.tree import Relation
 
-_READ_ALL_AT_ONCE = ("limit", "offset", "repartition", "repartition_by_expression", "sort", "tail")
+_READ_ALL_AT_ONCE = operators.BY_POSITION | operators.REORDERS
 
 
 def without_deadlocks(plan: Relation) -> Relation:

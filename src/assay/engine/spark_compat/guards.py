@@ -10,12 +10,9 @@ from assay.engine.spark_compat.analysis import shapes
 from assay.engine.spark_compat.long.fences import fence
 from assay.engine.spark_compat.slow_path import is_users_function
 from assay.engine.spark_compat.value import FAILURE_MARK
-from assay.logical import build, tree
+from assay.logical import build, operators, tree
 from assay.logical.long.segments import Gaps, with_inputs
 from assay.logical.tree import Expression, Relation
-
-_PROJECTIONS = ("project", "with_columns")
-_ROW_BY_ROW = (*_PROJECTIONS, "drop", "filter", "set_op", "sort", "subquery_alias", "to_df")
 
 
 @dataclass(frozen=True)
@@ -67,7 +64,7 @@ def _survey(node: Relation, guarded: _Guarded) -> _Rows:
     if kind == "join":
         is_product = not (node.join.HasField("join_condition") or node.join.using_columns)
         return _Rows(has_empty_batches=not _has_key(node), is_product=is_product)
-    if kind not in _ROW_BY_ROW:
+    if kind not in operators.PUSHDOWN:
         return _Rows()
     rows = _Rows(
         any(it.is_filtered for it in below),
@@ -85,7 +82,7 @@ def _needs_guard(node: Relation, rows: _Rows) -> bool:
     if tree.kind(node) == "filter":
         first, last = _in_turn(node, rows)
         return bool(last) and (is_exposed or bool(first))
-    if tree.kind(node) not in _PROJECTIONS or not is_exposed:
+    if tree.kind(node) not in operators.PROJECTS or not is_exposed:
         return False
     return any(
         _can_fail(it) or (rows.is_filtered and it.HasField("common_inline_user_defined_function"))

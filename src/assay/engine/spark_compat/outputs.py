@@ -12,13 +12,8 @@ from assay.engine.spark_compat.names import column_name
 from assay.engine.spark_compat.rules.catalog import is_computed
 from assay.engine.spark_compat.scope import Column, Scope, columns_of
 from assay.engine.spark_compat.value import Value
-from assay.logical import tree
+from assay.logical import operators, tree
 from assay.logical.tree import Relation
-
-_KEEPS_COLUMNS = frozenset(
-    {"deduplicate", "filter", "limit", "offset", "repartition", "sample", "sort"}
-    | {"repartition_by_expression", "subquery_alias", "tail"}
-)
 
 
 def output_columns(
@@ -26,7 +21,7 @@ def output_columns(
 ) -> Sequence[Column] | None:
     """`values` are the node's rewritten expressions. None means that the analyzer must tell."""
     kind, body = tree.kind(node), tree.body(node)
-    if kind in _KEEPS_COLUMNS or kind == "set_op":
+    if kind in operators.SAME_COLUMNS or kind == "set_op":
         return inputs[0].columns
     match kind:
         case "local_relation" if body.schema.startswith("{"):

@@ -5,19 +5,14 @@ A count for each would go through all the steps below it again.
 
 from assay.execution.dropped_rows.blocks import Block
 from assay.execution.dropped_rows.volatility import is_staged
-from assay.logical import build, columns, driving_path, functions, tree
+from assay.logical import build, columns, driving_path, functions, operators, tree
 from assay.logical.build import call, column, literal
 from assay.logical.carry import carry
 from assay.logical.resolver import Resolver
 from assay.logical.tree import Expression, Relation
 
 _KEPT = columns.PREFIX + "kept"
-_PROJECTIONS = frozenset(
-    """
-    drop fill_na hint project replace subquery_alias to_df with_columns with_columns_renamed
-    with_watermark
-    """.split()  # noqa: SIM905
-)
+_PROJECTIONS = operators.ROW_WISE - operators.FILTERS - operators.RANDOM - operators.REORDERS
 
 
 class Chain:

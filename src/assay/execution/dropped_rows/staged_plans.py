@@ -13,20 +13,14 @@ from pyspark.sql.types import NullType, StructType
 
 from assay.errors import CodeError
 from assay.execution.dropped_rows.conditions import labels_in, path_of
-from assay.logical import build, columns, driving_path, functions, tree
+from assay.logical import build, columns, driving_path, functions, operators, tree
 from assay.logical.build import alias, call, column, literal
 from assay.logical.resolver import Resolver
 from assay.logical.schemas import repeats_a_name
 from assay.logical.tree import Expression, Relation
 
 _STORED, _ROW = columns.PREFIX + "stored_", columns.PREFIX + "stored_row"
-_KEEP_PLACES = frozenset(
-    """
-    drop_na filter hint repartition repartition_by_expression sort subquery_alias with_columns
-    with_relations with_watermark
-    """.split()  # noqa: SIM905
-)
-_NEED_ORDER = ("deduplicate", "limit", "offset", "tail")
+_NEED_ORDER = operators.BY_POSITION | operators.UNKNOWN | {"deduplicate"}
 
 
 @dataclass(frozen=True)
@@ -121,7 +115,7 @@ class _Builder:
         )
         if not driving_path.below(node):
             return None
-        if tree.kind(node) in _KEEP_PLACES or (one_sided and not node.join.using_columns):
+        if tree.kind(node) in operators.KEEPS_PLACES or (one_sided and not node.join.using_columns):
             return driving_path.below(node)[0], wanted
         if node.HasField("drop") and not node.drop.columns:
             dropped = {name.lower() for name in node.drop.column_names}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from itertools import count
 
-from assay.logical import build, driving_path, functions, tree
+from assay.logical import build, driving_path, functions, operators, tree
 from assay.logical.clock import names_in
 from assay.logical.tree import Expression, Relation
 
@@ -13,17 +13,7 @@ STAGE = "assay_stage"
 
 _ROWS = frozenset({"*"})
 """In place of the columns that vary, where it is open which rows there are."""
-_RANDOM_OR_PYTHON = frozenset(
-    """
-    co_group_map common_inline_user_defined_table_function group_map map_partitions sample
-    """.split()  # noqa: SIM905
-)
-_KEEP_NAMES = frozenset(
-    """
-    drop filter hint join project repartition repartition_by_expression sort subquery_alias
-    with_columns with_watermark
-    """.split()  # noqa: SIM905
-)
+_RANDOM_OR_PYTHON = operators.RANDOM | operators.PYTHON | operators.UNKNOWN
 _numbers = count()
 
 
@@ -90,7 +80,7 @@ class Volatility:
         joined_on = below & {name.lower() for name in node.join.using_columns}
         if kind in _RANDOM_OR_PYTHON or below >= _ROWS or joined_on:
             return _ROWS
-        if below and kind not in _KEEP_NAMES:
+        if below and kind not in operators.KEEPS_NAMES:
             return _ROWS
         made = set()
         for name, value in _values(node):

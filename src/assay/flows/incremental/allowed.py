@@ -1,62 +1,33 @@
-"""The operators and expressions that a view may hold and still be updated by group.
+"""The operators and expressions that a materialized view may use and still refresh incrementally.
 
-Anything else makes it run in full. `tests/histories` must reach each operator that is listed here,
-and shows that its updates equal a full recompute. `plan/pivots.py` says where each may stand.
+Anything else means a full recompute. `tests/histories` must reach each operator that is allowed,
+and shows that its updates equal a full recompute. `logical/refresh_keys.py` says where in a query
+each may stand.
 """
 
 from collections.abc import Iterator
 
 from assay.flows.incremental import allowed_functions
-from assay.logical import driving_path, sorts, tree
+from assay.logical import driving_path, operators, sorts, tree
 from assay.logical.functions import function_name
 from assay.logical.scans import scan_of
 from assay.logical.tree import Expression, Relation
 
-_JOIN = "left right join_condition join_type using_columns join_data_type"
-_SET = "left_input right_input set_op_type is_all by_name allow_missing_columns"
-_AGGREGATE = "input group_type grouping_expressions aggregate_expressions"
+_JOINS = ("inner", "cross", "left outer", "right outer", "full outer", "left semi", "left anti")
+_FORMS = {
+    "aggregate": ["aggregate", "rollup", "cube", "pivot"],
+    "join": [f"{how} join" for how in _JOINS],
+    "limit": ["limit after a sort"],
+    "read": ["scan"],
+    "set_op": ["union", "intersect", "except"],
+}
+"""Of these operators, only some forms are allowed."""
 
 OPERATORS = {
-    "scan": "is_streaming data_source",
-    "local relation": "data schema",
-    "range": "start end step num_partitions",
-    "unresolved table valued function": "function_name arguments",
-    "project": "input expressions",
-    "filter": "input condition",
-    "with columns": "input aliases",
-    "with columns renamed": "input rename_columns_map renames",
-    "to df": "input column_names",
-    "drop": "input columns column_names",
-    "drop na": "input cols min_non_nulls",
-    "fill na": "input cols values",
-    "replace": "input cols replacements",
-    "unpivot": "input ids values variable_column_name value_column_name",
-    "subquery alias": "input alias qualifier",
-    "hint": "input name parameters",
-    "repartition": "input num_partitions shuffle",
-    "repartition by expression": "input partition_exprs num_partitions",
-    "with watermark": "input event_time delay_threshold",
-    "sort": "input order is_global",
-    "limit after a sort": "input limit",
-    "deduplicate": "input column_names all_columns_as_keys within_watermark",
-    "with relations": "root references",
-    "lateral join": "left right join_condition join_type",
-    "inner join": _JOIN,
-    "cross join": _JOIN,
-    "left outer join": _JOIN,
-    "right outer join": _JOIN,
-    "full outer join": _JOIN,
-    "left semi join": _JOIN,
-    "left anti join": _JOIN,
-    "union": _SET,
-    "intersect": _SET,
-    "except": _SET,
-    "aggregate": _AGGREGATE,
-    "rollup": _AGGREGATE,
-    "cube": _AGGREGATE,
-    "pivot": f"{_AGGREGATE} pivot",
+    form: operators.FIELDS[kind] - {"grouping_sets"}
+    for kind in operators.INCREMENTAL
+    for form in _FORMS.get(kind, [kind.replace("_", " ")])
 }
-"""Each with the fields that it may set, so that an option which Spark adds is not passed over."""
 
 EXPRESSIONS = frozenset(
     """
@@ -100,7 +71,7 @@ def _unlisted_at(node: Relation) -> Iterator[str]:
         yield f"it uses {operator}"
         return
     for option, _ in tree.body(node).ListFields():
-        if option.name not in OPERATORS[operator].split():
+        if option.name not in OPERATORS[operator]:
             yield f"it uses {operator} with `{option.name}`"
     if called := node.unresolved_table_valued_function.function_name.lower():
         yield from _unlisted_function(called) if called != "range" else ()

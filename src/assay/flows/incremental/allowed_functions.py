@@ -1,8 +1,8 @@
-"""The functions that a view may call and still be updated by group, in lower case.
+"""The functions that a materialized view may call and still refresh incrementally, in lower case.
 
 Each gives the same result whenever it is given the same values. One that is random, or that reads
-anything but its arguments, does not belong here. The clock does, as `plan/clock.py` gives it a
-value, and tells when a view must follow it.
+anything but its arguments, does not belong here. The clock functions do, because `logical/clock.py`
+gives them a value, and tells when a view must be refreshed for it.
 """
 
 

@@ -7,7 +7,7 @@ from pyspark.sql.types import DateType, IntegralType, StringType, TimestampNTZTy
 
 from assay.lake.parquet.footers import as_bound
 from assay.lake.state import Bound
-from assay.logical import driving_path, tree
+from assay.logical import driving_path, operators, tree
 from assay.logical.event_time import delay_of, watermark_below
 from assay.logical.functions import function_name
 from assay.logical.names import parse_name
@@ -16,7 +16,6 @@ from assay.logical.scans import Scan, scan_of
 from assay.logical.tree import Expression, Relation
 
 _TIMES = (DateType, TimestampType, TimestampNTZType)
-_PASSING = ("drop", "drop_na", "filter", "hint", "sort", "subquery_alias", "with_watermark")
 # How far a time may lie from what it is cut down to. A day more allows for any time zone.
 _UNITS = {
     "second": 0,
@@ -94,7 +93,7 @@ def _below(name: str, node: Relation, resolver: Resolver, slack: timedelta) -> K
         theirs = {column.lower() for column in resolver(driving_path.other_side(node)).names}
         if name in theirs and (name not in shared or _types_differ(name, node, resolver)):
             return None
-    elif kind in ("project", "with_columns"):
+    elif kind in operators.PROJECTS:
         items = [*node.with_columns.aliases, *(item.alias for item in node.project.expressions)]
         if made := [item for item in items if name in map(str.lower, item.name)]:
             alone = len(made) == 1 and [n.lower() for n in resolver(node).names].count(name) == 1
@@ -107,7 +106,7 @@ def _below(name: str, node: Relation, resolver: Resolver, slack: timedelta) -> K
         if (reach := _reach_of_copies(name, node)) is None:
             return None
         slack += reach
-    elif kind not in _PASSING:
+    elif kind not in operators.KEEPS_RANGES:
         return None
     return _below(name, driving_path.below(node)[0], resolver, slack)
 

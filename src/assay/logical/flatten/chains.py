@@ -3,12 +3,11 @@
 from collections.abc import Callable, Set
 from dataclasses import dataclass, field
 
-from assay.logical import build, functions, tree
+from assay.logical import build, functions, operators, tree
 from assay.logical.long.segments import with_inputs
 from assay.logical.names import parts_of
 from assay.logical.tree import Expression, Relation
 
-_KINDS = ("drop", "filter", "project", "with_columns", "with_columns_renamed")
 _NOT_BY_NAME = ("subquery_expression", "unresolved_regex", "unresolved_star")
 
 
@@ -28,7 +27,7 @@ def merged_chain(
 ) -> list[Relation]:
     """The steps from `top` down to one of another kind, lowest first. `named` ones stay."""
     chain, node = [], top
-    while tree.kind(node) in _KINDS and tree.body(node).HasField("input"):
+    while tree.kind(node) in operators.MERGES and tree.body(node).HasField("input"):
         chain.append(node)
         node = tree.body(node).input
     steps: list[_Step] = []

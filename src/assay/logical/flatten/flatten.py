@@ -1,6 +1,6 @@
 """Goes through a plan from the top, and builds the flat one."""
 
-from assay.logical import tree
+from assay.logical import operators, tree
 from assay.logical.flatten.chains import merged_chain
 from assay.logical.flatten.conditions import balance_conditions
 from assay.logical.flatten.unions import balanced_union
@@ -41,7 +41,7 @@ def _named_ids(plan: Relation) -> set[int]:
     named = set()
     for node in tree.walk(plan):
         below = tree.inputs(node)
-        is_chain = tree.kind(node) in ("filter", "project", "with_columns")
+        is_chain = tree.kind(node) in operators.PROJECTS or node.HasField("filter")
         own = below[0].common.plan_id if below and is_chain else None
         for part in tree.walk_expressions(node):
             plan_id = getattr(tree.body(part), "plan_id", 0)

@@ -19,13 +19,11 @@ from assay.lake.erased.erased_list import Erased, fingerprint
 from assay.lake.inputs import Landing
 from assay.lake.state import TableState
 from assay.lake.store import Store
-from assay.logical import columns, tree
+from assay.logical import columns, operators, tree
 from assay.operations.erase.matches import Matches
 from assay.pipeline.compiled import CompiledFlow
 from assay.pipeline.source_reads import OpenRead, version_of
 from assay.planner.workspace import Workspace
-
-_HANDING_ON = {"read", "filter", "project", "with_columns", "with_watermark", "subquery_alias"}
 
 
 def with_fingerprints(workspace: Workspace, found: Matches) -> pa.Table:
@@ -148,7 +146,7 @@ def _hands_on(table: TableState, flow: CompiledFlow, read: OpenRead) -> bool:
     aliases = [alias for node in nodes for alias in node.with_columns.aliases]
     aliases += [part.alias for node in nodes for part in node.project.expressions]
     made = {name.lower() for alias in aliases for name in alias.name}
-    return {tree.kind(node) for node in nodes} <= {*_HANDING_ON, "drop"} and all(
+    return {tree.kind(node) for node in nodes} <= operators.KEEPS_RECORDS and all(
         stored.get(field.name) == field.dataType and field.name.lower() not in made
         for field in read.schema
     )

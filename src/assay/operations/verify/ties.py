@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 from assay.engine.engine import Engine
 from assay.errors import AssayError
-from assay.logical import build, driving_path, functions, sorts, tree
+from assay.logical import build, driving_path, functions, operators, sorts, tree
 from assay.logical.build import alias, call, column
 from assay.logical.functions import function_name
 from assay.logical.tree import Expression, Relation
 from assay.pipeline.compiled import CompiledFlow
 
 _ALWAYS_UNORDERED = ("collect_set", "mode")
-_BY_POSITION = ("limit", "offset", "tail")
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Ties:
         return is_fold and self._ties_in_sort(flow, node, groups)
 
     def _decide_rows(self, flow: CompiledFlow, node: Relation) -> bool:
-        if tree.kind(node) in _BY_POSITION:
+        if tree.kind(node) in operators.BY_POSITION:
             return self._ties_in_sort(flow, node, [])
         # Among rows with origins, the first to arrive stays. Others have no order.
         keys = [build.column(name) for name in node.deduplicate.column_names]

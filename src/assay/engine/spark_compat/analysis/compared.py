@@ -4,49 +4,11 @@ Any other is refused. A test finds each entry in a query whose answer is recorde
 """
 
 from assay.errors import UnsupportedError
-from assay.logical import tree
+from assay.logical import operators, tree
 from assay.logical.tree import Expression, Relation
 
-
-def _listed(**kinds: str) -> dict[str, frozenset[str]]:
-    return {kind: frozenset(options.split()) for kind, options in kinds.items()}
-
-
-RELATIONS = _listed(
-    aggregate="input group_type grouping_expressions aggregate_expressions pivot grouping_sets",
-    co_group_map="input input_grouping_expressions other other_grouping_expressions func",
-    common_inline_user_defined_table_function="function_name deterministic arguments python_udtf",
-    deduplicate="input column_names all_columns_as_keys",
-    drop="input columns column_names",
-    drop_na="input cols min_non_nulls",
-    fill_na="input cols values",
-    filter="input condition",
-    group_map="input grouping_expressions func",
-    hint="input name parameters",
-    join="left right join_condition join_type using_columns",
-    lateral_join="left right join_condition join_type",
-    limit="input limit",
-    local_relation="data schema",
-    map_partitions="input func is_barrier",
-    offset="input offset",
-    project="input expressions",
-    range="start end step num_partitions",
-    repartition="input num_partitions shuffle",
-    repartition_by_expression="input partition_exprs num_partitions",
-    replace="input cols replacements",
-    sample="input lower_bound upper_bound with_replacement seed deterministic_order",
-    set_op="left_input right_input set_op_type is_all by_name allow_missing_columns",
-    sort="input order is_global",
-    subquery_alias="input alias",
-    tail="input limit",
-    to_df="input column_names",
-    to_schema="input schema",
-    unpivot="input ids values variable_column_name value_column_name",
-    unresolved_table_valued_function="function_name arguments",
-    with_columns="input aliases",
-    with_columns_renamed="input renames",
-    with_relations="root references",
-)
+_NOT_COMPARED = {"join_data_type", "qualifier", "rename_columns_map", "within_watermark"}
+RELATIONS = {kind: operators.FIELDS[kind] - _NOT_COMPARED for kind in operators.COMPARED}
 EXPRESSIONS = frozenset(
     {"alias", "call_function", "cast", "common_inline_user_defined_function", "lambda_function"}
     | {"literal", "named_argument_expression", "sort_order", "subquery_expression", "window"}

@@ -16,18 +16,14 @@ from assay.engine.spark_compat.analysis.compared import refusal
 from assay.engine.spark_compat.analysis.context import Outer
 from assay.engine.spark_compat.analysis.frames import Frame
 from assay.engine.spark_compat.analysis.nodes import Node
-from assay.logical import build, tree
+from assay.logical import build, operators, tree
 from assay.logical.tree import Expression
 
 _Join = proto.Join
 _INNER = (_Join.JOIN_TYPE_INNER, _Join.JOIN_TYPE_CROSS)
 _ONE_SIDED = (_Join.JOIN_TYPE_LEFT_SEMI, _Join.JOIN_TYPE_LEFT_ANTI)
 _FOLLOW_THE_LEFT = (*_INNER, *_ONE_SIDED, _Join.JOIN_TYPE_LEFT_OUTER)
-_ROW_WISE = frozenset(
-    {"project", "with_columns", "drop", "filter", "sort", "join", "fill_na", "drop_na", "replace"}
-    | {"subquery_alias", "repartition", "repartition_by_expression"}
-)
-_BY_GROUP = _ROW_WISE | {"aggregate", "deduplicate", "limit", "offset"}
+_BY_GROUP = operators.CORRELATES | {"aggregate", "deduplicate", "limit", "offset"}
 _COUNTS = ("count", "count_if", "approx_count_distinct", "regr_count")
 _LISTS = ("collect_list", "collect_set", "array_agg")
 
@@ -116,7 +112,7 @@ def _with_filter_moved(top: Node, node: Node, outer: Outer, by_group: bool) -> L
     if not all(map(_lets_keys_through, path, [*path[1:], node])):
         return None
     by_group = by_group or any(
-        it.kind not in _ROW_WISE or shapes.has(it.body, "window") for it in path
+        it.kind not in operators.CORRELATES or shapes.has(it.body, "window") for it in path
     )
     keys: dict[str, Expression] = {}
 

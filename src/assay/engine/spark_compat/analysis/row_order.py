@@ -12,7 +12,7 @@ from assay.engine.spark_compat.analysis import shapes
 from assay.engine.spark_compat.analysis.frames import Frame, Key, Order
 from assay.engine.spark_compat.analysis.nodes import INPUT, Node
 from assay.engine.spark_compat.analysis.step import Step
-from assay.logical import build, tree
+from assay.logical import build, operators, tree
 from assay.logical.tree import Expression
 
 _SEQUENCE = "distributed_sequence_id"
@@ -50,7 +50,7 @@ def sort_keys(step: Step, order: Order, *, stable: bool = True) -> list[Expressi
     """For a step that sorts by itself. Unless a limit needs it, the first sort is then left out."""
     if (sort := order.sort) and sort.kind == "sort":
         between = {node.kind for node in step.node.path_to(sort)}
-        if between.isdisjoint(("limit", "offset", "tail")):
+        if between.isdisjoint(operators.BY_POSITION):
             sort.body = build.where(INPUT, build.literal(True))
     made = []
     for key in order.keys:

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from assay.engine.spark_compat.analysis import shapes
 from assay.engine.spark_compat.analysis.nodes import Node
-from assay.logical import build, tree
+from assay.logical import build, operators, tree
 from assay.logical.tree import Expression
 
 _LEVELS_OF_A_STEP = 6
 _DEEP = 12
-_CUT = ("aggregate", "filter", "project", "sort", "with_columns")
+_CUT = operators.COMPUTES | {"filter"}
 _RANDOM = shapes.RANDOM - {shapes.ROW_ID}
 _EQUALITIES = ("=", "==", "<=>")
 _OPAQUE = ("lambda_function", "window")

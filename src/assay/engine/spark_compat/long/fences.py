@@ -8,11 +8,10 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from assay.engine.spark_compat.analysis import shapes
-from assay.logical import build, tree
+from assay.logical import build, operators, tree
 from assay.logical.long.segments import Gaps, with_inputs
 from assay.logical.tree import Expression, Relation
 
-_PROJECTIONS = ("project", "with_columns")
 _MOST_COPIED = 120
 """The nodes that may be put into one expression."""
 
@@ -80,7 +79,7 @@ class _Survey:
             # other has a fence, Sail loses the columns' names.
             given = {name: replace(column, step=step) for name, column in given.items()}
         values = [self._computed(it, step, given) for it in tree.expressions(node)]
-        if step.is_random and tree.kind(node) in _PROJECTIONS:
+        if step.is_random and tree.kind(node) in operators.PROJECTS:
             self._fence(step)
         if tree.kind(node) in ("aggregate", "repartition"):
             return step, {}

@@ -15,7 +15,7 @@ from assay.engine.spark_compat.call import Call
 from assay.engine.spark_compat.rules.casts import cast
 from assay.engine.spark_compat.scope import Scope
 from assay.engine.spark_compat.value import Value, lit, sail, sail_cast
-from assay.logical import tree
+from assay.logical import operators, tree
 
 SEED_POSITIONS = {"rand": 0, "randn": 0, "random": 0, "randstr": 1, "uniform": 2, "uuid": 0}
 _MOST_COLUMNS = 32
@@ -70,7 +70,7 @@ def _is_one_batch(scope: Scope) -> bool:
         if node.HasField("range"):
             numbers = range(node.range.start, node.range.end, node.range.step or 1)
             return len(numbers) <= (_ONE_BATCH if node.range.num_partitions == 1 else 1)
-        if tree.kind(node) not in ("drop", "filter", "project", "with_columns"):
+        if tree.kind(node) not in operators.PROJECTS | {"drop", "filter"}:
             break
     return False
 
