@@ -56,7 +56,7 @@ FROM (
 
 
 @dataclass
-class PipelineTest:
+class TrialResult:
     minutes: dict[tuple, float] = field(default_factory=dict)
     """From the start of each fault to the end of the readings that showed it."""
     false_signals: set[tuple] = field(default_factory=set)
@@ -93,12 +93,12 @@ def moments(chance, count, mean, deviation):
     return np.array([count * found, count * found**2 + spread])
 
 
-def test(seed: int, devices: int, days: int) -> PipelineTest:
+def test(seed: int, devices: int, days: int) -> TrialResult:
     """Both faults begin at a random moment of the last day's first 20 hours."""
     periods = days * DAY // WIDTH
     onset = periods - DAY / WIDTH + np.random.default_rng(seed).uniform(0, 80)
     names = pa.chunked_array([[f"dev-{number:05d}" for number in range(devices)]])
-    detector, result = Detector.blank(SUBJECT, WIDTH).with_keys(names), PipelineTest()
+    detector, result = Detector.blank(SUBJECT, WIDTH).with_keys(names), TrialResult()
     for period, sums in enumerate(fleet(seed, devices, periods, onset)):
         detector = detector.after(period * WIDTH, sums)
         for signal in detector.signals():

@@ -1,4 +1,4 @@
-"""The errors a user can meet. Each says what happened, where, and what to do."""
+"""The errors that users see. Each says what happened, where, and what to do about it."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from typing import Any
 
 NOT_SUPPORTED = "[NOT_SUPPORTED] "
-"""Starts the message of a refusal that depends on a value, and so comes through the engine."""
+"""Marks a refusal that depends on a row's value, and so is raised inside the engine."""
 
 
 @dataclass(frozen=True)
@@ -37,12 +37,12 @@ class AssayError(Exception):
         return f"{where}{self.message}\n{self.hint}".rstrip()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Errors travel from workers, and subclasses have constructors of their own."""
+        """Errors are pickled by workers, and subclasses have constructors of their own."""
         return type(self).__new__, (type(self),), vars(self)
 
 
 class UpdateError(AssayError):
-    """An update failed on its data or met a fault. What it staged is not published."""
+    """An update failed on its data or on a system error. What it staged is not published."""
 
 
 class UsageError(AssayError):
@@ -65,7 +65,7 @@ class UnsupportedError(CodeError):
 
 @contextmanager
 def located(place: Place | None) -> Iterator[None]:
-    """Give this place to errors that have none nearer."""
+    """Attach this place to errors that do not have a more precise one."""
     try:
         yield
     except AssayError as error:

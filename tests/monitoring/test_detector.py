@@ -16,7 +16,7 @@ def signals_over(periods, *, rate=lambda t: 0.0001, level=lambda t: 4, rows=lamb
     """For each signal, the periods in which it stood, and its last state."""
     chance = np.random.default_rng(0)
     keys = pa.chunked_array([[str(key) for key in range(KEYS)]])
-    detector, stood = Detector.blank(SUBJECT, WIDTH).with_keys(keys), {}
+    detector, active = Detector.blank(SUBJECT, WIDTH).with_keys(keys), {}
     for period in range(periods):
         count = np.broadcast_to(rows(period), KEYS).astype(int)
         mean = level(period) + 0.3 * chance.normal(size=KEYS) / np.sqrt(np.maximum(count, 1))
@@ -27,9 +27,9 @@ def signals_over(periods, *, rate=lambda t: 0.0001, level=lambda t: 4, rows=lamb
             period * WIDTH, {n: np.append(s.sum(), s) * 1.0 for n, s in named}
         )
         for signal in detector.signals():
-            earlier, _ = stood.get((signal.kind, signal.key), ([], None))
-            stood[signal.kind, signal.key] = [*earlier, period], signal
-    return stood
+            earlier, _ = active.get((signal.kind, signal.key), ([], None))
+            active[signal.kind, signal.key] = [*earlier, period], signal
+    return active
 
 
 def one_key(usual, other, start, end=10**9):
@@ -46,7 +46,7 @@ def test_a_rare_violation_that_becomes_common_is_dated_and_ends_with_its_cause()
     assert signal.baseline < 0.001, "70 periods of the fault are not in the baseline"
 
 
-def test_a_change_of_units_stands_for_as_long_as_it_lasts():
+def test_a_change_of_units_is_a_signal_for_as_long_as_it_lasts():
     found = signals_over(250, level=one_key(4, 4 / 25.4, 20))
     assert list(found) == [("level", "3")]
     periods, signal = found["level", "3"]

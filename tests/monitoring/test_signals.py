@@ -78,7 +78,7 @@ def test_signals_follow_the_rows_through_restore_maintain_and_erase(box):
     assert not any(b"c-device" in file.read_bytes() for file in charts)
 
 
-def test_a_backlog_is_judged_slice_by_slice(box, monkeypatch):
+def test_a_backlog_is_evaluated_slice_by_slice(box, monkeypatch):
     for module in (source_read, stream, backlog):
         monkeypatch.setattr(module, "SLICE_FILES" if module is source_read else "SLICE_ROWS", 1)
     fleet(box)

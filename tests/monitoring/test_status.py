@@ -18,14 +18,14 @@ def problems(box, *arguments):
     return [(problem["kind"], problem["subject"]) for problem in json.loads(result.out)]
 
 
-def told(box):
-    lines = (box.root / "told.json").read_text().splitlines()
+def alerts(box):
+    lines = (box.root / "alerts.json").read_text().splitlines()
     reports = [json.loads(line)["problems"] for line in lines]
     return [[(one["kind"], one["subject"]) for one in all_ if one["new"]] for all_ in reports]
 
 
-def test_a_stopped_group_and_a_held_file_are_told_once(box):
-    box.write("assay.yml", PATHS + "on_problem: 'cat >> told.json # hook-secret'")
+def test_a_stopped_group_and_a_held_file_alert_once(box):
+    box.write("assay.yml", PATHS + "on_problem: 'cat >> alerts.json # hook-secret'")
     box.pipeline(RAW, CLEAN)
     name = "$(touch injected).csv"
     box.land(name, "1,Ann")
@@ -38,9 +38,9 @@ def test_a_stopped_group_and_a_held_file_are_told_once(box):
     assert problems(box) == [("stopped", "clean")]
     box.land(name, "2,Bob")
     box.run(code=1)
-    assert told(box) == [[("stopped", "clean")], [("held", f"/landing/{name}")]]
+    assert alerts(box) == [[("stopped", "clean")], [("held", f"/landing/{name}")]]
     assert not (box.root / "injected").exists()
-    assert "Private" not in (box.root / "told.json").read_text()
+    assert "Private" not in (box.root / "alerts.json").read_text()
     assert "Private" not in (box.root / ".assay/_assay/status.json").read_text()
     assert "hook-secret" not in box.assay("history", "--format", "json").out
 
@@ -53,14 +53,14 @@ def test_a_stopped_group_and_a_held_file_are_told_once(box):
 def test_limits_and_broken_code(box):
     limits = "freshness: {clean: 1 hour}\nmax_quarantine_rate: {clean: 25%}\n"
     box.write(
-        "assay.yml", PATHS + limits + "on_problem: [sh, -c, 'cat >> told.json && test -e up']"
+        "assay.yml", PATHS + limits + "on_problem: [sh, -c, 'cat >> alerts.json && test -e up']"
     )
     box.pipeline(RAW, CLEAN)
     box.land("1.csv", "1,a", "0,b", "2,c")
     assert "failed with exit code 1" in box.run("--now", "2026-01-01T10:00").said
     box.write("up", "")
     assert problems(box, "--now", "2026-01-01T11:00", "--notify") == [("quarantine", "clean")]
-    assert told(box) == [[("quarantine", "clean")]] * 2  # again, as the first try failed
+    assert alerts(box) == [[("quarantine", "clean")]] * 2  # again, as the first try failed
 
     box.land("2.csv", "3,a", "4,b", "5,c", "0,d")
     box.run("--now", "2026-01-01T10:30")
@@ -69,7 +69,7 @@ def test_limits_and_broken_code(box):
 
     box.pipeline("oops(")
     box.run("--now", "2026-01-01T11:32", code=2)
-    assert told(box)[2:] == [[("stale", "clean")], [("failed", "")]]
+    assert alerts(box)[2:] == [[("stale", "clean")], [("failed", "")]]
 
 
 def test_a_wrong_limit_is_refused(box):

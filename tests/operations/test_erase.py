@@ -35,7 +35,9 @@ def test_an_erasure_is_shown_and_then_leaves_no_trace(stocked):
 
 
 def test_rows_are_named_in_any_table_that_knows_their_origins(stocked):
-    assert "no single landed row" in stocked.assay("erase", "totals", *BOB, code=2).said
+    assert (
+        "not come from a single landed row" in stocked.assay("erase", "totals", *BOB, code=2).said
+    )
     assert "`whom`" in stocked.assay("erase", "raw", "--where", "whom = 1", code=2).said
     stocked.pipeline(RAW)
     assert "assay drop" in stocked.assay("erase", "sales", *BOB, code=2).said
@@ -262,7 +264,8 @@ def test_a_rebuild_that_would_change_other_peoples_rows_needs_consent(box):
     box.assay("erase", "raw", "--where", "who = 'cy'", "--yes")
     box.land("2.csv", "4,ann,30")
     box.run()
-    assert "invoices: of its rows, 1 would go" in box.assay("erase", "raw", *BOB, "-y", code=2).said
+    said = box.assay("erase", "raw", *BOB, "-y", code=2).said
+    assert "invoices: of its rows, 1 would be removed" in said
     assert box.sql("SELECT who, amount FROM invoices") == [("ann", 1), ("bob", 1)]
     box.assay("erase", "raw", *BOB, "--yes", "--allow-loss")
     assert box.sql("SELECT who, amount FROM invoices") == [("ann", 30)]

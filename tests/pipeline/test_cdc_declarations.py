@@ -45,7 +45,7 @@ def test_both_orders_of_parameters_mean_the_same(box, call):
         (CALL.format("ignore_nul_updates=True"), "Did you mean `ignore_null_updates`"),
         ("dlt.apply_changes('t', 's', ['s.id'], 'n')", "plain column names"),
         ("dlt.apply_changes('t', 's', ['id'])", "needs `sequence_by`"),
-        (CALL.format("") + "; dlt.append_flow(target='t')(lambda: 0)", "cannot take both"),
+        (CALL.format("") + "; dlt.append_flow(target='t')(lambda: 0)", "cannot have both"),
     ],
 )
 def test_a_wrong_call_is_refused_at_its_line(box, code, said):

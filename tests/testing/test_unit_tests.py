@@ -46,7 +46,7 @@ RATES = (
 )
 
 
-def verdicts(box, code=1):
+def results(box, code=1):
     found = json.loads(box.assay("test", "--format", "json", code=code).out)
     return {test["test"]: test["failure"] for test in found}
 
@@ -54,7 +54,7 @@ def verdicts(box, code=1):
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
 def test_an_example_passes_its_tests(tmp_path, example):
     box = Sandbox.example(tmp_path, example.name)
-    assert len(verdicts(box, code=0)) >= 2
+    assert len(results(box, code=0)) >= 2
     assert not (tmp_path / ".assay").exists()
 
 
@@ -109,7 +109,7 @@ def test_cases_use_only_what_they_are_given(box):
           expect: {{raw: [{{cod: 1}}]}}
         """,
     )
-    found = verdicts(box)
+    found = results(box)
     assert (found["chain"], found["audited"]) == ("", "")
     assert found["wrong rows"].splitlines() == [
         "raw: 1 missing (-), 1 unexpected (+), 1 as expected",

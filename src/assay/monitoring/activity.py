@@ -1,4 +1,4 @@
-"""What the journal cannot tell: the update that is running, and those that were stopped."""
+"""Records what the journal does not: the update that is running, and the updates that failed."""
 
 import os
 from collections.abc import Iterator
@@ -40,21 +40,21 @@ _LIST = TypeAdapter(list[Failure])
 
 @contextmanager
 def track_progress(store: Store, listener: Listener) -> Iterator[Listener]:
-    """A listener that also leaves word of the update's progress in the lake."""
+    """Wraps a listener, so that the update's progress is also written to a file in the lake."""
     staged: dict[str, int] = {}
 
-    def tell(event: Event) -> None:
+    def record(event: Event) -> None:
         if isinstance(event, Staged) and event.counts:
             staged[event.table] = staged.get(event.table, 0) + event.counts.written
         elif isinstance(event, Started):
             staged.setdefault(event.table, 0)
             now = RunningUpdate(process=os.getpid(), table=event.table, staged=staged)
-            with suppress(OSError):  # the update matters, and this does not
+            with suppress(OSError):  # failing to report progress must not stop the update
                 store.put(_PROGRESS, now.model_dump_json().encode())
         listener(event)
 
     try:
-        yield tell
+        yield record
     finally:
         if staged:
             with suppress(OSError):
@@ -107,4 +107,4 @@ def _without_data(error: AssayError) -> str:
         return "The code or the settings are wrong."
     if isinstance(error, ExpectationError | AuditError):
         return redact(error.message.partition("\n")[0].rstrip(":"))
-    return "It failed on its data, met a fault, or waits for a table that did."
+    return "It failed on its data or on a system error, or it waits for a table that did."

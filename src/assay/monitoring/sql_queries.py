@@ -1,4 +1,4 @@
-"""What a session's queries see: a project's published tables and mapped paths."""
+"""Runs SQL over a project's published tables and mapped paths, for `assay sql` and notebooks."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -20,7 +20,7 @@ from assay.project.project import Project
 
 
 class PublishedScope(SessionBinder):
-    """The Scope of queries that run outside an update."""
+    """What a query sees when it runs outside an update."""
 
     def __init__(self, project: Project) -> None:
         self.project = project

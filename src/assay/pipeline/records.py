@@ -106,11 +106,11 @@ class Dataset:
     """A mapped folder outside `storage`, where the code asks for one."""
     conf: Mapping[str, str] = field(default_factory=dict)
     sink: Sink | None = None
-    """Where its rows are sent on to."""
+    """Where its rows are sent."""
 
     @property
     def stored(self) -> bool:
-        """A view that rejects rows is stored too, out of sight, so that it can account for them."""
+        """A view that can reject rows is stored as a private table, so that they are counted."""
         return self.kind != "view" or bool(self.expectations or self.unique)
 
     @property

@@ -13,7 +13,7 @@ WRITER = "assay.writer"
 LOCATED = "assay.located"
 """The property of a table that the script gave a path."""
 STANDS_FOR = "assay.stands_for"
-"""In a second name of a table, the name that it is stored under."""
+"""In an alias of a table, the name that the table is stored under."""
 QUERY = "assay.query"
 """In a view, its SQL."""
 USED = "assay.used"
@@ -21,7 +21,7 @@ USED = "assay.used"
 
 Tables = Mapping[str, TableState]
 PRIVATE_FOLDER = "_assay/scripts"
-"""Where the tables lie that only serve scripts."""
+"""The folder of the private tables that scripts need, such as their streams' state."""
 
 
 def is_script_table(table: TableState) -> bool:
@@ -33,7 +33,7 @@ def is_alias_or_view(table: TableState) -> bool:
 
 
 def is_nameless(table: TableState) -> bool:
-    """DROP TABLE takes only the name of a table that was given a location."""
+    """DROP TABLE removes only the name of a table that has a location. Its files stay."""
     return is_script_table(table) and table.private and not is_alias_or_view(table)
 
 
@@ -50,7 +50,7 @@ def view_in(table: TableState | None) -> tuple[str, Namespace] | None:
 
 
 def at_path(tables: Tables, project: Project, spelt: str) -> TableState | None:
-    """The table of the lake that lies where the code's path leads."""
+    """The table of the lake that is stored at this path, as the code spells it."""
     if (parts := lakehouse_table(spelt)) and not project.path_map.mapped(spelt):
         return tables.get(stored_name(tables, project.namespace.complete(parts)))
     try:
@@ -61,8 +61,8 @@ def at_path(tables: Tables, project: Project, spelt: str) -> TableState | None:
 
 
 def folder_of(table: TableState, project: Project) -> str:
-    outside = table.location.startswith("/") or "://" in table.location
-    return normalized(table.location if outside else f"{project.storage}/{table.location}")
+    external = table.location.startswith("/") or "://" in table.location
+    return normalized(table.location if external else f"{project.storage}/{table.location}")
 
 
 def normalized(location: str) -> str:

@@ -1,4 +1,4 @@
-"""Cuts a source file into the cells to run: a plain file, an exported notebook, or a .ipynb."""
+"""Splits a source file into the cells to run: a plain file, an exported notebook, or a .ipynb."""
 
 import json
 import re

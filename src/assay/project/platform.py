@@ -1,4 +1,4 @@
-"""What the settings file of Databricks or of Apache Spark says about a pipeline."""
+"""The settings that Databricks or Apache Spark gives a pipeline, and Spark's file of them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,14 +9,8 @@ from assay.errors import UsageError, nearest
 from assay.project.settings import read_yaml
 
 _SPARK_KEYS = (
-    "name",
-    "storage",
-    "catalog",
-    "database",
-    "schema",
-    "configuration",
-    "libraries",
-    "definitions",
+    *("name", "storage", "catalog", "database", "schema"),
+    *("configuration", "libraries", "definitions"),
 )
 
 
@@ -29,8 +23,8 @@ class Platform:
     parameters: Mapping[str, str] = field(default_factory=dict)
     """The values of `:name` in SQL."""
     notes: tuple[str, ...] = ()
-    undecided: UsageError | None = None
-    """Why no pipeline can be loaded. The tables can still be read."""
+    ambiguity: UsageError | None = None
+    """Set if a bundle has several pipelines and none was chosen. Its tables can still be read."""
 
 
 def is_spark_spec(file: Path) -> bool:

@@ -1,4 +1,4 @@
-"""Finds a project and settles its settings."""
+"""Finds a project, and merges its settings files with the command line."""
 
 import os
 from collections.abc import Mapping

@@ -41,7 +41,7 @@ def redacted_output() -> Iterator[None]:
 
 
 def redact_process_output() -> None:
-    """For good, as threads and exit handlers print too, and so does an uncaught exception."""
+    """It is never undone, as threads, exit handlers and uncaught exceptions print too."""
     # A pipe keeps other programs from the terminal, so it is used only where there are secrets.
     piped = any(name.startswith(PREFIX) for name in os.environ)
     for name in ("stdout", "stderr"):
@@ -61,7 +61,7 @@ os.register_at_fork(after_in_child=_forget_threads)
 
 
 class _Redacting:
-    """A secret may be written in pieces, so the end of a line waits while it could begin one."""
+    """A secret may span several writes, so text that could be the start of one is buffered."""
 
     def __init__(self, target: TextIO, descriptor: int | None = None) -> None:
         self.target = target
@@ -95,7 +95,7 @@ class _Redacting:
 
 
 class _Bytes:
-    """What `sys.stdout.buffer` is. Bytes that are no text pass unchanged."""
+    """The `buffer` of a redacting stream. Bytes that are not text pass through unchanged."""
 
     def __init__(self, text: _Redacting) -> None:
         self._text = text

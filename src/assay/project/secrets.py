@@ -1,4 +1,4 @@
-"""Knows which texts are secrets, and blanks them out."""
+"""Keeps the set of known secrets, and redacts them from text."""
 
 import html
 import json
@@ -27,9 +27,9 @@ _SHORTEST_WORD = 4
 _SHORTEST_DISTINCTIVE = 8
 
 _distinctive: frozenset[str] = frozenset()
-"""Spellings of the secrets that no text holds by chance."""
+"""Spellings of the secrets that are too unusual to occur in other text by chance."""
 _plain: frozenset[str] = frozenset()
-"""Those of the others, such as `admin` or `5432`, which scopes hold as well."""
+"""Spellings of the other values of secret scopes, such as `admin` or `5432`."""
 
 
 def variable_for(scope: str, key: str) -> str:
@@ -48,7 +48,7 @@ def secret(scope: str, key: str) -> str:
 
 
 def revealed(setting: str) -> str:
-    """A configuration value, which may be written {{secrets/scope/key}}."""
+    """A configuration value, with a reference {{secrets/scope/key}} replaced by the secret."""
     match = _REFERENCE.fullmatch(setting)
     return secret(match[1], match[2]) if match else setting
 
@@ -65,7 +65,7 @@ def conceal(value: str) -> None:
 
 
 def conceal_among(settings: Mapping[str, str]) -> None:
-    """Code can read a variable or a setting without asking for it as a secret."""
+    """Register the values that look like secrets, as code can read them without `dbutils`."""
     for name, value in settings.items():
         passwords = _passwords_in(value)
         named = _SECRET_NAME.search(name) and not _REFERENCE.fullmatch(value)
@@ -78,19 +78,19 @@ def spellings() -> frozenset[str]:
 
 
 def redact(text: str) -> str:
-    """For what is shown."""
-    return _blanking(_distinctive, _plain, "{}")(text)
+    """For text that is shown."""
+    return _redactor(_distinctive, _plain, "{}")(text)
 
 
 def redact_words(text: str) -> str:
-    """For prose that is kept. A plain secret is left where it is only a part of a word."""
+    """For prose that is stored. A plain secret is left alone where it is only part of a word."""
     words = frozenset(one for one in _plain if len(one) >= _SHORTEST_WORD)
-    return _blanking(_distinctive, words, r"(?<!\w){}(?!\w)")(text)
+    return _redactor(_distinctive, words, r"(?<!\w){}(?!\w)")(text)
 
 
 def redact_name(text: str) -> str:
     """For a name that code relies on, which may hold a plain secret by chance."""
-    return _blanking(_distinctive, frozenset(), "")(text)
+    return _redactor(_distinctive, frozenset(), "")(text)
 
 
 def redact_record(value: Any) -> Any:
@@ -165,7 +165,7 @@ def _within_base64(data: bytes) -> Iterable[str]:
 
 
 @lru_cache(maxsize=8)
-def _blanking(
+def _redactor(
     distinctive: frozenset[str], plain: frozenset[str], form: str
 ) -> Callable[[str], str]:
     """Letter case is ignored where it can be, as names are put in lower case."""
@@ -173,6 +173,6 @@ def _blanking(
     patterns |= {one: f"(?i:{re.escape(one)})" for one in distinctive}
     if not patterns:
         return lambda text: text
-    patterns[REDACTED] = re.escape(REDACTED)  # so that blanking twice changes nothing
+    patterns[REDACTED] = re.escape(REDACTED)  # so that redacting twice changes nothing
     found = re.compile("|".join(patterns[one] for one in sorted(patterns, key=len, reverse=True)))
     return lambda text: found.sub(REDACTED, text)

@@ -29,11 +29,13 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def setting_text(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
 def _as_text(value: Any) -> Any:
     """YAML reads `5`, `true` and `2026-01-01` as typed values, but configuration is text."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    return value if value is None or isinstance(value, dict | list) else str(value)
+    return value if value is None or isinstance(value, dict | list) else setting_text(value)
 
 
 Text = Annotated[str, BeforeValidator(_as_text)]
@@ -81,10 +83,12 @@ class SignalSettings(_Section):
 class AdviceSettings(_Section):
     enabled: bool = True
     silence: dict[Topic, Names] = {}
-    """For each topic, the tables that get no advice on it. A `*` stands for any letters."""
+    """For each topic, the tables that get no advice on it. `*` is a wildcard."""
 
 
 class Settings(_Section):
+    """The order of the fields is part of a stored hash, so new ones go last."""
+
     freshness: dict[str, Span] = {}
     """By table, the longest that it may go without a change of its rows."""
     max_quarantine_rate: dict[str, Share] = {}

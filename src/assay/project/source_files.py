@@ -13,8 +13,8 @@ SUFFIXES = (".py", ".sql", ".ipynb")
 
 def source_files(project: Project) -> list[Path]:
     """In the order of the `libraries` setting, and by name within a folder."""
-    if project.platform.undecided:
-        raise project.platform.undecided
+    if project.platform.ambiguity:
+        raise project.platform.ambiguity
     named = project.settings.libraries
     files: list[Path] = []
     for pattern in named or DEFAULTS:
@@ -34,7 +34,7 @@ def source_files(project: Project) -> list[Path]:
 
 
 def skip_warnings(project: Project) -> list[str]:
-    """What the project asks for that will not happen here."""
+    """A warning for each setting and notebook cell that Assay ignores."""
     cells = [cell for file in source_files(project) for cell in cells_of(file) if cell.warning]
     places = [str(cell.place).removeprefix(f"{project.root}/") for cell in cells]
     skipped = [f"{place}: {cell.warning}" for place, cell in zip(places, cells, strict=True)]

@@ -11,7 +11,7 @@ _GENERATOR = "simulate.py"
 
 
 def write_example(folder: Path, name: str) -> list[Path]:
-    """Gives the files that it wrote. It overwrites none."""
+    """Returns the files that it wrote. It never overwrites a file."""
     known = sorted(path.parent.name for path in _EXAMPLES.glob("*/assay.yml"))
     if name not in known:
         raise UsageError(f"There is no example `{name}`.", hint=nearest(name, known))
@@ -28,7 +28,7 @@ def write_example(folder: Path, name: str) -> list[Path]:
         shutil.copyfile(source / file, folder / file)
     if not (folder / ".gitignore").exists():
         (folder / ".gitignore").write_text(".assay/\n__pycache__/\n")
-    # Input whose rules look at the clock has to be made now.
+    # An example whose expectations look at the clock needs input that is generated now.
     if (source / _GENERATOR).exists():
         files += runpy.run_path(str(source / _GENERATOR))["first_delivery"](folder)
     return [folder / file for file in files]

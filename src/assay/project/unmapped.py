@@ -26,11 +26,11 @@ class UnmappedError(CodeError):
             *_section("paths", self.paths, "<folder or file>"),
             *_section("tables", sorted(self.tables.values()), "<Delta folder or data files>"),
         ]
-        advice = "Add to assay.yml:" if self.paths else "If made elsewhere, add to assay.yml:"
+        advice = "Add to assay.yml:" if self.paths else "If it is external, add to assay.yml:"
         super().__init__(message, hint="\n".join([f"{guess} {advice}".strip(), *lines]))
 
 
-def together(errors: Sequence[UnmappedError]) -> UnmappedError:
+def combined(errors: Sequence[UnmappedError]) -> UnmappedError:
     distinct: dict[str, UnmappedError] = {}
     for error in errors:
         distinct.setdefault(error.message, error)

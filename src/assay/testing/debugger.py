@@ -1,4 +1,4 @@
-"""Lets `breakpoint()` have the terminal."""
+"""Hands the terminal over to `breakpoint()`."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -6,18 +6,18 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-_waiting: list[Callable[[], object]] = []
+_callbacks: list[Callable[[], object]] = []
 
 
 @contextmanager
 def on_breakpoint(clear_screen: Callable[[], object]) -> Iterator[None]:
-    """Call this before any debugger starts, as a spinner would draw over its prompt."""
+    """Calls `clear_screen` before a debugger starts, as a spinner would draw over its prompt."""
     _listen()
-    _waiting.append(clear_screen)
+    _callbacks.append(clear_screen)
     try:
         yield
     finally:
-        _waiting.remove(clear_screen)
+        _callbacks.remove(clear_screen)
 
 
 @cache
@@ -28,5 +28,5 @@ def _listen() -> None:
 
 def _on_event(event: str, arguments: Any) -> None:
     if event == "builtins.breakpoint":
-        for clear_screen in _waiting:
+        for clear_screen in _callbacks:
             clear_screen()

@@ -1,4 +1,4 @@
-"""Runs today's code over a project's tables, into a scratch lake. The real one is only read."""
+"""Runs the current code over a project's tables, into a scratch lake. The real one is only read."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
@@ -28,11 +28,11 @@ from assay.planner.workspace import Workspace, start_engine
 from assay.project.project import Project
 from assay.runner import run
 from assay.runner.audits import run_audit
-from assay.testing.subgraph import WatchingCompiler
+from assay.testing.subgraph import SubgraphCompiler
 
 
 class _LandedReads(OpenReads):
-    """A table that is rebuilt from its files reads those that it has had, and no new one."""
+    """A table that is rebuilt from its files reads those that it had landed, and no new one."""
 
     def open(self, name: str, flow: str, request: Request, table: TableState | None) -> OpenRead:
         read = super().open(name, flow, request, table)
@@ -46,7 +46,7 @@ class _LandedReads(OpenReads):
 @dataclass
 class DryRun:
     workspace: Workspace
-    compiler: WatchingCompiler
+    compiler: SubgraphCompiler
     lake: ScratchLake
     refreshed: set[str] = field(default_factory=set)
     """Tables that were rebuilt, though a plain run would keep their old rows."""
@@ -77,10 +77,8 @@ class DryRun:
     def _with_rebuilds(self, selection: Selection) -> Selection:
         if selection.full_refresh_all:
             return selection
-        datasets, complete = (
-            self.compiler.pipeline.datasets,
-            self.workspace.planning.namespace.complete,
-        )
+        datasets = self.compiler.pipeline.datasets
+        complete = self.workspace.planning.namespace.complete
         stored = [name for name, dataset in datasets.items() if dataset.stored]
         compiled: dict[str, CompiledTable] = {}
         for name in stored:
@@ -95,20 +93,19 @@ class DryRun:
                 (self.refreshed if allowed else self.kept).add(name)
         return replace(
             selection,
-            refresh=selection.refresh or [*map(_quoted, stored)],
-            full_refresh=[*selection.full_refresh, *map(_quoted, self.refreshed)],
+            refresh=selection.refresh or [*map(build.quote_table, stored)],
+            full_refresh=[*selection.full_refresh, *map(build.quote_table, self.refreshed)],
         )
 
 
 @contextmanager
 def dry_run_of(project: Project, folder: Path, now: datetime | None) -> Iterator[DryRun]:
-    """What it builds stays in `folder`. It waits for no writer, and holds none up."""
-    settings = project.settings.model_copy(update=SCRATCH_SETTINGS)
-    project, clock = replace(project, settings=settings), now or datetime.now(timezone.utc)
-    store, late = Store(project.storage), settings.late_rows == "quarantine"
+    """What it builds stays in `folder`. It neither waits for a writer nor blocks one."""
+    project, clock = project.with_settings(**SCRATCH_SETTINGS), now or datetime.now(timezone.utc)
+    store, late = Store(project.storage), project.settings.late_rows == "quarantine"
     with store.locks.reading(), closing(start_engine(project)) as engine:
         lake = ScratchLake(folder, store)
-        compiler = WatchingCompiler(project, engine, lake, clock)
+        compiler = SubgraphCompiler(project, engine, lake, clock)
         compiler.views = set()
         with load_pipeline(project, compiler.session) as compiler.pipeline:
             planning = PlanningContext(
@@ -124,7 +121,3 @@ def _keeps_stale_rows(table: CompiledTable, published: Mapping[str, TableState])
     gone = stored.flows.keys() - {flow.name for flow in table.dataset.flows}
     changed = any(flow.edited is not False for flow in table.flows)
     return bool(table.conflict) or (table.keeps_rows and bool(gone or changed))
-
-
-def _quoted(name: str) -> str:
-    return build.quote_table(name)

@@ -20,13 +20,13 @@ from assay.project.project import Project, open_project
 from assay.project.redacted_output import redacted_output
 from assay.testing.display import show_in_notebooks
 from assay.testing.dry_run import dry_run_of
-from assay.testing.subgraph import subject_of, with_stored
+from assay.testing.subgraph import dataset_named, with_stored
 
 
 def session(project: str | PathLike[str] | None = None) -> "NotebookSession":
     """A read-only SparkSession. Each query sees the latest update, and only that one.
 
-    With no argument, the project is sought upward from the current folder.
+    With no argument, it uses the nearest project at or above the current folder.
     """
     spark = NotebookSession(_Previews(open_project(None if project is None else Path(project))))
     spark.activate()
@@ -41,13 +41,11 @@ class _Previews(PublishedScope):
         self._folders: list[TemporaryDirectory[str]] = []
 
     def preview(self, written: str) -> Relation:
-        project, folder = (
-            open_project(self.project.root),
-            TemporaryDirectory(prefix="assay-preview-"),
-        )
+        project = open_project(self.project.root)
+        folder = TemporaryDirectory(prefix="assay-preview-")
         with redacted_output(), dry_run_of(project, Path(folder.name), None) as dry_run:
             compiler, lake = dry_run.compiler, dry_run.lake
-            name, rejected = subject_of(written, compiler.pipeline, project.namespace)
+            name, rejected = dataset_named(written, compiler.pipeline, project.namespace)
             compiler.pipeline = with_stored(compiler.pipeline, [name])
             compiler.pipeline = compiler.narrowed([name])
             outcome = dry_run.run(Selection(), new_input=True)
@@ -64,9 +62,8 @@ class _Previews(PublishedScope):
         return build.named(scan.relation(), name.rpartition(".")[2])
 
     def _rows_of(self, scan: Scan) -> Relation:
-        return (
-            self._previews[scan.name]() if scan.name in self._previews else super()._rows_of(scan)
-        )
+        preview = self._previews.get(scan.name)
+        return preview() if preview else super()._rows_of(scan)
 
 
 class NotebookSession(UserSession):

@@ -11,7 +11,7 @@ from assay.planner.compiler import Compiler, NotYetError
 from assay.project.names import Namespace
 
 
-class WatchingCompiler(Compiler):
+class SubgraphCompiler(Compiler):
     """Notes the views that queries read, which a compiled table does not show."""
 
     views: set[str]
@@ -35,7 +35,7 @@ class WatchingCompiler(Compiler):
         return Pipeline(datasets, whole.code)
 
 
-def subject_of(written: str, pipeline: Pipeline, namespace: Namespace) -> tuple[str, bool]:
+def dataset_named(written: str, pipeline: Pipeline, namespace: Namespace) -> tuple[str, bool]:
     """The dataset that `t` or `quarantine(t)` names, and whether its quarantine is meant."""
     rejected = written.lower().startswith("quarantine(") and written.endswith(")")
     short = written[len("quarantine(") : -1].strip() if rejected else written

@@ -1,1 +1,1 @@
-"""Advice on layers. It never changes or stops an update."""
+"""Advice on the bronze, silver and gold layers. It never changes or stops an update."""

@@ -1,4 +1,4 @@
-"""Gathers the advice on a pipeline's tables, less what the settings silence."""
+"""Gathers the advice on a pipeline's tables, except the topics that the settings silence."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress

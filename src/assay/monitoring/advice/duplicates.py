@@ -23,10 +23,8 @@ def on_duplicates(table: CompiledTable, planning: PlanningContext) -> Iterator[F
         return
     if sorts.keeps_first_by_sort(node):  # the code has chosen which row stays
         return
-    schema, written = (
-        stored.visible_schema(),
-        {name.lower() for name in node.deduplicate.column_names},
-    )
+    schema = stored.visible_schema()
+    written = {name.lower() for name in node.deduplicate.column_names}
     key = [name for name in schema.names if name.lower() in written]
     others = [n for n in schema.names if n not in key and not _is_about_arrival(n, table)]
     if not key or len(key) < len(written) or not others:

@@ -16,7 +16,7 @@ def on_gold(
 ) -> Iterator[Finding]:
     read = {scan.name for flow in table.flows for scan in flow.inputs if scan.kind == "table"}
     if raw := sorted(name for name in read & tables.keys() if tables[name].layer == "bronze"):
-        text = f"It reads `{namespace.shorten(raw[0])}`, whose rows no rule of silver has checked."
+        text = f"It reads `{namespace.shorten(raw[0])}`, whose rows no silver table has checked."
         yield Finding("gold-reads-bronze", text)
     if cleaning := next(_cleaning(table), None):
         yield cleaning

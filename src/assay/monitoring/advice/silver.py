@@ -12,9 +12,7 @@ def on_silver(table: CompiledTable, tables: Mapping[str, CompiledTable]) -> Iter
         text = "It aggregates, so later tables cannot see single rows. That belongs in gold."
         yield Finding("silver-aggregates", text, tree.place_of(node))
     elif table.flows and not _is_checked(table) and not _follows_checked(table, tables):
-        text = (
-            "It has no rule and no key, so bad or repeated rows pass. Add an expectation or a key."
-        )
+        text = "Nothing stops bad or duplicate rows. Add an expectation or a key."
         yield Finding("silver-unchecked", text)
 
 
@@ -25,11 +23,11 @@ def _is_checked(table: CompiledTable) -> bool:
 
 
 def _follows_checked(table: CompiledTable, tables: Mapping[str, CompiledTable]) -> bool:
-    """Its rows come of a quarantine, or of tables past bronze, which get advice of their own."""
-    scans_in = [scan for flow in table.flows for scan in flow.inputs]
+    """It reads only quarantines, or tables past bronze, which get advice of their own."""
+    scans = [scan for flow in table.flows for scan in flow.inputs]
     return all(
         scan.kind == "quarantine" or (scan.name in tables and _is_past_bronze(tables[scan.name]))
-        for scan in scans_in
+        for scan in scans
     )
 
 

@@ -1,4 +1,4 @@
-"""What a table's queries do on the way from their reads to their output."""
+"""What all advice shares: a finding, and the steps of a table's queries."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,36 +9,30 @@ from assay.logical.tree import Relation
 from assay.pipeline.compiled import CompiledTable
 from assay.project.settings import Topic
 
+_PICKERS = {
+    *("any_value", "first", "first_value", "last", "last_value"),
+    *("max", "max_by", "min", "min_by"),
+}
+
 
 @dataclass(frozen=True)
 class Finding:
     topic: Topic
     text: str
     place: Place | None = None
-    """None for the dataset's own."""
+    """None for the line that declares the dataset."""
 
 
 def steps_of(table: CompiledTable, *kinds: str) -> Iterator[Relation]:
-    """Not those of what it only looks up, nor those below an aggregate."""
+    """The steps on the driving path: not those of lookups, nor those below an aggregate."""
     nodes = (node for flow in table.flows for node in driving_path.walk(flow.plan))
     return (node for node in nodes if not kinds or tree.kind(node) in kinds)
 
 
 def aggregate_of(table: CompiledTable) -> Relation | None:
-    """One that measures. Grouping only to keep a row for each key is deduplication."""
-    picking = {
-        "any_value",
-        "first",
-        "first_value",
-        "last",
-        "last_value",
-        "max",
-        "max_by",
-        "min",
-        "min_by",
-    }
+    """An aggregate that computes values. Grouping to pick one row per key is deduplication."""
     for node in steps_of(table):
         calls = filter(functions.is_aggregate, tree.walk_expressions(node))
-        if functions.aggregates(node) and set(map(functions.function_name, calls)) - picking:
+        if functions.aggregates(node) and set(map(functions.function_name, calls)) - _PICKERS:
             return node
     return None

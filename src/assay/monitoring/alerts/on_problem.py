@@ -1,4 +1,4 @@
-"""Runs the `on_problem` command. What it is told goes to its input, and never into its words."""
+"""Runs the `on_problem` command. The report goes to its standard input, never its arguments."""
 
 import json
 import os
@@ -15,54 +15,54 @@ from assay.monitoring.alerts.problems import Problem
 from assay.project.project import Project
 from assay.project.secrets import conceal_among, redact
 
-PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 _LOGINS = re.compile(r"""(?:://[^/\s]+/|(?:-u|--user)[ ="']+[^\s:]+:|Bearer )([^\s"';|)]+)""")
 
 
-def tell(project: Project, standing: Sequence[Problem], news: Sequence[Problem]) -> str:
-    """Gives why it failed, if it did."""
-    command, new = project.settings.on_problem or "", set(news)
-    lines = [f"{project.name}: {p.kind} {p.subject}".rstrip() + f": {p.detail}" for p in news[:20]]
+def run_on_problem(project: Project, current: Sequence[Problem], new: Sequence[Problem]) -> str:
+    """Returns why the command failed, or an empty string."""
+    command, new_set = project.settings.on_problem or "", set(new)
+    lines = [f"{project.name}: {p.kind} {p.subject}".rstrip() + f": {p.detail}" for p in new[:20]]
     report = {
         "pipeline": project.name,
         "text": redact("\n".join(lines)),
         "problems": [
-            {**one.but(detail=redact(one.detail)).model_dump(mode="json"), "new": one in new}
-            for one in standing
+            {**one.but(detail=redact(one.detail)).model_dump(mode="json"), "new": one in new_set}
+            for one in current
         ],
     }
-    with TemporaryFile() as said:  # a pipe would wait for whatever it leaves running
-        failure = _run(command, project.root, json.dumps(report).encode() + b"\n", said)
-        said.seek(0)
+    with TemporaryFile() as output:  # a pipe would wait for whatever it leaves running
+        failure = _run(command, project.root, json.dumps(report).encode() + b"\n", output)
+        output.seek(0)
         _conceal_logins(command)
-        sys.stderr.write(redact(said.read().decode(errors="replace")))
+        sys.stderr.write(redact(output.read().decode(errors="replace")))
     return failure
 
 
 def _conceal_logins(command: str | list[str]) -> None:
-    """A command that fails may repeat its words, and a webhook's address is its password."""
+    """A command that fails may print its arguments, and a webhook's URL is its password."""
     for found in _LOGINS.findall(command if isinstance(command, str) else " ".join(command)):
         conceal_among({"secret": found})
 
 
-def _run(command: str | list[str], folder: Path, report: bytes, said: IO[bytes]) -> str:
+def _run(command: str | list[str], folder: Path, report: bytes, output: IO[bytes]) -> str:
     try:
         process = subprocess.Popen(
             command,
             shell=isinstance(command, str),
             cwd=folder,
             stdin=subprocess.PIPE,
-            stdout=said,
-            stderr=said,
+            stdout=output,
+            stderr=output,
             start_new_session=True,
         )
     except OSError as error:
         return f"The `on_problem` command could not start: {error.strerror}."
     try:
-        process.communicate(report, PATIENCE_SECONDS)
+        process.communicate(report, _TIMEOUT_SECONDS)
     except subprocess.TimeoutExpired:
         os.killpg(process.pid, signal.SIGKILL)
         process.wait()
-        return f"The `on_problem` command was ended after {PATIENCE_SECONDS} s."
+        return f"The `on_problem` command timed out after {_TIMEOUT_SECONDS} s."
     code = process.returncode
     return f"The `on_problem` command failed with exit code {code}." if code else ""

@@ -1,4 +1,4 @@
-"""What needs someone's attention. It is stored and passed on, so it holds no row's values."""
+"""A problem that needs attention. It is stored and sent on, so it holds no values of any row."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -16,15 +16,15 @@ Kind = Literal["failed", "stopped", "held", "stale", "quarantine", "signal"]
 
 # An error's own text may show rows.
 _CAUSES: tuple[tuple[type[AssayError], str], ...] = (
-    (ExpectationError, "Rows break a rule that stops the update"),
+    (ExpectationError, "Rows violate an expectation that fails the update"),
     (AuditError, "An audit found rows"),
     (SignalError, "A control chart has a new signal"),
     (SinkError, "The sink could not be written"),
     (WaitingError, "It reads a table that is stopped"),
     (UsageError, "The code or the settings are wrong"),
-    (AssayError, "The update met a fault"),
+    (AssayError, "The update failed"),
 )
-_MORE = "`assay run` tells more."
+_MORE = "`assay run` shows the details."
 
 
 class Problem(Record):
@@ -45,7 +45,7 @@ def problems_in(outcome: Outcome, now: datetime) -> Iterator[Problem]:
             kind: Kind = "stopped" if table else "failed"
             yield Problem(kind=kind, subject=table, detail=_cause(stopped.error), since=now)
     for held in outcome.held:
-        yield Problem(kind="held", subject=redact(held.name), detail=_hold(held), since=now)
+        yield Problem(kind="held", subject=redact(held.name), detail=_why_held(held), since=now)
 
 
 def _cause(error: AssayError) -> str:
@@ -53,5 +53,5 @@ def _cause(error: AssayError) -> str:
     return f"{cause}{f', at {error.place}' if error.place else ''}. {_MORE}"
 
 
-def _hold(held: Held) -> str:
+def _why_held(held: Held) -> str:
     return f"It cannot be {'reached' if isinstance(held, Outage) else 'landed'}. {_MORE}"

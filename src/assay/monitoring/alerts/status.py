@@ -1,4 +1,4 @@
-"""The problems that stand now, and which of them someone has been told of."""
+"""Keeps the list of open problems, and alerts once for each new one."""
 
 from collections.abc import Sequence, Set
 from contextlib import suppress
@@ -11,9 +11,9 @@ from assay.errors import AssayError
 from assay.lake.journal.files import JournalError
 from assay.lake.lake import Lake
 from assay.lake.state import Record
-from assay.monitoring.alerts.on_problem import tell
+from assay.monitoring.alerts.on_problem import run_on_problem
 from assay.monitoring.alerts.problems import Problem, problems_in
-from assay.monitoring.alerts.thresholds import missed_limits
+from assay.monitoring.alerts.thresholds import exceeded_thresholds
 from assay.monitoring.events import Outcome, Stopped
 from assay.planner.provenance import without_secrets
 from assay.planner.request import Selection
@@ -25,29 +25,30 @@ _FILE = "_assay/status.json"
 
 class _Status(Record):
     problems: tuple[Problem, ...] = ()
-    """What updates have met. Limits are judged anew each time."""
+    """Those that updates have found. Thresholds are checked each time, and not stored."""
     told: tuple[str, ...] = ()
+    """The keys of the problems that an alert has been sent for."""
     sound: str = ""
     """A hash of the last code and settings that could be planned."""
 
 
 def open_lake_or_alert(project: Project, now: datetime) -> Lake:
-    """Nothing is written to a lake whose journal is damaged, so `on_problem` is told each time."""
+    """Nothing is written to a lake whose journal is damaged, so that alerts on every attempt."""
     try:
         return Lake(project.storage)
     except JournalError as error:
         down = [Problem(kind="failed", subject="", detail=error.message, since=now)]
         if project.settings.on_problem:
-            error.hint = f"{error.hint}\n{tell(project, down, down)}".strip()
+            error.hint = f"{error.hint}\n{run_on_problem(project, down, down)}".strip()
         raise
 
 
 def open_problems(project: Project, lake: Lake, now: datetime) -> list[Problem]:
-    return [*_read(lake).problems, *missed_limits(project, lake, now)]
+    return [*_read(lake).problems, *exceeded_thresholds(project, lake, now)]
 
 
 def may_stop(workspace: Workspace) -> set[str]:
-    """The tables that stop alone if they cannot be planned, as no edit is to blame."""
+    """The tables that fail on their own if they cannot be planned, as no edit is the cause."""
     lake, shorten = workspace.planning.lake, workspace.planning.namespace.shorten
     status, names = _read(lake), workspace.compiler.pipeline.datasets
     if status.sound == _code_of(workspace):
@@ -69,12 +70,12 @@ def note_outcome(
     selection: Selection | None,
     reloaded: Set[str] | None = None,
 ) -> None:
-    """An earlier problem ends only if the update would have met it again, and has not.
+    """An earlier problem is closed only if this update would have found it again, and did not.
 
-    `selection` is None where it could not even be planned.
+    `selection` is None if the update could not even be planned.
     """
 
-    def looked_at(problem: Problem) -> bool:
+    def was_retested(problem: Problem) -> bool:
         if selection is None:
             return False
         whole = not (selection.refresh or selection.full_refresh)
@@ -85,7 +86,9 @@ def note_outcome(
     with suppress(OSError):  # storage that is full or down must not hide the error that it causes
         status = _read(lake)
         since = {problem.key: problem.since for problem in status.problems}
-        problems = {problem.key: problem for problem in status.problems if not looked_at(problem)}
+        problems = {
+            problem.key: problem for problem in status.problems if not was_retested(problem)
+        }
         for problem in problems_in(outcome, now):
             problems[problem.key] = problem.but(since=since.get(problem.key, now))
         _write(lake, status, status.but(problems=tuple(problems.values())))
@@ -99,18 +102,18 @@ def note_failure(project: Project, lake: Lake, error: Exception, now: datetime) 
 
 
 def send_alerts(project: Project, lake: Lake, now: datetime, signals: Sequence[str] = ()) -> str:
-    """Run `on_problem` if a problem has begun. Gives why that failed, if it did."""
+    """Run `on_problem` if there is a new problem. Returns why the command failed, if it did."""
     if not project.settings.on_problem:
         return ""
     try:
-        status, standing = _read(lake), open_problems(project, lake, now)
+        status, current = _read(lake), open_problems(project, lake, now)
     except OSError:
         down = [Problem(kind="failed", subject="", detail="The lake cannot be read.", since=now)]
-        return tell(project, down, down) or "`on_problem` was told that the lake cannot be read."
-    passing = [Problem(kind="signal", subject="", detail=text, since=now) for text in signals]
-    news = [*(problem for problem in standing if problem.key not in status.told), *passing]
-    failure = tell(project, [*standing, *passing], news) if news else ""
-    told = tuple(one.key for one in standing if not failure or one.key in status.told)
+        return run_on_problem(project, down, down) or "The lake cannot be read. `on_problem` ran."
+    transient = [Problem(kind="signal", subject="", detail=text, since=now) for text in signals]
+    new_problems = [*(problem for problem in current if problem.key not in status.told), *transient]
+    failure = run_on_problem(project, [*current, *transient], new_problems) if new_problems else ""
+    told = tuple(one.key for one in current if not failure or one.key in status.told)
     with suppress(OSError):
         status = _read(lake)  # the command may have taken a while
         _write(lake, status, status.but(told=told))

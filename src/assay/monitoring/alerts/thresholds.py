@@ -1,4 +1,4 @@
-"""Holds tables to their `freshness` and `max_quarantine_rate`. It needs no engine."""
+"""Checks tables against their `freshness` and `max_quarantine_rate`. It needs no engine."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -12,14 +12,14 @@ from assay.monitoring.alerts.problems import Problem
 from assay.project.project import Project
 
 
-def missed_limits(project: Project, lake: Lake, now: datetime) -> Iterator[Problem]:
+def exceeded_thresholds(project: Project, lake: Lake, now: datetime) -> Iterator[Problem]:
     def stored(written: str) -> TableState | None:
         return lake.snapshot.tables.get(project.namespace.complete(parse_name(written)))
 
     for name, span in project.settings.freshness.items():
         yield from _stale(name, stored(name), span, lake, now)
     for name, limit in project.settings.max_quarantine_rate.items():
-        yield from _rejecting(name, stored(name), limit, lake, now)
+        yield from _quarantine_rate(name, stored(name), limit, lake, now)
 
 
 def _stale(
@@ -36,7 +36,7 @@ def _stale(
         )
 
 
-def _rejecting(
+def _quarantine_rate(
     name: str, table: TableState | None, limit: float, lake: Lake, now: datetime
 ) -> Iterator[Problem]:
     if table is None:
@@ -53,7 +53,7 @@ def _rejecting(
 
 
 def _last_row_counts(table: TableState, lake: Lake) -> Iterator[tuple[RowCounts, datetime]]:
-    """Of the last update that changed it, which may have made several journal entries."""
+    """Those of the last update that changed the table, which may span several journal entries."""
     number = max(table.part(part).changed for part in (columns.ROWS, columns.QUARANTINE))
     entry = last = lake.journal.entry(number)
     while entry and last and entry.stamp.update == last.stamp.update:

@@ -1,4 +1,4 @@
-"""Which of a table's files the charts have yet to measure, told from the files' statistics."""
+"""Finds the files of a table that its charts have yet to measure, from the files' statistics."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -22,14 +22,14 @@ _LONGEST_WAIT = timedelta(minutes=5)
 
 
 def continues(transaction: Transaction, name: str, summary: Summary) -> bool:
-    """Only `run` adds rows and leaves the others be, and only if it does not make all anew."""
+    """Whether the charts can go on: only `run` just adds rows, and only if it rebuilds nothing."""
     files = [file for file in transaction.tables[name].files if file.part in PARTS]
     old_rows = any(file.span(columns.ENTRY)[0] <= summary.position for file in files)
     return old_rows and transaction.stamp.command.partition(" ")[0] == "run"
 
 
 def unmeasured(store: Store, table: TableState, summary: Summary) -> ChangeFeed:
-    """Without the files that are too old for any chart, so that starting again has a bound."""
+    """Files that are too old for any chart are skipped, which bounds the cost of a restart."""
     time = summary.subject.time
     files = [
         file

@@ -1,4 +1,4 @@
-"""Keeps a table's charts in parts of it, so that they are published and restored with it."""
+"""Stores charts as parts of their table, so that they are published and restored with it."""
 
 from dataclasses import dataclass, fields
 
@@ -25,7 +25,7 @@ BASELINES = "chart-baselines"
 PARTS = (TOTALS, POINTS, BASELINES)
 
 _SUMMARY = b"assay.charts"
-_MOST_PIECES = 8
+_MOST_FILES = 8
 _END = 1 << 62
 
 
@@ -90,34 +90,29 @@ def put_totals(transaction: Transaction, name: str, summary: Summary, totals: pa
 
 def put_baselines(transaction: Transaction, name: str, detector: Detector) -> None:
     halves = [
-        pa.table({field: array.ravel() for field, array in series.arrays().items()})
+        pa.table({field: array.ravel() for field, array in vars(series).items()})
         for series in (detector.rates, detector.levels)
     ]
     rows = pa.concat_tables(halves, promote_options="default")
     keys = pa.chunked_array([detector.keys, pa.nulls(len(rows) - len(detector.keys), pa.string())])
-    _put(
-        transaction,
-        name,
-        BASELINES,
-        rows.append_column(KEY, keys),
-        transaction.tables[name].files_of(BASELINES),
-    )
+    old = transaction.tables[name].files_of(BASELINES)
+    _put(transaction, name, BASELINES, rows.append_column(KEY, keys), old)
 
 
 def add_points(
     transaction: Transaction, name: str, summary: Summary, points: pa.Table, oldest: int
 ) -> None:
-    """Also lets go of the points before `oldest`, and sums up a period that came in many pieces."""
+    """Also drops the points before `oldest`, and merges the files of a period that has many."""
     charts = ChartStore(transaction.store, transaction.tables[name])
     files = charts.table.files_of(POINTS)
     gone = [file for file in files if file.span(PERIOD)[1] < oldest]
     latest = max((file.span(PERIOD)[1] for file in files), default=0)
     recent = latest - 2 * summary.width if summary.width else oldest
-    pieces = [file for file in files if file.span(PERIOD)[0] >= recent and file not in gone]
-    if len(pieces) >= _MOST_PIECES:
-        kept = charts._read(pieces, summary, pc.field(PERIOD) >= oldest)
+    recent_files = [file for file in files if file.span(PERIOD)[0] >= recent and file not in gone]
+    if len(recent_files) >= _MOST_FILES:
+        kept = charts._read(recent_files, summary, pc.field(PERIOD) >= oldest)
         points = summed(pa.concat_tables([kept, points]), [KEY, PERIOD])
-        gone += pieces
+        gone += recent_files
     _put(transaction, name, POINTS, points, gone)
 
 

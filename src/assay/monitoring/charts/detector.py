@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from assay.monitoring.charts.limits import sigmas_for
 from assay.monitoring.charts.points import KEY, PERIOD, Flags, Numbers
 from assay.monitoring.charts.rates import Rates
 from assay.monitoring.charts.records import DAY, ROWS, Kind, Signal, Subject
-from assay.monitoring.charts.series import Series, Tick
+from assay.monitoring.charts.series import Period, Series
 
 Sums = Mapping[str, Numbers]
 """For each of a subject's sums, its value for each key."""
@@ -36,10 +37,8 @@ class Detector:
 
     @classmethod
     def blank(cls, subject: Subject, width: int) -> "Detector":
-        rates, levels = (
-            Rates.blank(len(subject.rules), 1),
-            Levels.blank(1 + len(subject.columns), 1),
-        )
+        rates = Rates.blank(len(subject.rules), 1)
+        levels = Levels.blank(1 + len(subject.columns), 1)
         return cls(subject, width, pa.nulls(1, pa.string()), rates, levels)
 
     @property
@@ -53,10 +52,8 @@ class Detector:
         if not len(new):
             return self
 
-        def padded(series: Series) -> dict[str, Numbers]:
-            return {n: np.pad(a, ((0, 0), (0, len(new)))) for n, a in series.arrays().items()}
-
-        rates, levels = Rates(**padded(self.rates)), Levels(**padded(self.levels))
+        pad = partial(np.pad, pad_width=((0, 0), (0, len(new))))
+        rates, levels = self.rates.map(pad), self.levels.map(pad)
         return replace(self, keys=pa.concat_arrays([self.keys, new]), rates=rates, levels=levels)
 
     def periods_of(self, points: pa.Table, starts: list[int]) -> Iterator[tuple[int, Sums]]:
@@ -75,16 +72,16 @@ class Detector:
 
     def after(self, start: int, sums: Sums, *, complete: bool = True) -> "Detector":
         """The number of rows in a period that is not complete says nothing."""
-        tick, rates = Tick(start, self.width, self.sigmas), self.rates
+        period, rates = Period(start, self.width, self.sigmas), self.rates
         if self.subject.rules:
             broken = np.array([sums[f"broken_{i}"] for i in range(len(self.subject.rules))])
-            rates = rates.after(tick, broken, sums[ROWS])
+            rates = rates.after(period, broken, sums[ROWS])
         mean, count, variance = level_points(self.subject, sums)
         begun = self.levels.periods[0] > 0
         count[0] *= complete & (begun | (sums[ROWS] > 0))
         testable = np.ones(mean.shape, bool)
         testable[0] = as_rows(self.levels.mean[0]) >= _FEWEST_ROWS
-        levels = self.levels.after(tick, mean, count, variance, testable)
+        levels = self.levels.after(period, mean, count, variance, testable)
         # A key's first period is seldom a whole one, so the second replaces it in the baseline.
         first = np.zeros(mean.shape, bool)
         first[0] = ~begun & (count[0] > 0)

@@ -1,4 +1,4 @@
-"""Adds new points to a table's charts, and judges the periods that they reach."""
+"""Adds new points to a table's charts, and tests the periods that they fall in for signals."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,7 +12,7 @@ from assay.monitoring.charts.records import KEPT_PERIODS, ROWS, Summary
 _LATE_SHARE = 0.02
 
 
-def judge(transaction: Transaction, name: str, summary: Summary, new: pa.Table) -> Summary:
+def evaluate(transaction: Transaction, name: str, summary: Summary, new: pa.Table) -> Summary:
     stored = chart_store.ChartStore(transaction.store, transaction.tables[name])
     totals = totals_of(pa.concat_tables([stored.totals(summary), new]))
     if not totals.num_rows:
@@ -20,12 +20,12 @@ def judge(transaction: Transaction, name: str, summary: Summary, new: pa.Table) 
     starts = _periods(totals, summary.width)
     kept = pc.field(PERIOD) >= starts[0]
     totals, new = totals.filter(kept), new.filter(kept)
-    summary = _noting_late_rows(summary, new, totals)
-    judged = summary.judged
-    starts = [start for start in starts if judged is None or start > judged]
+    summary = _with_late_rows(summary, new, totals)
+    evaluated = summary.judged
+    starts = [start for start in starts if evaluated is None or start > evaluated]
     keyed = new.filter(pc.is_valid(new[KEY]))
     detector = Detector.blank(summary.subject, summary.width)
-    detector = detector if judged is None else stored.detector(summary)
+    detector = detector if evaluated is None else stored.detector(summary)
     if starts:
         points = pa.concat_tables([totals, keyed, stored.points(summary, starts[0])])
         detector = detector.with_keys(points[KEY])
@@ -36,7 +36,7 @@ def judge(transaction: Transaction, name: str, summary: Summary, new: pa.Table) 
         if complete:
             chart_store.put_baselines(transaction, name, detector)
             summary = summary.but(judged=complete[-1])
-        # The latest period is judged too, so that no signal waits for its end, but not kept.
+        # The latest period is tested but not stored, so that no signal waits for its end.
         detector = detector.after(latest, next(periods)[1], complete=False)
     summary = summary.but(position=transaction.number, signals=tuple(detector.signals()))
     chart_store.add_points(transaction, name, summary, keyed, totals[PERIOD][0].as_py())
@@ -54,8 +54,8 @@ def _periods(totals: pa.Table, width: int) -> list[int]:
     return list(range(first, latest + 1, width))
 
 
-def _noting_late_rows(summary: Summary, new: pa.Table, totals: pa.Table) -> Summary:
-    """Once enough rows have come for periods that are judged, all are judged again."""
+def _with_late_rows(summary: Summary, new: pa.Table, totals: pa.Table) -> Summary:
+    """Once enough rows have arrived for periods that were evaluated, all are evaluated again."""
     if summary.judged is None:
         return summary
     late = summary.late + _rows(new.filter(pc.field(PERIOD) <= summary.judged))

@@ -11,7 +11,7 @@ import numpy as np
 
 from assay.monitoring.charts.limits import widened
 from assay.monitoring.charts.points import Flags, Numbers
-from assay.monitoring.charts.series import MEMORY, Series, Tick
+from assay.monitoring.charts.series import MEMORY, Period, Series
 
 WARM_UP = 8
 _LEAST_SHIFT = 0.25  # in standard deviations of single rows: less is real, but of no interest
@@ -32,15 +32,15 @@ class Levels(Series):
     low: Numbers
     high: Numbers
     shifted: Numbers
-    """The latest mean, while a signal stands."""
+    """The latest mean, while a signal is active."""
     suspect: Numbers
     """1 if the last period was just outside the limits."""
 
     def limits(self, count: Numbers, variance: Numbers, sigmas: float) -> tuple[Numbers, Numbers]:
         """For a period of `count` rows. One wild row raises `variance`, and so is no shift."""
         noise = self._noise(count, variance)
-        reach = widened(sigmas, self.periods)
-        step, spread = reach * noise, reach * np.sqrt(np.maximum(self.between, noise**2 / 2))
+        factor = widened(sigmas, self.periods)
+        step, spread = factor * noise, factor * np.sqrt(np.maximum(self.between, noise**2 / 2))
         margin = np.maximum(step / 2, _LEAST_SHIFT * np.sqrt(self.within))
         margin = np.maximum(margin, _CYCLE_SLACK * (self.high - self.low))
         return (
@@ -49,27 +49,27 @@ class Levels(Series):
         )
 
     def after(
-        self, tick: Tick, mean: Numbers, count: Numbers, variance: Numbers, testable: Flags
+        self, period: Period, mean: Numbers, count: Numbers, variance: Numbers, testable: Flags
     ) -> "Levels":
-        seen, stood = count > 0, self.flagged > 0
+        seen, was_flagged = count > 0, self.flagged > 0
         noise = self._noise(count, variance)
-        lower, upper = self.limits(count, variance, tick.sigmas)
-        judged = seen & testable & (self.periods >= WARM_UP)
-        habit = self.recurring(tick)
-        outside = judged & ~stood & ~habit & ((mean < lower) | (mean > upper))
+        lower, upper = self.limits(count, variance, period.sigmas)
+        tested = seen & testable & (self.periods >= WARM_UP)
+        recurs = self.recurring(period)
+        outside = tested & ~was_flagged & ~recurs & ((mean < lower) | (mean > upper))
         # Real measures have heavy tails, so a point that is only just outside needs a second.
         far = (mean < 2 * lower - self.last) | (mean > 2 * upper - self.last)
         starts = outside & (far | (self.suspect > 0))
         # A few rows, or wild ones, say too little to end a signal.
-        telling = noise < np.abs(self.shifted - self.mean) / 3
+        conclusive = noise < np.abs(self.shifted - self.mean) / 3
         back = (mean >= self.low - noise) & (mean <= self.high + noise)
-        ended = seen & stood & telling & back
-        stands = starts | (seen & stood & ~back)
-        state = self.ending(ended, tick).where(outside & (self.suspect == 0), since=tick.start)
+        ended = seen & was_flagged & conclusive & back
+        is_flagged = starts | (seen & was_flagged & ~back)
+        state = self.ending(ended, period).where(outside & (self.suspect == 0), since=period.start)
         state = state.where(seen, suspect=outside & ~starts).where(starts, flagged=1)
-        state = state.where(stands, shifted=mean, sigmas=(mean - self.mean) / noise)
-        state = state._taking_in(seen & ~stood & ~outside, mean, variance, noise)
-        return state.without_old_signals(tick)
+        state = state.where(is_flagged, shifted=mean, sigmas=(mean - self.mean) / noise)
+        state = state._absorb(seen & ~was_flagged & ~outside, mean, variance, noise)
+        return state.without_old_signals(period)
 
     def _noise(self, count: Numbers, variance: Numbers) -> Numbers:
         """The standard deviation of a move."""
@@ -77,9 +77,7 @@ class Levels(Series):
         noise: Numbers = np.sqrt(np.maximum(self.moves, sampling)) + _ROUNDING * np.abs(self.mean)
         return noise + 1e-100
 
-    def _taking_in(
-        self, chosen: Flags, mean: Numbers, variance: Numbers, noise: Numbers
-    ) -> "Levels":
+    def _absorb(self, chosen: Flags, mean: Numbers, variance: Numbers, noise: Numbers) -> "Levels":
         first, periods = self.periods < 0.5, self.periods * MEMORY + 1
         away, move = mean - self.mean, (mean - self.last) ** 2
         # The period in which a shift begins may pass unflagged. It must not widen the limits much.

@@ -18,8 +18,8 @@ from assay.monitoring.charts.points import KEY, PERIOD, summed
 from assay.monitoring.charts.records import ROWS, Summary
 from assay.pipeline.compiled import ResolvedExpectation
 
-# These rows repeat others, or were taken out by hand. No expectation has judged them.
-_UNJUDGED = ("duplicate", "superseded", "malformed")
+# No expectation has checked the rows that are quarantined for these reasons.
+_UNCHECKED = ("duplicate", "superseded", "malformed")
 _REJECTED = "rejected"
 _HUGE = 1e150  # its square still fits a double, and NaN ranks above it
 _CLOCK_SLACK = timedelta(days=1)
@@ -59,7 +59,7 @@ def measure(
         return None
     numbers = {name: pc.fill_null(found[name].cast(pa.float64()), 0) for name in subject.sums()}
     points = pa.table({KEY: found[KEY].cast(pa.string()), PERIOD: found[PERIOD], **numbers})
-    return _placed(points, found[_REJECTED], summary)
+    return _with_periods(points, found[_REJECTED], summary)
 
 
 def _new_rows(feed: ChangeFeed) -> Relation:
@@ -68,13 +68,13 @@ def _new_rows(feed: ChangeFeed) -> Relation:
     rows = rejected.new_rows([*feed.new_files(), *rejected.new_files()])
     if not rejected.new_files():
         return rows
-    unjudged = build.is_true(call("in", column(columns.REASON), *map(literal, _UNJUDGED)))
-    kept = [call("not", unjudged), call("isnull", column(columns.ASIDE))]
+    unchecked = build.is_true(call("in", column(columns.REASON), *map(literal, _UNCHECKED)))
+    kept = [call("not", unchecked), call("isnull", column(columns.ASIDE))]
     return build.where(rows, build.all_of(kept))
 
 
 def _period(summary: Summary, now: datetime) -> Expression:
-    """NULL for a time that cannot be believed."""
+    """NULL for an implausible time."""
     time = build.cast(column(summary.subject.time or columns.LANDED), T.TimestampType())
     seconds = call("unix_seconds", time)
     start = call("-", seconds, call("%", seconds, build.long(summary.width or 1)))
@@ -107,7 +107,7 @@ def _key_text(names: Sequence[str]) -> Expression:
     return texts[0] if texts else build.null(T.StringType())
 
 
-def _placed(points: pa.Table, rejected: pa.ChunkedArray, summary: Summary) -> pa.Table:
+def _with_periods(points: pa.Table, rejected: pa.ChunkedArray, summary: Summary) -> pa.Table:
     """Rows with no usable time are spread over the periods of the rows that they came with."""
     timed = pc.is_valid(points[PERIOD])
     accepted = points.filter(pc.and_(timed, pc.invert(rejected)))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -31,7 +32,7 @@ class Chart:
 
 
 def charts_of(charts: ChartStore, summary: Summary, key: str | None) -> list[Chart]:
-    """The limits are those of the baseline as it stands. Empty for a key that has no points."""
+    """The limits are those of the baseline as it is now. Empty for a key that has no points."""
     totals, subject = charts.totals(summary), summary.subject
     detector = charts.detector(summary)
     starts = _starts(totals[PERIOD].to_numpy(), summary)
@@ -45,7 +46,7 @@ def charts_of(charts: ChartStore, summary: Summary, key: str | None) -> list[Cha
         name: np.bincount(places, points[name].to_numpy()[known], len(starts)).astype(np.float64)
         for name in subject.sums()
     }
-    own = _of_key(detector.with_keys(_as_keys(key)), key)
+    own = _of_key(detector, key)
     lines = [*_rate_lines(own, sums, detector.sigmas), *_level_lines(own, sums, detector.sigmas)]
     times = [datetime.fromtimestamp(start, timezone.utc) for start in starts.tolist()]
     signals = {signal.identity: signal for signal in summary.signals}
@@ -69,10 +70,6 @@ def charts_of(charts: ChartStore, summary: Summary, key: str | None) -> list[Cha
 _Lines = tuple[Numbers, Numbers, Numbers, Numbers]
 
 
-def _as_keys(key: str | None) -> pa.ChunkedArray:
-    return pa.chunked_array([[key]], pa.string())
-
-
 def _starts(periods: NDArray[np.int64], summary: Summary) -> NDArray[np.int64]:
     if not summary.width:
         return periods[-_SHOWN_PERIODS:]
@@ -82,12 +79,10 @@ def _starts(periods: NDArray[np.int64], summary: Summary) -> NDArray[np.int64]:
 
 
 def _of_key(detector: Detector, key: str | None) -> Detector:
-    place = [0 if key is None else detector.keys.index(key).as_py()]
-    return replace(
-        detector,
-        rates=rates.Rates(**{n: a[:, place] for n, a in detector.rates.arrays().items()}),
-        levels=levels.Levels(**{n: a[:, place] for n, a in detector.levels.arrays().items()}),
-    )
+    detector = detector.with_keys(pa.chunked_array([[key]], pa.string()))
+    place = 0 if key is None else detector.keys.index(key).as_py()
+    pick = partial(np.take, indices=[place], axis=1)
+    return replace(detector, rates=detector.rates.map(pick), levels=detector.levels.map(pick))
 
 
 def _rate_lines(own: Detector, sums: dict[str, Numbers], sigmas: float) -> Iterator[_Lines]:
@@ -108,12 +103,8 @@ def _level_lines(own: Detector, sums: dict[str, Numbers], sigmas: float) -> Iter
     )
     rows = sums[ROWS].copy()
     rows[-1] = np.nan  # the last period is still filling
-    yield (
-        rows,
-        as_rows(lines[0][1]),
-        as_rows(lines[0][2]) + 0 * rows,
-        as_rows(lines[0][3]) + 0 * rows,
-    )
+    centre, low, high = map(as_rows, lines[0][1:])
+    yield rows, centre, low + 0 * rows, high + 0 * rows
     yield from lines[1:]
 
 

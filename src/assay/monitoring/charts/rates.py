@@ -11,7 +11,7 @@ import numpy as np
 from assay.monitoring.charts.limits import widened
 from assay.monitoring.charts.points import Flags, Numbers
 from assay.monitoring.charts.records import DAY
-from assay.monitoring.charts.series import MEMORY, Series, Tick
+from assay.monitoring.charts.series import MEMORY, Period, Series
 
 WARM_UP = 4
 _D2 = 1.128  # the mean range of two standard normal values
@@ -56,32 +56,32 @@ class Rates(Series):
             low, high = np.where(beyond, low, middle), np.where(beyond, middle, high)
         return high
 
-    def after(self, tick: Tick, broken: Numbers, rows: Numbers) -> "Rates":
+    def after(self, period: Period, broken: Numbers, rows: Numbers) -> "Rates":
         seen = np.broadcast_to(rows > 0, broken.shape)
         usual = self._usual()
-        judged = seen & (self.periods >= WARM_UP) & ~self.recurring(tick)
-        gain = _evidence(usual, self._worrying(usual, tick), broken, rows)
-        evidence = np.where(judged, np.clip(self.evidence + gain, 0, _MOST_EVIDENCE), 0)
+        tested = seen & (self.periods >= WARM_UP) & ~self.recurring(period)
+        gain = _evidence(usual, self._alarm_rate(usual, period), broken, rows)
+        evidence = np.where(tested, np.clip(self.evidence + gain, 0, _MOST_EVIDENCE), 0)
         suspect = evidence > 0
         # One stray violation shortly before a shift should not date it.
         fresh = suspect & (self.flagged == 0) & (gain > 4 * self.evidence)
         ended = seen & ~suspect & (self.flagged > 0)
-        state = self.ending(ended, tick)._without_run(ended)
-        state = state._run_taken_in((seen & ~suspect) | fresh)
-        state = state._taking_in(seen & ~suspect, usual, broken, rows)
+        state = self.ending(ended, period)._without_run(ended)
+        state = state._absorb_run((seen & ~suspect) | fresh)
+        state = state._absorb(seen & ~suspect, usual, broken, rows)
         if suspect.any():
             state = state.where(
                 suspect,
                 evidence=evidence,
-                since=np.where(state.run_periods > 0, state.since, tick.start),
+                since=np.where(state.run_periods > 0, state.since, period.start),
                 run_rows=state.run_rows + rows,
                 run_broken=state.run_broken + broken,
                 run_periods=state.run_periods + 1,
             )
             sigmas = state._sigmas(state.run_broken, state.run_rows, state.run_periods)
             state = state.where(suspect, sigmas=sigmas)
-            state = state.where(suspect & (sigmas > state._needed(tick.sigmas)), flagged=1)
-        return state.without_old_signals(tick)
+            state = state.where(suspect & (sigmas > state._needed(period.sigmas)), flagged=1)
+        return state.without_old_signals(period)
 
     def _sigmas(self, broken: Numbers, rows: Numbers, periods: Numbers) -> Numbers:
         pooled = (self.broken + broken) / np.maximum(self.rows + rows, _TINY)
@@ -90,14 +90,14 @@ class Rates(Series):
         spread = 1 + (self.dispersion() - 1) * periods
         return np.sqrt(np.maximum(deviance, 0) / spread)
 
-    def _worrying(self, usual: Numbers, tick: Tick) -> Numbers:
+    def _alarm_rate(self, usual: Numbers, period: Period) -> Numbers:
         """The rate that the CUSUM looks for. A first day's rise may be the daily cycle."""
-        young = self.periods * tick.width < 0.9 * DAY if tick.width else False
+        young = self.periods * period.width < 0.9 * DAY if period.width else False
         ratio = np.where(young, _FIRST_DAY_ODDS_RATIO, _ODDS_RATIO)
         higher = ratio * usual / (1 + (ratio - 1) * usual)
         higher = np.maximum(higher, usual + _LEAST_RISE * (1 - usual))
-        standing: Numbers = np.minimum(self.value() * self.flagged, 0.5)
-        return np.where(standing > higher, standing, higher)
+        flagged_rate: Numbers = np.minimum(self.value() * self.flagged, 0.5)
+        return np.where(flagged_rate > higher, flagged_rate, higher)
 
     def _needed(self, sigmas: float) -> Numbers:
         """The binomial part of the variance is known. The rest is only estimated."""
@@ -107,8 +107,8 @@ class Rates(Series):
     def _without_run(self, chosen: Flags) -> "Rates":
         return self.where(chosen, evidence=0, run_rows=0, run_broken=0, run_periods=0)
 
-    def _run_taken_in(self, chosen: Flags) -> "Rates":
-        """A run that came to nothing is part of the usual variation."""
+    def _absorb_run(self, chosen: Flags) -> "Rates":
+        """A suspicious run that led to no signal is part of the usual variation."""
         chosen = chosen & (self.run_periods > 0)
         if not chosen.any():
             return self
@@ -126,7 +126,7 @@ class Rates(Series):
     def _usual(self) -> Numbers:
         return (self.broken + 0.5) / (self.rows + 1)
 
-    def _taking_in(self, chosen: Flags, usual: Numbers, broken: Numbers, rows: Numbers) -> "Rates":
+    def _absorb(self, chosen: Flags, usual: Numbers, broken: Numbers, rows: Numbers) -> "Rates":
         z = _z(usual, broken, rows) * (self.periods > 0)
         return self.where(
             chosen,

@@ -1,4 +1,4 @@
-"""What is kept of a table's charts, apart from their numbers."""
+"""The stored description of a table's charts: what they measure, how far, and their signals."""
 
 from datetime import datetime
 from typing import Literal
@@ -30,7 +30,7 @@ class Subject(Record):
         return [*rates, ("volume", ROWS), *levels]
 
     def sums(self) -> list[str]:
-        """The numbers of a point. All add up, so a period may arrive in any number of pieces."""
+        """The numbers of a point. All add up, so a period may arrive in any number of batches."""
         broken = [f"broken_{index}" for index in range(len(self.rules))]
         moments = ("count", "sum", "squares")
         return [ROWS, *broken, *(f"{m}_{i}" for i in range(len(self.columns)) for m in moments)]
@@ -82,7 +82,7 @@ class Summary(Record):
     reached: datetime | None = None
     """The latest time among the rows that were measured last."""
     judged: int | None = None
-    """The start of the last period that the baselines have taken in, in seconds since 1970."""
+    """The start of the last period that the baselines include, in seconds since 1970."""
     late: float = 0
-    """The rows that have come for judged periods, since those were judged."""
+    """The rows that have arrived for periods after those were evaluated."""
     signals: tuple[Signal, ...] = ()

@@ -1,5 +1,6 @@
-"""What rate charts and level charts share: many series in step, each with a standing signal."""
+"""What rate charts and level charts share: many series that advance together, and their signals."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -15,9 +16,7 @@ _NEW_NORMAL_PERIODS = 30
 
 
 @dataclass(frozen=True)
-class Tick:
-    """One period."""
-
+class Period:
     start: int
     width: int
     sigmas: float
@@ -34,19 +33,19 @@ class Series:
     periods: Numbers
     """In the baseline."""
     flagged: Numbers
-    """1 while a signal stands."""
+    """1 while a signal is active."""
     since: Numbers
     sigmas: Numbers
     last_since: Numbers
     last_until: Numbers
-    """With `last_since`, when the last signal that has ended stood."""
+    """With `last_since`, the span of the last signal that has ended."""
 
     @classmethod
     def blank(cls, measures: int, keys: int) -> Self:
         return cls(**{field.name: np.zeros((measures, keys)) for field in fields(cls)})
 
-    def arrays(self) -> dict[str, Numbers]:
-        return dict(vars(self))
+    def map(self, function: Callable[[Numbers], Numbers]) -> Self:
+        return replace(self, **{name: function(array) for name, array in vars(self).items()})
 
     def where(self, chosen: Flags, **values: Any) -> Self:
         """A copy, in which the chosen series have these values."""
@@ -55,19 +54,19 @@ class Series:
         changed = {name: np.where(chosen, new, getattr(self, name)) for name, new in values.items()}
         return replace(self, **changed)
 
-    def recurring(self, tick: Tick) -> Flags:
-        """A shift that came and went at this time a cycle ago is a habit, and is learnt as one."""
+    def recurring(self, period: Period) -> Flags:
+        """A shift that came and went at this time one cycle ago is seasonal, and is learnt."""
         if not self.last_until.any():
             return np.zeros(self.since.shape, bool)
-        then = tick.start - tick.cycle
-        brief = self.last_until - self.last_since < tick.cycle
-        return brief & (self.last_since - tick.width <= then) & (then <= self.last_until)
+        then = period.start - period.cycle
+        brief = self.last_until - self.last_since < period.cycle
+        return brief & (self.last_since - period.width <= then) & (then <= self.last_until)
 
-    def ending(self, ended: Flags, tick: Tick) -> Self:
-        return self.where(ended, flagged=0, last_since=self.since, last_until=tick.start)
+    def ending(self, ended: Flags, period: Period) -> Self:
+        return self.where(ended, flagged=0, last_since=self.since, last_until=period.start)
 
-    def without_old_signals(self, tick: Tick) -> Self:
-        """A shift that has stood for a week is the new normal."""
-        patience = max(7 * DAY, _NEW_NORMAL_PERIODS * tick.width)
-        old = (self.flagged > 0) & (tick.start - self.since > patience)
+    def without_old_signals(self, period: Period) -> Self:
+        """A shift that has lasted a week is the new normal."""
+        longest = max(7 * DAY, _NEW_NORMAL_PERIODS * period.width)
+        old = (self.flagged > 0) & (period.start - self.since > longest)
         return self.where(old, **dict.fromkeys(vars(self), 0))

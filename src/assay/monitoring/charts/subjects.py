@@ -31,38 +31,37 @@ _ROWS_A_PERIOD = 4
 def subject_of(table: CompiledTable, settings: ChartSettings) -> Subject:
     """Settings that name a column which the table lacks are refused."""
     unique = deduplication_key(table)
-    time = _spelt(table, [settings.time])[0] if settings.time else _event_time(table, unique)
+    time = _column_names(table, [settings.time])[0] if settings.time else _event_time(table, unique)
     if time and not isinstance(table.schema[time].dataType, _TIMES):
         raise UsageError(f"`signals`: the column `{time}` is neither a timestamp nor a date.")
     # A key without the time in it has one row for each value, which makes no chart.
     key = [name for name in unique if name != time] if time in unique else []
-    key = key if settings.key is None else _spelt(table, settings.key)
+    key = key if settings.key is None else _column_names(table, settings.key)
     numbers = [one.name for one in table.schema if isinstance(one.dataType, T.NumericType)]
     usual = [n for n in numbers if n not in (*key, *unique) and not _NOT_A_QUANTITY.search(n)]
-    chosen = usual[:_MOST_COLUMNS] if settings.columns is None else _spelt(table, settings.columns)
+    chosen = (
+        usual[:_MOST_COLUMNS]
+        if settings.columns is None
+        else _column_names(table, settings.columns)
+    )
     if wrong := [name for name in chosen if name not in numbers]:
         raise UsageError(f"`signals`: the column `{wrong[0]}` is not a number.")
-    conditions = build.select(
-        Relation(), [expectation.condition for expectation in charted_expectations(table)]
-    )
+    expectations = charted_expectations(table)
+    conditions = build.select(Relation(), [one.condition for one in expectations])
     code = without_ids(conditions).SerializeToString(deterministic=True)
     return Subject(
         time=time,
         key=tuple(key),
-        rules=tuple(expectation.name for expectation in charted_expectations(table)),
+        rules=tuple(one.name for one in expectations),
         columns=tuple(chosen),
         code=sha256(code + repr(settings.period_minutes).encode()).hexdigest()[:16],
     )
 
 
 def charted_expectations(table: CompiledTable) -> list[ResolvedExpectation]:
-    """No published row breaks a fail expectation. CDC judges its events, not its rows."""
-    expectations = [
-        expectation
-        for expectation in table.expectations
-        if expectation.own and expectation.action != "fail"
-    ]
-    return [] if table.cdc else expectations
+    """No published row breaks a fail expectation. CDC checks its events, not its rows."""
+    charted = [one for one in table.expectations if one.own and one.action != "fail"]
+    return [] if table.cdc else charted
 
 
 def deduplication_key(table: CompiledTable) -> list[str]:
@@ -116,7 +115,7 @@ def _event_time(table: CompiledTable, unique: Sequence[str]) -> str | None:
     return next((times[name.lower()] for name in candidates if name.lower() in times), None)
 
 
-def _spelt(table: CompiledTable, written: Sequence[str]) -> list[str]:
+def _column_names(table: CompiledTable, written: Sequence[str]) -> list[str]:
     names = {name.lower(): name for name in table.schema.names}
     for name in written:
         if name.lower() not in names:

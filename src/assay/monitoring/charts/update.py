@@ -11,7 +11,7 @@ from assay.lake.transaction import Transaction
 from assay.logical import columns
 from assay.logical.names import parse_name
 from assay.monitoring.charts import backlog, chart_store
-from assay.monitoring.charts.evaluate import judge
+from assay.monitoring.charts.evaluate import evaluate
 from assay.monitoring.charts.measure import measure
 from assay.monitoring.charts.points import KEY
 from assay.monitoring.charts.records import Signal, Subject, Summary
@@ -37,21 +37,23 @@ def update_charts(
     settings: SignalSettings,
     namespace: Namespace,
 ) -> list[str]:
-    """Gives a sentence for each new signal."""
+    """Returns a sentence for each new signal."""
     chosen = {namespace.complete(parse_name(name)): own for name, own in settings.tables.items()}
     # An erasure cannot tell which sums hold its rows. The next update measures what is left.
     erasing = transaction.erasures or transaction.base.unfinished_erasures()
-    mentions = []
+    sentences = []
     for table in (table for table in tables if _has_changed(transaction, table.name)):
         own = chosen.get(table.name, ChartSettings())
         if erasing or not (settings.enabled and own.enabled and _is_charted(table, transaction)):
             chart_store.clear(transaction, table.name)
         else:
-            mentions += _keep(transaction, table, engine, own, namespace.shorten(table.name))
-    return mentions
+            sentences += _update_table(
+                transaction, table, engine, own, namespace.shorten(table.name)
+            )
+    return sentences
 
 
-def _keep(
+def _update_table(
     transaction: Transaction,
     table: CompiledTable,
     engine: Engine,
@@ -60,7 +62,7 @@ def _keep(
 ) -> list[str]:
     subject, published = subject_of(table, settings), transaction.base.tables.get(table.name)
     try:
-        summary = _brought_up_to_date(transaction, table, engine, subject, settings)
+        summary = _add_new_rows(transaction, table, engine, subject, settings)
     except AssayError as error:
         if settings.stop:
             raise
@@ -94,7 +96,7 @@ def _is_charted(table: CompiledTable, transaction: Transaction) -> bool:
     )
 
 
-def _brought_up_to_date(
+def _add_new_rows(
     transaction: Transaction,
     table: CompiledTable,
     engine: Engine,
@@ -117,30 +119,23 @@ def _brought_up_to_date(
         return summary
 
     def points_of(feed: ChangeFeed, summary: Summary) -> pa.Table | None:
-        return measure(
-            engine,
-            feed,
-            summary,
-            charted_expectations(table),
-            transaction.stamp.clock,
-            _MOST_POINTS,
-        )
+        expectations, now = charted_expectations(table), transaction.stamp.clock
+        return measure(engine, feed, summary, expectations, now, _MOST_POINTS)
 
     reached = backlog.reached(feed, summary)
     if summary.keyed:
-        if judged := _judged_by_key(
-            transaction, name, summary.but(reached=reached), feed, points_of
-        ):
-            return judged
+        summary = summary.but(reached=reached)
+        if evaluated := _evaluate_by_key(transaction, name, summary, feed, points_of):
+            return evaluated
         chart_store.clear(transaction, name)
         summary = Summary(subject=subject, width=summary.width, keyed=False)
         feed = backlog.unmeasured(store, state, summary)
     if (points := points_of(feed, summary)) is None:
         raise UpdateError(f"Its rows fall into more than {_MOST_POINTS:,} periods.")
-    return judge(transaction, name, summary.but(reached=reached), points)
+    return evaluate(transaction, name, summary.but(reached=reached), points)
 
 
-def _judged_by_key(
+def _evaluate_by_key(
     transaction: Transaction,
     name: str,
     summary: Summary,
@@ -148,11 +143,11 @@ def _judged_by_key(
     points_of: Callable[[ChangeFeed, Summary], pa.Table | None],
 ) -> Summary | None:
     """None if the table has too many keys to chart each."""
-    for piece in backlog.slices(feed):
-        points = points_of(piece, summary)
+    for part in backlog.slices(feed):
+        points = points_of(part, summary)
         if points is None or _too_many_keys(transaction, name, summary, points):
             return None
-        summary = judge(transaction, name, summary, points)
+        summary = evaluate(transaction, name, summary, points)
     return summary
 
 

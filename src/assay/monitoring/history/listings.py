@@ -1,4 +1,4 @@
-"""A lake's tables, and its history."""
+"""The listings of a lake's tables, updates, versions and set-asides."""
 
 from collections import defaultdict
 from typing import Any
@@ -52,12 +52,12 @@ def warnings(project: Project) -> list[str]:
     lake = Lake(project.storage)
     found = [
         f"Another tool has changed the {theirs.harm} of {project.namespace.shorten(name)}. "
-        "Assay shows its own version, and writes nothing. `assay maintain` names the ways on."
+        "Assay shows its own version, and writes nothing. Run `assay maintain` to see the options."
         for name, theirs in lake.changed_by_others().items()
         if theirs.harm
     ]
     if lake.snapshot.unfinished_erasures():
-        found.append("An erasure is not finished. `assay maintain` finishes it.")
+        found.append("An erasure is not finished. Run `assay maintain` to finish it.")
     return [*lake.notes, *found]
 
 
@@ -87,7 +87,7 @@ def _counts(entries: list[Entry], table: str | None = None) -> Row:
     }
 
 
-def set_aside_rows(project: Project) -> list[dict[str, Any]]:
+def set_aside_rows(project: Project) -> list[Row]:
     return [
         {
             "id": entry.id,

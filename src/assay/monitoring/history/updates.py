@@ -1,4 +1,4 @@
-"""Reads the journal from its newest entry back, so that a question costs no more as it grows."""
+"""Reads the journal from the newest entry back, so that the cost does not grow with its length."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

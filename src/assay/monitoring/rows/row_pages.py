@@ -42,14 +42,14 @@ def newest_rows(
         start = 0
         for batch in batches(store, table, [file], names, _BATCH):
             places = pa.array(range(batch.num_rows), pa.int64())
-            places = places.filter(_begins(batch[equal[0]], equal[1])) if equal else places
+            places = places.filter(_starts_with(batch[equal[0]], equal[1])) if equal else places
             for place in places[skip:].to_pylist():
                 values = [value_of(column[place], None) for column in batch.columns]
                 yield StoredRow(file.path, start + place, values)
             skip, start = max(skip - len(places), 0), start + batch.num_rows
 
 
-def _begins(values: pa.Array, text: str) -> pa.Array:
+def _starts_with(values: pa.Array, text: str) -> pa.Array:
     if _has_far_times(values):
         values = pa.array([it and as_text(it) for it in values_of(values)], pa.string())
     try:
@@ -94,7 +94,7 @@ def _reasons_in(store: Store, path: str, rows: int) -> dict[str, int]:
 def quarantined_rows(
     store: Store, table: TableState, tables: Iterable[TableState], reason: str | None
 ) -> Iterator[list[Any]]:
-    """The VERDICT columns and then the table's, the newest files first."""
+    """The REJECT_COLUMNS and then the table's, the newest files first."""
     files: Sequence[DataFile] = [
         file
         for file in reversed(table.files_of(columns.QUARANTINE))

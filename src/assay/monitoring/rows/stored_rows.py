@@ -1,4 +1,4 @@
-"""Reads a table's files with no engine, for as long as the caller wants more."""
+"""Reads a table's files lazily, batch by batch, without the engine."""
 
 from collections.abc import Iterator, Sequence
 
@@ -40,7 +40,7 @@ def batches(
 
 
 def sample(store: Store, table: TableState, most: int) -> pa.Table:
-    """All rows if they are at most so many. Else the first of a few files, from old to new."""
+    """All rows if there are at most `most`. Otherwise the first rows of a few files, old to new."""
     files, names = table.files_of(), table.visible_schema().names
     if table.rows() <= most:
         return pa.Table.from_batches(batches(store, table, files, names))

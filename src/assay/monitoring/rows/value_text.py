@@ -9,14 +9,14 @@ from assay.logical.far_times import FarTime
 from assay.project.secrets import redact
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_UNSEEN = [
+_CONTROLS = [
     *range(0x09),
     *range(0x0B, 0x20),
     *range(0x7F, 0xA0),
     *range(0x202A, 0x202F),
     *range(0x2066, 0x206A),
 ]
-_ESCAPES = {code: ascii(chr(code))[1:-1] for code in _UNSEEN}
+_ESCAPES = {code: ascii(chr(code))[1:-1] for code in _CONTROLS}
 
 
 def as_text(value: Any, *, utc: bool = True) -> str:

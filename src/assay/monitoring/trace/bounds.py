@@ -1,4 +1,4 @@
-"""Bounds the input rows that can lie behind chosen rows, so that a trace reads few files."""
+"""Bounds the input rows that can lie behind the chosen rows, so that a trace reads few files."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -24,7 +24,7 @@ _EXACT = _TIMES | T.StringType | T.IntegralType
 def key_bounds(
     flow: CompiledFlow, lineage: Sequence[Lineage], scan: Scan, chosen: Materialized
 ) -> Bounds:
-    """Only where each group stands alone may the rows of other groups be left out."""
+    """Rows of other groups can be skipped only if each group is computed independently."""
     once = [one.key for one in flow.inputs].count(scan.key) == 1
     if flow.shape.kind is not FlowKind.INCREMENTAL or scan not in flow.shape.driving or not once:
         return {}
@@ -36,14 +36,14 @@ def key_bounds(
         is_time = is_window or isinstance(own.dataType, _TIMES)
         name = columns.CLOSES if is_window else own.name
         known = chosen.bounds(name).get(name)
-        for (key, source), reach in made.near.items():
+        for (key, source), distance in made.near.items():
             if key != scan.key or known is None:
                 continue
             source_type = scan.schema[source].dataType
-            if not reach and source_type == own.dataType and isinstance(source_type, _EXACT):
+            if not distance and source_type == own.dataType and isinstance(source_type, _EXACT):
                 bounds[source] = known
-            elif reach and is_time and isinstance(source_type, T.TimestampType):
-                low, high = _moved(known[0], -reach), _moved(known[1], reach)
+            elif distance and is_time and isinstance(source_type, T.TimestampType):
+                low, high = _moved(known[0], -distance), _moved(known[1], distance)
                 if low and high:
                     bounds[source] = (low, high)
     return bounds

@@ -1,4 +1,4 @@
-"""The stored rows behind a query's scans: those that it read, and those that it never got."""
+"""The stored rows of a flow's inputs: those that it read, and those that were quarantined first."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from assay.logical.build import alias, call, column, literal
 from assay.logical.clock import set_clock
 from assay.logical.scans import Scan, bind
 from assay.logical.schemas import visible_schema
-from assay.logical.tree import Expression, Relation
+from assay.logical.tree import Relation
 from assay.monitoring.published_code import compiled_table
 from assay.monitoring.trace.bounds import within
 from assay.pipeline.compiled import CompiledFlow, FlowKind
@@ -23,13 +23,11 @@ from assay.pipeline.script_tables import is_script_table
 from assay.planner.workspace import Workspace
 
 REJECTED_BY = columns.PREFIX + "rejected_by"
-REJECT_COLUMNS = (*columns.ORIGIN, columns.REASON, REJECTED_BY)
+REJECTION = (*columns.ORIGIN, columns.REASON, REJECTED_BY)
 
 
 @dataclass(frozen=True)
-class Inputs:
-    """Of one flow of one table."""
-
+class FlowInputs:
     workspace: Workspace
     table: TableState
     flow: CompiledFlow
@@ -57,19 +55,19 @@ class Inputs:
         table, part = place
         files = overlapping(table.files_of(part), bounds)
         rows = build.where(read_files(planning.lake.store, files, schema), within(bounds, schema))
-        if self.is_behind(scan):
+        if self.has_unread_rows(scan):
             position = self.state.positions[position_key(table.name, part)]
             entry = call("coalesce", column(columns.ENTRY), build.long(0))
             rows = build.where(rows, call("<=", entry, build.long(position)))
         return rows
 
-    def is_behind(self, scan: Scan) -> bool:
+    def has_unread_rows(self, scan: Scan) -> bool:
         if (place := self.place(scan)) is None:
             return False
         position = self.state.positions.get(position_key(place[0].name, place[1]))
         return position is not None and 0 < position < place[0].part(place[1]).changed
 
-    def running(
+    def bound_plan(
         self, plan: Relation, rows_of: Callable[[Scan], Relation], now: datetime | None = None
     ) -> Relation:
         now = now or self.state.clock or datetime.now(timezone.utc)
@@ -80,14 +78,14 @@ class Inputs:
 def rejected_rows(workspace: Workspace, table: TableState, bounds: Bounds) -> Relation | None:
     """The rows that `table` lacks because it, or a stream that leads to it, rejected them.
 
-    They have the table's columns and the VERDICT columns.
+    They have the table's columns and the REJECTION columns.
     """
     schema = table.visible_schema()
     found = [own] if (own := own_rejected_rows(workspace, table, bounds)) else []
     if _inputs_reject(table, workspace):
         for flow in compiled_table(workspace, table.name).flows:
             if flow.shape.kind is FlowKind.APPEND and not flow.flow.cdc:
-                found += _pushed(Inputs(workspace, table, flow), schema)
+                found += _through_flow(FlowInputs(workspace, table, flow), schema)
     return build.union(found) if found else None
 
 
@@ -98,17 +96,14 @@ def own_rejected_rows(workspace: Workspace, table: TableState, bounds: Bounds) -
         return None
     schema = table.stored_schema(columns.QUARANTINE)
     rows = read_files(workspace.planning.lake.store, files, schema)
-    rows = build.where(rows, build.all_of([within(bounds, schema), _is_readable()]))
+    readable = call("isnull", column(columns.RAW))
+    rows = build.where(rows, build.all_of([within(bounds, schema), readable]))
     by = alias(literal(table.name), REJECTED_BY)
-    return build.select(rows, [*table.visible_schema().names, *REJECT_COLUMNS[:-1], by])
-
-
-def _is_readable() -> Expression:
-    return call("isnull", column(columns.RAW))
+    return build.select(rows, [*table.visible_schema().names, *REJECTION[:-1], by])
 
 
 def _inputs_reject(table: TableState, workspace: Workspace) -> bool:
-    """A script's tables may read each other in a circle, and are not followed."""
+    """A script's tables may read each other in a cycle, and are not followed."""
     tables = workspace.planning.lake.snapshot.tables
     read = (
         []
@@ -122,8 +117,8 @@ def _inputs_reject(table: TableState, workspace: Workspace) -> bool:
     )
 
 
-def _pushed(inputs: Inputs, schema: StructType) -> list[Relation]:
-    """What the flow would have made of the rows that its streams lack."""
+def _through_flow(inputs: FlowInputs, schema: StructType) -> list[Relation]:
+    """What the flow would have made of the rows that were quarantined upstream of it."""
     workspace, made = inputs.workspace, []
     plan = Tracer(workspace.compiler.catalog.schema, unmarked).trace(inputs.flow.plan)
     given = {name.lower() for name in inputs.flow.schema.names}
@@ -136,24 +131,21 @@ def _pushed(inputs: Inputs, schema: StructType) -> list[Relation]:
     ]
     for stream in {scan.key: scan for scan in inputs.flow.shape.driving}.values():
         place = inputs.place(stream) if stream.kind == "table" else None
-        if not place or not (lacking := rejected_rows(workspace, place[0], {})):
+        if not place or not (rejected := rejected_rows(workspace, place[0], {})):
             continue
-        timed = build.with_columns(
-            lacking, {columns.LANDED: build.null(columns.TYPES[columns.LANDED])}
-        )
+        no_time = build.null(columns.TYPES[columns.LANDED])
+        timed = build.with_columns(rejected, {columns.LANDED: no_time})
 
         def rows_of(scan: Scan, key: str = stream.key, rows: Relation = timed) -> Relation:
             if scan.driving:
                 return rows if scan.key == key else build.empty(scan.schema)
             return inputs.read(replace(scan, columns=visible_schema(scan.schema).json()), {})
 
-        others = [f"{name}_verdict" for name in columns.ORIGIN]
-        verdicts = build.renamed(
-            build.select(lacking, REJECT_COLUMNS), [*others, *REJECT_COLUMNS[2:]]
-        )
+        others = [f"{name}_rejected" for name in columns.ORIGIN]
+        reasons = build.renamed(build.select(rejected, REJECTION), [*others, *REJECTION[2:]])
         same = (
             call("==", column(a), column(b)) for a, b in zip(columns.ORIGIN, others, strict=True)
         )
-        joined = build.join(inputs.running(plan, rows_of), verdicts, "inner", build.all_of(same))
-        made.append(build.select(joined, [*values, *REJECT_COLUMNS]))
+        joined = build.join(inputs.bound_plan(plan, rows_of), reasons, "inner", build.all_of(same))
+        made.append(build.select(joined, [*values, *REJECTION]))
     return made

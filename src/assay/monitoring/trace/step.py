@@ -15,7 +15,7 @@ from assay.logical.scans import Scan, is_streaming, scan_of
 from assay.logical.tree import Expression, Relation
 from assay.monitoring.lineage import Lineage, lineage_of
 from assay.monitoring.trace.bounds import key_bounds
-from assay.monitoring.trace.inputs import Inputs, rejected_rows
+from assay.monitoring.trace.inputs import FlowInputs, rejected_rows
 from assay.monitoring.trace.tagger import TAGS, TAGS_TYPE, OpaqueError, Tagger, tag_of
 from assay.pipeline.fingerprints.code import has_other_code
 
@@ -23,7 +23,7 @@ _TAG = columns.PREFIX + "tag"
 
 
 @dataclass(frozen=True)
-class Behind:
+class SourceRows:
     """Rows of a scan that went into the chosen rows, or that would have."""
 
     scan: Scan
@@ -33,26 +33,26 @@ class Behind:
 
 @dataclass
 class TraceStep:
-    inputs: Inputs
+    inputs: FlowInputs
     chosen: Materialized
     materialize: Callable[[Relation], Materialized]
-    doubts: set[str] = field(default_factory=set)
+    caveats: set[str] = field(default_factory=set)
     _streamed: dict[str, Materialized] = field(default_factory=dict)
     """For each scan that the chosen rows have their origins from, its rows of those origins."""
 
-    def behind(self) -> Iterator[Behind]:
+    def source_rows(self) -> Iterator[SourceRows]:
         flow = self.inputs.flow
         if has_other_code(flow, self.inputs.state):
-            self.doubts.add("its code has changed since it ran, and today's code was followed")
+            self.caveats.add("its code has changed since it ran, and the current code was followed")
         on_path = driving_path.ends(flow.plan) if self._has_origins() else []
         nodes = [node for node in tree.walk(flow.plan) if scan_of(node)]
         driving = [any(node is end for end in on_path) for node in nodes]
         for scan, drives in zip(flow.inputs, driving, strict=True):
             if drives and scan.key not in self._streamed:
                 self._streamed[scan.key] = self._of_same_origins(scan)
-                yield Behind(scan, self._streamed[scan.key])
+                yield SourceRows(scan, self._streamed[scan.key])
         if self._streamed:
-            self._doubt_the_path()
+            self._add_path_caveats()
         for place, scan in enumerate(flow.inputs):
             if not driving[place]:
                 yield from self._by_plan(place, scan, driving)
@@ -72,80 +72,81 @@ class TraceStep:
         origin = [*map(column, columns.ORIGIN)]
         return self.materialize(keys.matching(rows, origin, self.chosen.rows, columns.ORIGIN))
 
-    def _doubt_the_path(self) -> None:
+    def _add_path_caveats(self) -> None:
         if any(map(functions.sees_other_rows, driving_path.walk(self.inputs.flow.plan))):
-            self.doubts.add("it has a window function, which also saw rows that are not listed")
+            self.caveats.add("it has a window function, which also saw rows that are not listed")
         if self.inputs.flow.flow.cdc:
-            self.doubts.add("it captures changes, and only the change that made each row is listed")
+            self.caveats.add("it is a CDC target, and only the change that made each row is listed")
         if not any(rows.count for rows in self._streamed.values()):
-            self.doubts.add("the rows that it read are no longer stored")
+            self.caveats.add("the rows that it read are no longer stored")
 
-    def _by_plan(self, place: int, scan: Scan, driving: Sequence[bool]) -> Iterator[Behind]:
+    def _by_plan(self, place: int, scan: Scan, driving: Sequence[bool]) -> Iterator[SourceRows]:
         flow, workspace = self.inputs.flow, self.inputs.workspace
-        label = (
-            workspace.planning.namespace.shorten(scan.name) if scan.kind != "source" else "input"
-        )
+        shorten = workspace.planning.namespace.shorten
+        label = "input" if scan.kind == "source" else shorten(scan.name)
         stored = self.inputs.place(scan)
-        tagger = Tagger(workspace.compiler.catalog.schema, self.doubts)
+        tagger = Tagger(workspace.compiler.catalog.schema, self.caveats)
         try:
-            plan = tagger.tagged(_marked(flow.plan, driving), place)
+            plan = tagger.tagged(_with_driving_scans(flow.plan, driving), place)
         except OpaqueError as error:
-            self.doubts.add(f"it reads {label} through {error}, and those rows are not listed")
+            self.caveats.add(f"it reads {label} through {error}, and those rows are not listed")
             return
         if stored is None:
-            self.doubts.add(f"it reads {label}, whose rows have no origins")
+            self.caveats.add(f"it reads {label}, whose rows have no origins")
             return
-        self._doubt_the_input(scan, label, stored[0].part(stored[1]).changed)
+        self._add_input_caveats(scan, label, stored[0].part(stored[1]).changed)
         bounds = {} if self._streamed else key_bounds(flow, self._lineage, scan, self.chosen)
         tag = tag_of(scan.schema)
         rows = self.inputs.read(scan, bounds)
-        made = self._made(plan, build.with_columns(rows, {TAGS: call("array", tag)}), exact=True)
-        yield Behind(scan, self._tagged_in(made, rows, tag))
-        if scan.kind == "table" and (lacking := rejected_rows(workspace, stored[0], bounds)):
+        made = self._recomputed(
+            plan, build.with_columns(rows, {TAGS: call("array", tag)}), exact=True
+        )
+        yield SourceRows(scan, self._tagged_in(made, rows, tag))
+        if scan.kind == "table" and (rejected := rejected_rows(workspace, stored[0], bounds)):
             names = scan.schema.names
             both = [
                 build.select(rows, [*names, alias(build.null(TAGS_TYPE), TAGS)]),
-                build.select(lacking, [*names, alias(call("array", tag), TAGS)]),
+                build.select(rejected, [*names, alias(call("array", tag), TAGS)]),
             ]
-            made = self._made(plan, build.union(both), exact=False)
-            yield Behind(scan, self._tagged_in(made, lacking, tag), rejected=True)
+            made = self._recomputed(plan, build.union(both), exact=False)
+            yield SourceRows(scan, self._tagged_in(made, rejected, tag), rejected=True)
 
-    def _doubt_the_input(self, scan: Scan, label: str, changed: int) -> None:
+    def _add_input_caveats(self, scan: Scan, label: str, changed: int) -> None:
         made_in = self.chosen.bounds(columns.ENTRY).get(columns.ENTRY, (0, 0))[0]
         looked_up = self._streamed and self.inputs.flow.streaming and changed > int(made_in)
-        if looked_up or self.inputs.is_behind(scan):
-            self.doubts.add(f"{label} has changed since, and its rows are listed as they are now")
+        if looked_up or self.inputs.has_unread_rows(scan):
+            self.caveats.add(f"{label} has changed since, and its rows are listed as they are now")
         if self.inputs.flow.volatile:
-            self.doubts.add("it calls a random or Python function, which was called again")
+            self.caveats.add("it calls a random or Python function, which was called again")
 
-    def _made(self, plan: Relation, tagged: Relation, *, exact: bool) -> Relation:
-        """The chosen rows, made again with their tags."""
+    def _recomputed(self, plan: Relation, tagged: Relation, *, exact: bool) -> Relation:
+        """The chosen rows, recomputed with their tags."""
 
         def rows_of(scan: Scan) -> Relation:
             if TAGS in scan.schema.names:
                 return tagged
             return self._streamed[scan.key].rows if scan.driving else self.inputs.read(scan, {})
 
-        made = self.inputs.running(plan, rows_of, self._landed())
+        made = self.inputs.bound_plan(plan, rows_of, self._landed())
         if self._streamed:
             return made
-        naming = [one.name for one in self._lineage if one.inputs and not one.aggregated]
+        identifying = [one.name for one in self._lineage if one.inputs and not one.aggregated]
         if not exact:
-            return self._like_chosen(made, naming)
-        alike = self.materialize(self._like_chosen(made, naming))
+            return self._matching_chosen(made, identifying)
+        alike = self.materialize(self._matching_chosen(made, identifying))
         if alike.count > self.chosen.count:
-            telling = [one.name for one in self._lineage if one.inputs or one.aggregated]
-            alike = self.materialize(self._like_chosen(alike.rows, telling))
+            computed = [one.name for one in self._lineage if one.inputs or one.aggregated]
+            alike = self.materialize(self._matching_chosen(alike.rows, computed))
         if alike.count != self.chosen.count:
             more = alike.count > self.chosen.count
-            self.doubts.add(
+            self.caveats.add(
                 "other rows have the same values as those chosen, and were traced too"
                 if more
                 else "its query no longer gives some of the chosen rows"
             )
         return alike.rows
 
-    def _like_chosen(self, made: Relation, names: Sequence[str]) -> Relation:
+    def _matching_chosen(self, made: Relation, names: Sequence[str]) -> Relation:
         stored = {own.name.lower(): own for own in self.inputs.table.visible_schema()}
         values = []
         for own in (stored[name.lower()] for name in names if name.lower() in stored):
@@ -171,7 +172,7 @@ class TraceStep:
         return lineage_of(self.inputs.flow.plan, self.inputs.workspace.compiler.catalog.schema)
 
 
-def _marked(plan: Relation, driving: Sequence[bool]) -> Relation:
+def _with_driving_scans(plan: Relation, driving: Sequence[bool]) -> Relation:
     result = tree.copy(plan)
     pairs = [(node, scan) for node in tree.walk(result) if (scan := scan_of(node))]
     for (node, scan), drives in zip(pairs, driving, strict=True):

@@ -28,7 +28,7 @@ def tag_of(schema: StructType) -> Expression:
 @dataclass
 class Tagger:
     resolver: Resolver
-    doubts: set[str] = field(default_factory=set)
+    caveats: set[str] = field(default_factory=set)
     """Why the tags may be too many or too few."""
 
     def tagged(self, plan: Relation, scan: int) -> Relation:
@@ -51,7 +51,7 @@ class Tagger:
             return False
         kind = tree.kind(node)
         if functions.sees_other_rows(node):
-            self.doubts.add("it has a window function, which also saw rows that are not listed")
+            self.caveats.add("it has a window function, which also saw rows that are not listed")
         if kind == "aggregate" or (kind == "project" and functions.aggregates(node)):
             self._gather(node)
         elif kind == "deduplicate":
@@ -82,7 +82,7 @@ class Tagger:
         spelt = {name.lower(): name for name in columns.visible(schema.names)}
         names = [spelt[name.lower()] for name in node.deduplicate.column_names or spelt]
         if len(names) < len(spelt):
-            self.doubts.add("it keeps one row of each key, and all rows of that key are listed")
+            self.caveats.add("it keeps one row of each key, and all rows of that key are listed")
         gathered = call("flatten", build.over(_collected(), keys.comparables(schema, names)))
         rows.CopyFrom(build.with_columns(tree.copy(rows), {TAGS: gathered}))
         node.deduplicate.column_names[:] = names

@@ -12,6 +12,7 @@ from uuid import uuid4
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from assay.engine.engine import Engine
 from assay.engine.python_values import records_of
 from assay.errors import AssayError
 from assay.execution.context import Materialized
@@ -26,12 +27,11 @@ from assay.logical.build import alias, call, column, literal
 from assay.logical.clock import set_clock_in
 from assay.logical.tree import Relation
 from assay.monitoring.charts.subjects import deduplication_key
-from assay.monitoring.published_code import compiled_table, published_workspace
-from assay.monitoring.trace.inputs import REJECTED_BY, Inputs, own_rejected_rows
-from assay.monitoring.trace.step import Behind, TraceStep
+from assay.monitoring.published_code import compiled_table, in_dependency_order, published_workspace
+from assay.monitoring.trace.inputs import REJECTED_BY, FlowInputs, own_rejected_rows
+from assay.monitoring.trace.step import SourceRows, TraceStep
 from assay.monitoring.trace.tagger import tag_of
 from assay.pipeline.script_tables import is_script_table
-from assay.planner.table_groups import in_order
 from assay.planner.workspace import Workspace
 from assay.project.project import Project
 from assay.sql.lower import lower_expression
@@ -55,6 +55,10 @@ class Trace:
     def lake(self) -> Lake:
         return self.workspace.planning.lake
 
+    @property
+    def engine(self) -> Engine:
+        return self.workspace.planning.engine
+
     def from_where(self, name: str, where: str | None) -> None:
         rows = ChangeFeed(self.lake.store, self.lake.snapshot.tables[name]).rows()
         if where:
@@ -62,7 +66,7 @@ class Trace:
                 lower_expression(where), self.workspace.planning.now, landed=False
             )
             rows = build.where(build.named(rows, name.rpartition(".")[2]), condition)
-        self._follow(name, self._spool(rows))
+        self._follow(name, self._materialize(rows))
 
     def from_rows(self, name: str, rows: pa.Table) -> None:
         """Rows as they are stored, with their hidden columns."""
@@ -73,11 +77,8 @@ class Trace:
 
     def names(self) -> list[str]:
         """The keys of all the rows. Each row has those of its own table."""
-        schemas = (
-            self.workspace.planning.engine.schema(materialized.rows)
-            for _, materialized in self._found
-        )
-        own = (_unlike(name) for schema in schemas for name in columns.visible(schema.names))
+        schemas = (self.engine.schema(found.rows) for _, found in self._found)
+        own = (_column_key(name) for schema in schemas for name in columns.visible(schema.names))
         return list(dict.fromkeys((*_FIRST, *own)))
 
     def rows(self, most: int | None = None) -> Iterator[Row]:
@@ -88,11 +89,9 @@ class Trace:
         landings = (inputs.read(self.lake.store, t, ["input", "name"]) for t in self._tables())
         listed = pa.concat_tables(landings)
         seen: set[tuple[Any, ...]] = set()
-        for label, materialized in sorted(
-            self._found, key=lambda found: (not found[0], -found[1].count)
-        ):
-            ordered = build.first(materialized.rows, columns.ORIGIN, most or materialized.count)
-            for batch in self.workspace.planning.engine.stream(ordered).batches:
+        for label, found in sorted(self._found, key=lambda pair: (not pair[0], -pair[1].count)):
+            ordered = build.first(found.rows, columns.ORIGIN, most or found.count)
+            for batch in self.engine.stream(ordered).batches:
                 sources = listed["name"].take(pc.index_in(batch[columns.INPUT], listed["input"]))
                 for row, source in zip(records_of(batch, None), sources.to_pylist(), strict=True):
                     if not label:  # several steps may have found one quarantined row
@@ -106,7 +105,7 @@ class Trace:
         shorten = self.workspace.planning.namespace.shorten
         table = shorten(label) if label else f"quarantine({shorten(row[REJECTED_BY])})"
         first = (table, source, row[columns.RECORD], row.get(columns.REASON))
-        values = {_unlike(name): row[name] for name in columns.visible(list(row))}
+        values = {_column_key(name): row[name] for name in columns.visible(list(row))}
         return dict(zip(_FIRST, first, strict=True)) | values
 
     def _tables(self) -> list[TableState]:
@@ -115,21 +114,15 @@ class Trace:
     def _follow(self, start: str, chosen: Materialized) -> None:
         self.chosen, tables = chosen.count, self.lake.snapshot.tables
         self._pending[start].append(chosen)
-        needs = {
-            name: frozenset(() if is_script_table(t) else t.followed() & tables.keys())
-            for name, t in tables.items()
-        }
-        for name in reversed(in_order(needs)):
-            if spools := [
-                materialized for materialized in self._pending.pop(name, []) if materialized.count
-            ]:
-                rows = spools[0] if len(spools) == 1 else self._united(tables[name], spools)
+        for name in reversed(in_dependency_order(self.lake)):
+            if parts := [part for part in self._pending.pop(name, []) if part.count]:
+                rows = parts[0] if len(parts) == 1 else self._union(tables[name], parts)
                 try:
-                    self._leave(tables[name], rows)
+                    self._follow_table(tables[name], rows)
                 except AssayError as error:
                     self._note(name, f"it could not be followed: {error.message}")
 
-    def _leave(self, table: TableState, rows: Materialized) -> None:
+    def _follow_table(self, table: TableState, rows: Materialized) -> None:
         if is_script_table(table):
             self._by_origin(table, rows)
             return
@@ -138,17 +131,17 @@ class Trace:
             if len(table.flows) > 1 and columns.EVENTS not in table.parts:
                 tag = build.long(columns.flow_tag(name))
                 of_flow = call("coalesce", call("==", column(columns.FLOW), tag), literal(True))
-                own = self._spool(build.where(rows.rows, of_flow))
+                own = self._materialize(build.where(rows.rows, of_flow))
             if not own.count:
                 continue
             if any(not source.kept for source in state.sources.values()):
                 self._landed(table, own)
             else:
                 self._step(table, name, own)
-        self._rivals(table, rows)
+        self._quarantined_duplicates(table, rows)
 
     def _by_origin(self, table: TableState, rows: Materialized) -> None:
-        """A script's queries are not kept, and its tables may read each other in a circle."""
+        """A script's queries are not kept, and its tables may read each other in a cycle."""
         origin = [*map(column, columns.ORIGIN)]
         for owner in self._tables():
             numbers = inputs.read(self.lake.store, owner, ["input"])["input"].unique().drop_null()
@@ -156,7 +149,7 @@ class Trace:
                 own = call("in", origin[0], *map(build.long, numbers.to_pylist()))
                 stored = rows.rows if owner is table else ChangeFeed(self.lake.store, owner).rows()
                 landed = keys.matching(build.where(stored, own), origin, rows.rows, columns.ORIGIN)
-                if (found := self._spool(landed)).count:
+                if (found := self._materialize(landed)).count:
                     self._found.append((owner.name, found))
         if table.followed():
             self._note(table.name, "a script wrote it, so its rows are followed by origin alone")
@@ -164,39 +157,37 @@ class Trace:
     def _step(self, table: TableState, name: str, rows: Materialized) -> None:
         flows = [f for f in compiled_table(self.workspace, table.name).flows if f.name == name]
         if not flows or not flows[0].inputs:
-            self._note(table.name, "some rows come from no input that is in the code now")
+            self._note(table.name, "some rows come from an input that is no longer in the code")
             return
-        step = TraceStep(Inputs(self.workspace, table, flows[0]), rows, self._spool)
-        for behind in step.behind():
-            self._take(table, behind)
-        for doubt in sorted(step.doubts):
-            self._note(table.name, doubt)
+        step = TraceStep(FlowInputs(self.workspace, table, flows[0]), rows, self._materialize)
+        for source_rows in step.source_rows():
+            self._collect(table, source_rows)
+        for caveat in sorted(step.caveats):
+            self._note(table.name, caveat)
 
-    def _take(self, table: TableState, behind: Behind) -> None:
-        if not behind.rows.count:
+    def _collect(self, table: TableState, source_rows: SourceRows) -> None:
+        if not source_rows.rows.count:
             return
-        if behind.rejected:
-            self._found.append(("", behind.rows))
-        elif behind.scan.kind == "source":
-            self._landed(table, behind.rows)
-        elif behind.scan.kind == "table":
-            self._pending[behind.scan.name].append(behind.rows)
+        if source_rows.rejected:
+            self._found.append(("", source_rows.rows))
+        elif source_rows.scan.kind == "source":
+            self._landed(table, source_rows.rows)
+        elif source_rows.scan.kind == "table":
+            self._pending[source_rows.scan.name].append(source_rows.rows)
         else:
-            self._found.append(("", self._spool(self._from_quarantine(behind))))
+            self._found.append(("", self._materialize(self._from_quarantine(source_rows))))
 
-    def _from_quarantine(self, behind: Behind) -> Relation:
-        """The stored rows behind rows of `quarantine(t)`, which name their origins."""
-        table = self.lake.snapshot.tables[behind.scan.name]
+    def _from_quarantine(self, source_rows: SourceRows) -> Relation:
+        """The stored rows, with their origins, that these rows of `quarantine(t)` show."""
+        table = self.lake.snapshot.tables[source_rows.scan.name]
         stored = ChangeFeed(self.lake.store, table, columns.QUARANTINE).rows()
         named = [column(columns.RECORD), column(columns.LANDED), column(columns.REASON)]
-        shown = [
-            column("_origin", "record"),
-            column("_origin", "landed_at"),
-            column("_reject_reason"),
-        ]
+        shown = [*(column("_origin", n) for n in ("record", "landed_at")), column("_reject_reason")]
         schema = table.visible_schema()
         values = keys.comparables(schema, [n for n in schema.names if not n.startswith("_")])
-        wanted = build.select(behind.rows.rows, [alias(keys.exact_hash([*shown, *values]), _TAG)])
+        wanted = build.select(
+            source_rows.rows.rows, [alias(keys.exact_hash([*shown, *values]), _TAG)]
+        )
         rows = keys.matching(stored, [keys.exact_hash([*named, *values])], wanted, [_TAG])
         return build.with_columns(rows, {REJECTED_BY: literal(table.name)})
 
@@ -208,7 +199,7 @@ class Trace:
             records = f"{malformed:,} malformed record{'s' * (malformed > 1)}"
             self._note(table.name, f"its quarantine has {records}, which might have counted")
 
-    def _rivals(self, table: TableState, rows: Materialized) -> None:
+    def _quarantined_duplicates(self, table: TableState, rows: Materialized) -> None:
         """Quarantined rows with the same keys, such as those that these rows superseded."""
         if own_rejected_rows(self.workspace, table, {}) is None:
             return
@@ -217,34 +208,35 @@ class Trace:
         if rejected := own_rejected_rows(self.workspace, table, rows.bounds(*key)):
             same = keys.exact_hash(keys.comparables(table.visible_schema(), key))
             wanted = build.select(rows.rows, [alias(same, _TAG)])
-            if (rivals := self._spool(keys.matching(rejected, [same], wanted, [_TAG]))).count:
-                self._found.append(("", rivals))
+            if (
+                duplicates := self._materialize(keys.matching(rejected, [same], wanted, [_TAG]))
+            ).count:
+                self._found.append(("", duplicates))
 
-    def _united(self, table: TableState, spools: list[Materialized]) -> Materialized:
-        tag, rows = tag_of(table.visible_schema()), spools[0].rows
-        for other in spools[1:]:
+    def _union(self, table: TableState, parts: list[Materialized]) -> Materialized:
+        tag, rows = tag_of(table.visible_schema()), parts[0].rows
+        for other in parts[1:]:
             known = build.select(rows, [alias(tag, _TAG)])
             rows = build.union([rows, keys.not_matching(other.rows, [tag], known, [_TAG])])
-            united = self._spool(rows)
+            united = self._materialize(rows)
             rows = united.rows
         return united
 
-    def _spool(self, rows: Relation) -> Materialized:
-        engine, folder = self.workspace.planning.engine, uuid4().hex
+    def _materialize(self, rows: Relation) -> Materialized:
+        engine, folder = self.engine, uuid4().hex
         schema = engine.schema(rows).toNullable()
         engine.write(rows, self.scratch.url(folder) + "/")
         paths = [path for path in self.scratch.files_under(folder) if path.endswith(".parquet")]
         files = [file for path in paths if (file := footers.admit(self.scratch, path)).rows]
         return Materialized(files, read_files(self.scratch, files, schema))
 
-    def _note(self, name: str, doubt: str) -> None:
-        note = (
-            f"Not exact at {self.workspace.planning.namespace.shorten(name)}: {doubt.rstrip('.')}."
-        )
+    def _note(self, name: str, caveat: str) -> None:
+        short = self.workspace.planning.namespace.shorten(name)
+        note = f"Not exact at {short}: {caveat.rstrip('.')}."
         self.notes += [] if note in self.notes else [note]
 
 
-def _unlike(name: str) -> str:
+def _column_key(name: str) -> str:
     return f"{name}_2" if name in _FIRST else name
 
 

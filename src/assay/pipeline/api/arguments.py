@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from assay.errors import CodeError, nearest
+from assay.project.settings import setting_text
 
 
 def by_name(
@@ -23,7 +24,4 @@ def by_name(
 
 
 def texts(values: Mapping[str, Any] | None) -> dict[str, str]:
-    return {
-        key: str(value).lower() if isinstance(value, bool) else str(value)
-        for key, value in (values or {}).items()
-    }
+    return {key: setting_text(value) for key, value in (values or {}).items()}

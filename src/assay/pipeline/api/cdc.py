@@ -1,4 +1,4 @@
-"""The calls that declare CDC, in the orders of Databricks and of Apache Spark."""
+"""The calls that declare CDC, with the parameter orders of both Databricks and Apache Spark."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
@@ -38,7 +38,7 @@ def apply_changes(*args: Any, **kwargs: Any) -> None:
 
 
 def create_auto_cdc_flow(*args: Any, **kwargs: Any) -> None:
-    """`apply_changes` as `pyspark.pipelines` has it, where either order of parameters is met."""
+    """`apply_changes` as `pyspark.pipelines` has it, which takes either order of parameters."""
     order = _DATABRICKS if _in_databricks_order(args) else _APACHE
     _declare_changes(by_name(order, args, kwargs, (*_DATABRICKS, *_KEYWORDS)))
 
@@ -57,7 +57,7 @@ def apply_changes_from_snapshot(*args: Any, **kwargs: Any) -> None:
     if callable(source):
         add_changes(given, Relation, place, _snapshots(source, place))
     else:
-        add_changes(given, _reading(source, place, streaming=False), place)
+        add_changes(given, _table_query(source, place, streaming=False), place)
 
 
 def add_changes(
@@ -108,10 +108,10 @@ def _declare_changes(given: dict[str, Any]) -> None:
     if refused := next((name for name in _REFUSED if name in given), None):
         raise UnsupportedError(f"The parameter `{refused}` is not supported.")
     place = caller()
-    add_changes(given, _reading(given["source"], place, streaming=not given.get("once")), place)
+    add_changes(given, _table_query(given["source"], place, streaming=not given.get("once")), place)
 
 
-def _reading(source: Any, place: Place | None, *, streaming: bool) -> Callable[[], Relation]:
+def _table_query(source: Any, place: Place | None, *, streaming: bool) -> Callable[[], Relation]:
     if not isinstance(source, str):
         raise CodeError(
             f"`source` is the name of a table or view, not a {type(source).__name__}.",
@@ -131,7 +131,7 @@ def _only(snapshot: tuple[Any, Any]) -> Callable[[Any], Any]:
 def _snapshots(function: Callable[[Any], Any], place: Place | None) -> Snapshots:
     calling, catalog = registry.active().calling(place), registry.active().session.catalog
 
-    def following(version: Any) -> tuple[Relation, Any] | None:
+    def next_snapshot(version: Any) -> tuple[Relation, Any] | None:
         with calling():
             result = function(version)
             if result is None:
@@ -141,7 +141,7 @@ def _snapshots(function: Callable[[Any], Any], place: Place | None) -> Snapshots
                 raise CodeError("A snapshot function returns (DataFrame, version), or None.")
             return catalog.qualified(plan_of(result[0])), result[1]
 
-    return following
+    return next_snapshot
 
 
 def _check(cdc: CdcSpec) -> None:
@@ -154,7 +154,7 @@ def _check(cdc: CdcSpec) -> None:
 
 def _require(given: Mapping[str, Any], *names: str) -> None:
     if missing := [name for name in names if name not in given]:
-        raise CodeError(f"Change capture needs `{missing[0]}`.")
+        raise CodeError(f"A CDC flow needs `{missing[0]}`.")
 
 
 def _exclusive(given: Mapping[str, Any], one: str, other: str) -> None:
@@ -187,7 +187,7 @@ def _expression(given: Mapping[str, Any], name: str, place: Place | None) -> Exp
 
 def _keys(keys: Any) -> tuple[str, ...]:
     if not (names := _names("keys", keys)):
-        raise CodeError("Change capture needs at least one key.")
+        raise CodeError("A CDC flow needs at least one key.")
     return names
 
 

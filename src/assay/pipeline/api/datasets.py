@@ -26,16 +26,16 @@ _KEYWORDS = ("private", "cluster_by_auto", "refresh_policy", "format")
 
 def table(query_function: Function | None = None, *args: Any, **kwargs: Any) -> Any:
     """A streaming table if the function returns a stream, and else a materialized view."""
-    return _declaring("table", query_function, by_name(_TABLE, args, kwargs, _KEYWORDS))
+    return _decorator("table", query_function, by_name(_TABLE, args, kwargs, _KEYWORDS))
 
 
 def materialized_view(query_function: Function | None = None, *args: Any, **kwargs: Any) -> Any:
-    return _declaring("materialized view", query_function, by_name(_TABLE, args, kwargs, _KEYWORDS))
+    return _decorator("materialized view", query_function, by_name(_TABLE, args, kwargs, _KEYWORDS))
 
 
 def view(query_function: Function | None = None, *args: Any, **kwargs: Any) -> Any:
     """A query that other datasets read by name."""
-    return _declaring("view", query_function, by_name(_VIEW, args, kwargs, _KEYWORDS))
+    return _decorator("view", query_function, by_name(_VIEW, args, kwargs, _KEYWORDS))
 
 
 def create_streaming_table(*args: Any, **kwargs: Any) -> None:
@@ -44,13 +44,13 @@ def create_streaming_table(*args: Any, **kwargs: Any) -> None:
     if "name" not in given:
         raise CodeError("create_streaming_table needs a name.")
     dataset = _dataset("streaming table", given, (), caller())
-    rules = (
+    checks = (
         *expectations.expectations_of(given.get("expect_all", {}), "warn"),
         *expectations.expectations_of(given.get("expect_all_or_drop", {}), "drop"),
         *expectations.expectations_of(given.get("expect_all_or_fail", {}), "fail"),
     )
     registry.active().add_dataset(dataset)
-    registry.active().add_expectations(dataset.name, rules)
+    registry.active().add_expectations(dataset.name, checks)
 
 
 def append_flow(
@@ -81,7 +81,7 @@ def append_flow(
     return decorate
 
 
-def _declaring(kind: Kind, function: Function | None, given: dict[str, Any]) -> Any:
+def _decorator(kind: Kind, function: Function | None, given: dict[str, Any]) -> Any:
     if function is not None and not callable(function):
         raise CodeError(f"Give the name by keyword, as in name={function!r}.")
     place = caller()

@@ -1,4 +1,4 @@
-"""Decorators that judge a dataset's rows. They may stand above or below `table`."""
+"""The decorators of expectations and `assay.unique`. They may be above or below `table`."""
 
 from collections.abc import Callable, Mapping
 from functools import wraps
@@ -17,7 +17,7 @@ Decorator = Callable[[Function], Function]
 Conditions = Mapping[str, str | Column]
 
 # Attributes, so that they pass through the user's own decorators that use functools.wraps.
-_MARKS = "_assay_marks"
+_CHECKS = "_assay_checks"
 _DECLARES = "_assay_declares"
 
 
@@ -37,15 +37,15 @@ def expect_or_fail(name: str, inv: str | Column) -> Decorator:
 
 
 def expect_all(expectations: Conditions) -> Decorator:
-    return _marking(expectations_of(expectations, "warn"))
+    return _decorator(expectations_of(expectations, "warn"))
 
 
 def expect_all_or_drop(expectations: Conditions) -> Decorator:
-    return _marking(expectations_of(expectations, "drop"))
+    return _decorator(expectations_of(expectations, "drop"))
 
 
 def expect_all_or_fail(expectations: Conditions) -> Decorator:
-    return _marking(expectations_of(expectations, "fail"))
+    return _decorator(expectations_of(expectations, "fail"))
 
 
 def unique(*keys: str, latest_by: str | None = None) -> Decorator:
@@ -55,59 +55,59 @@ def unique(*keys: str, latest_by: str | None = None) -> Decorator:
     """
     if not keys or not all(isinstance(name, str) for name in (*keys, latest_by or "")):
         raise CodeError('`assay.unique` takes column names, as in unique("id", latest_by="at").')
-    return _marking((Unique(keys, latest_by, caller()),))
+    return _decorator((Unique(keys, latest_by, caller()),))
 
 
 def expectations_of(expectations: Conditions, action: Action) -> tuple[Expectation, ...]:
     if not isinstance(expectations, Mapping):
         raise CodeError("Expectations are given as a dict of names and conditions.")
-    rules = []
+    found = []
     for name, given in expectations.items():
         if not isinstance(name, str) or not isinstance(given, str | Column):
-            raise CodeError(f"The rule {name!r} needs a name, and SQL text or a Column.")
+            raise CodeError(f"The expectation {name!r} needs a name, and SQL text or a Column.")
         session = registry.active().session
         condition = given if isinstance(given, str) else expression_of(given, session)
-        rules.append(Expectation(name, condition, action, caller()))
-    return tuple(rules)
+        found.append(Expectation(name, condition, action, caller()))
+    return tuple(found)
 
 
 def expectations_on(function: Function) -> tuple[Expectation | Unique, ...]:
-    return getattr(function, _MARKS, ())
+    return getattr(function, _CHECKS, ())
 
 
 def declared(function: Function, dataset: str | None) -> Function:
     """What a declaring decorator returns. `dataset` is None for a flow."""
-    return _twin(function, {_DECLARES: dataset, _MARKS: ()})
+    return _wrapped(function, {_DECLARES: dataset, _CHECKS: ()})
 
 
-def refuse_on_flow(marks: tuple[Expectation | Unique, ...]) -> None:
-    if marks:
+def refuse_on_flow(checks: tuple[Expectation | Unique, ...]) -> None:
+    if checks:
         raise UnsupportedError(
-            "A flow takes its rules from its target table.",
+            "A flow takes its expectations from its target table.",
             hint="Pass them to create_streaming_table as expect_all, expect_all_or_drop or "
             "expect_all_or_fail.",
-            place=marks[0].place,
+            place=checks[0].place,
         )
 
 
-def _marking(marks: tuple[Expectation | Unique, ...]) -> Decorator:
+def _decorator(checks: tuple[Expectation | Unique, ...]) -> Decorator:
     def decorate(function: Function) -> Function:
         if not hasattr(function, _DECLARES):
-            return _twin(function, {_MARKS: marks + expectations_on(function)})
+            return _wrapped(function, {_CHECKS: checks + expectations_on(function)})
         if (dataset := getattr(function, _DECLARES)) is None:
-            refuse_on_flow(marks)
-        registry.active().add_expectations(dataset, marks)
+            refuse_on_flow(checks)
+        registry.active().add_expectations(dataset, checks)
         return function
 
     return decorate
 
 
-def _twin(function: Function, attributes: dict[str, Any]) -> Function:
-    """One function may serve several datasets, so the function itself is never marked."""
+def _wrapped(function: Function, attributes: dict[str, Any]) -> Function:
+    """One function may serve several datasets, so the function itself is never changed."""
 
     @wraps(function)
-    def twin(*args: Any, **kwargs: Any) -> Any:
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
         return function(*args, **kwargs)
 
-    vars(twin).update(attributes)
-    return twin
+    vars(wrapper).update(attributes)
+    return wrapper

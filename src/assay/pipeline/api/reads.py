@@ -17,7 +17,7 @@ def read_stream(name: str) -> DataFrame:
 
 
 def quarantine(name: str) -> DataFrame:
-    """The rows that the table stands rejecting now, as `quarantine(t)` gives them in SQL."""
+    """The rows that are in the table's quarantine now, as `quarantine(t)` gives them in SQL."""
     relation = build.table_function("quarantine", name)
     if place := caller():
         tree.set_place(relation, place)

@@ -1,4 +1,4 @@
-"""A flow's hashes, and what a stored flow's tell of a change."""
+"""Hashes a flow, and compares that with the stored hashes to tell what has changed."""
 
 import getpass
 import sys
@@ -40,7 +40,7 @@ _REASONS = {
 
 @cache
 def version() -> str:
-    """Each of them has a say in a plan or its hash, and Assay in its result."""
+    """The versions that can change a plan, its hash or its result."""
     python = ".".join(map(str, sys.version_info[:2]))
     return f"{metadata.version('assay-lakehouse')} pyspark-{pyspark.__version__} python-{python}"
 
@@ -72,9 +72,9 @@ def stamped(state: FlowState, flow: CompiledFlow) -> FlowState:
 
 
 def why_outdated(flow: CompiledFlow, state: FlowState) -> str:
-    """Why a view cannot go on from its stored rows, whatever its input does. Else empty."""
+    """Why a view needs a full recompute even if its input is unchanged. Empty if it does not."""
     if not state.code:
-        return "its rows must be made again"
+        return "its rows must be rebuilt"
     if state.version != version():
         return "another version of Assay has computed it"
     if state.code != flow.code:
@@ -151,9 +151,8 @@ def _code(
 def _context(plan: Relation, functions: list[Fingerprint], flow: CompiledFlow) -> dict[str, str]:
     # The hash of a group depends on its keys' types, and rows that were computed in full have none.
     refresh_key = flow.shape.refresh_key
-    context = {
-        "columns": _hashed(refresh_key and refresh_key.kind, [scan.columns for scan in flow.inputs])
-    }
+    inputs = [scan.columns for scan in flow.inputs]
+    context = {"columns": _hashed(refresh_key and refresh_key.kind, inputs)}
     if functions:
         context["python"] = _hashed([function.state for function in functions])
     if flow.clock:  # until another table began to compute with them, its stamps could be old

@@ -56,8 +56,8 @@ def is_listed(library: str) -> bool:
     return library in _PURE or library in _READERS
 
 
-def outside_use(libraries: Set[str], attributes: Set[str], builtins: Set[str]) -> str:
-    """Something that the function uses, and that can change its result unseen. Else empty."""
+def untracked_use(libraries: Set[str], attributes: Set[str], builtins: Set[str]) -> str:
+    """Something that the function uses and whose changes Assay cannot detect, or else empty."""
     found = [*(builtins & _BUILTINS), *(name for name in libraries if not is_listed(name))]
     for library in libraries & _READERS.keys():
         found += [f"{library}.{name}" for name in attributes & _READERS[library]]
@@ -68,9 +68,9 @@ def outside_use(libraries: Set[str], attributes: Set[str], builtins: Set[str]) -
 
 def is_random(libraries: Set[str], attributes: Set[str], builtins: Set[str]) -> bool:
     """`hash` of a text differs from one process to the next."""
-    drawn = libraries & {"numpy", "pandas"} and attributes & {"random", "sample"}
+    sampled = libraries & {"numpy", "pandas"} and attributes & {"random", "sample"}
     ids = attributes & {"uuid1", "uuid4", "uuid6", "uuid7"}
-    return bool(drawn or ids or builtins & {"hash", "id"} or libraries & {"random", "secrets"})
+    return bool(sampled or ids or builtins & {"hash", "id"} or libraries & {"random", "secrets"})
 
 
 @cache

@@ -10,7 +10,7 @@ from assay.engine.session.user_session import is_users
 
 
 def wrapped(value: Any) -> list[object]:
-    """The functions that a method, a property or a cache stands for."""
+    """The functions that a method, a property or a cache wraps."""
     if isinstance(value, MethodType):
         return [value.__func__, value.__self__]
     if isinstance(value, staticmethod | classmethod):
@@ -34,7 +34,7 @@ def is_users_function(value: object) -> bool:
     return isinstance(value, FunctionType) and is_users(value.__code__.co_filename)
 
 
-def is_a_librarys(value: type | FunctionType) -> bool:
+def is_from_library(value: type | FunctionType) -> bool:
     """Pipeline files run as `__main__`. A function that a library makes for its caller is not."""
     home = None if value.__module__ == "__main__" else sys.modules.get(value.__module__ or "")
     if home is None or is_users_module(home):

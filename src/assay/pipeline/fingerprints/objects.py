@@ -127,7 +127,7 @@ class Hasher:
             yield from members.closure(function)
             return
         yield from self._named(scope.get("__name__", ""), code.co_name)
-        if not members.is_a_librarys(function):  # a library's wrapper of the project's function
+        if not members.is_from_library(function):  # a library's wrapper of the project's function
             yield from members.closure(function)
 
     def _code(self, code: CodeType, scope: dict[str, Any]) -> Iterator[object]:
@@ -222,9 +222,9 @@ class Hasher:
         made = kind.__module__ in ("types", "abc") and any(
             map(members.is_users_function, own.values())
         )
-        if members.is_a_librarys(kind) and not made:
+        if members.is_from_library(kind) and not made:
             return self._named(kind.__module__, kind.__qualname__)
-        metaclass = [] if members.is_a_librarys(type(kind)) else [type(kind)]
+        metaclass = [] if members.is_from_library(type(kind)) else [type(kind)]
         return [kind.__name__, kind.__bases__, sorted(own.items()), *metaclass]
 
     def _object(self, value: Any) -> list[object]:
@@ -239,7 +239,7 @@ class Hasher:
                 self.builtins.add(value.__name__)
             return [*self._named("builtins" if bound else module, value.__name__), *bound]
         listed = libraries.is_listed(libraries.library_of(kind.__module__))
-        if self._code_only and members.is_a_librarys(kind) and not listed:
+        if self._code_only and members.is_from_library(kind) and not listed:
             return [kind]
         return self._state(value)
 

@@ -23,7 +23,7 @@ class Fingerprint:
     state: str
     """Of the values that it can reach now, such as a module's cache, and of libraries' versions."""
     untracked: str = ""
-    """Something that it uses, and that can change unseen."""
+    """Something that it uses, and whose changes cannot be detected."""
     random: bool = False
 
 
@@ -36,9 +36,8 @@ class PythonFunctions:
 
     def register(self, registration: Any) -> None:
         for function in _pickled_in(registration):
-            self._registered[registration.function_name.lower().rpartition(".")[2]] = (
-                function.command
-            )
+            name = registration.function_name.lower().rpartition(".")[2]
+            self._registered[name] = function.command
 
     def called_by(self, part: Relation | Expression) -> list[Fingerprint]:
         """By this one step or call, and not by those below it."""
@@ -72,7 +71,7 @@ class PythonFunctions:
         return Fingerprint(
             code=self._codes[key],
             state=repr((state, versions)),
-            untracked=libraries.outside_use(*used) or min(hasher.unreadable, default=""),
+            untracked=libraries.untracked_use(*used) or min(hasher.unreadable, default=""),
             random=libraries.is_random(*used),
         )
 

@@ -13,19 +13,19 @@ from assay.errors import AssayError, CodeError
 from assay.pipeline.api.modules import pipeline_modules
 from assay.pipeline.imports import Imports
 from assay.pipeline.load.registry import ACTIVE, Registry
-from assay.pipeline.load.sql_files import Script
+from assay.pipeline.load.sql_files import SqlFile
 from assay.pipeline.load.unmapped_paths import unmapped_in
 from assay.pipeline.records import Pipeline
 from assay.project.notebooks import Cell, cells_of
 from assay.project.project import Project
 from assay.project.secrets import redact_error
 from assay.project.source_files import source_files
-from assay.project.unmapped import UnmappedError, together
+from assay.project.unmapped import UnmappedError, combined
 
 
 @contextmanager
 def load_pipeline(project: Project, session: UserSession) -> Iterator[Pipeline]:
-    """Query functions can be called for as long as this lasts."""
+    """Query functions can be called until the context ends."""
     files = source_files(project)
     imports = Imports([*filter(None, [project.platform.root_path]), project.root], project.path_map)
     registry = Registry(session, project, imports)
@@ -57,11 +57,11 @@ def _declared(files: Sequence[Path], registry: Registry, given: dict[str, Any]) 
     # Python goes first, as SQL may use the settings that it makes.
     for file in sorted(files, key=lambda file: any(c.language == "sql" for c in cells[file])):
         scope = {"__name__": "__main__", "__file__": str(file), **given}
-        script = Script(registry)
+        sql_file = SqlFile(registry)
         with registry.loading(file):
             for cell in cells[file]:
                 if cell.language == "sql":
-                    script.run(cell)
+                    sql_file.run(cell)
                 else:
                     _run_python(cell, scope)
     datasets = registry.freeze()
@@ -84,4 +84,4 @@ def _all_unmapped(
     """Planning stops at the first name that is not mapped. This adds the others."""
     # Before planning has begun, the catalog does not know the pipeline's own datasets.
     found = unmapped_in(pipeline, session)
-    return together([*known, *(e for e in found if not pipeline.datasets.keys() & e.tables)])
+    return combined([*known, *(e for e in found if not pipeline.datasets.keys() & e.tables)])

@@ -60,16 +60,16 @@ class Registry:
         for other in self._datasets.values():
             if folder and other.location and _overlap(Path(folder), Path(other.location)):
                 hint = f"The other is at {other.place}."
-                raise CodeError(f"Two tables would lie in {folder}.", hint=hint)
+                raise CodeError(f"Two tables would be stored in {folder}.", hint=hint)
         return folder
 
     def loading(self, file: Path) -> AbstractContextManager[None]:
-        """A USE holds to the end of its file."""
+        """A USE statement applies to the end of its file."""
         self._folder = file.parent
         return self._within(file.parent, self.namespace, Place(str(file), 1))
 
     def calling(self, place: Place | None) -> Callable[[], AbstractContextManager[None]]:
-        """The setting in which to call, later, the user's code that is being declared now."""
+        """The context in which to call, later, the user's code that is being declared now."""
         folder, used = self._folder, self.session.catalog.used
         return lambda: self._within(folder, used, place)
 
@@ -108,22 +108,20 @@ class Registry:
         self._check_open()
         self._flows.append((target, flow))
 
-    def add_expectations(self, name: str, marks: tuple[Expectation | Unique, ...]) -> None:
+    def add_expectations(self, name: str, checks: tuple[Expectation | Unique, ...]) -> None:
         """Decorators apply from the bottom up, so these go before the ones that it has."""
         dataset = self._datasets[name]
         added = (
             replace(one, name=redact_name(one.name))
-            for one in marks
+            for one in checks
             if isinstance(one, Expectation)
         )
         expectations = (*added, *dataset.expectations)
         names = [expectation.name for expectation in expectations]
-        for expectation in expectations:
-            if names.count(expectation.name) > 1:
-                raise CodeError(
-                    f"Two rules are named `{expectation.name}`.", place=expectation.place
-                )
-        uniques = [mark for mark in (*marks, dataset.unique) if isinstance(mark, Unique)]
+        for one in expectations:
+            if names.count(one.name) > 1:
+                raise CodeError(f"Two expectations are named `{one.name}`.", place=one.place)
+        uniques = [one for one in (*checks, dataset.unique) if isinstance(one, Unique)]
         if len(uniques) > 1:
             raise CodeError("A dataset can have only one `assay.unique`.", place=uniques[0].place)
         self._datasets[name] = replace(
@@ -147,7 +145,8 @@ class Registry:
                 place=flow.place,
             )
         if dataset.kind not in ("table", "streaming table"):
-            raise CodeError(f"`{short}` is a {dataset.kind}, and takes no flows.", place=flow.place)
+            message = f"`{short}` is a {dataset.kind}, so no flow can write to it."
+            raise CodeError(message, place=flow.place)
         for other in dataset.flows:
             _check_pair(short, other, flow)
         return replace(dataset, kind="streaming table", flows=(*dataset.flows, flow))
@@ -176,17 +175,14 @@ def _check_pair(table: str, earlier: Flow, flow: Flow) -> None:
     one, other = earlier.cdc, flow.cdc
     hint = f"The first is at {earlier.place}."
     if (one is None) != (other is None):
-        problem = "cannot take both change capture and appended rows"
+        problem = "cannot have both a CDC flow and an append flow"
     elif earlier.name == flow.name:
         problem, hint = f"has two flows named `{flow.name}`", f"{hint} Give each its own name."
     elif one is None or other is None:
         return
     elif one.sequence_by is None or other.sequence_by is None:
-        problem = "follows snapshots, and takes no other flow"
-    elif (one.scd_type, {*map(str.lower, one.keys)}) != (
-        other.scd_type,
-        {*map(str.lower, other.keys)},
-    ):
+        problem = "is the target of CDC from snapshots, so it can have no other flow"
+    elif len({(cdc.scd_type, frozenset(map(str.lower, cdc.keys))) for cdc in (one, other)}) > 1:
         problem = "has flows that differ in their keys or SCD type"
     else:
         return

@@ -1,4 +1,4 @@
-"""Declares what the statements of a SQL file say."""
+"""Declares the datasets, flows and audits of a SQL file."""
 
 from collections.abc import Callable
 from dataclasses import fields
@@ -21,8 +21,8 @@ _KINDS: dict[str, Kind] = {
 }
 
 
-class Script:
-    """One SQL file. A SET holds for the rest of it."""
+class SqlFile:
+    """A SET statement applies to the rest of the file."""
 
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
@@ -56,7 +56,7 @@ class Script:
                 name = (statement.name or statement.target)[-1]
                 query = self._query(statement.query, place)
                 flow = Flow(name, query, place, statement.once, dict(self._set))
-                registry.add_flow(registry.complete(_spelt(statement.target)), flow)
+                registry.add_flow(registry.complete(_quoted(statement.target)), flow)
             case records.ChangeFlow():
                 self._changes(statement)
 
@@ -64,7 +64,7 @@ class Script:
         registry, place, kind = self._registry, created.place, _KINDS[created.kind]
         query = created.query
         dataset = Dataset(
-            name=registry.name_for(_spelt(created.name), kind),
+            name=registry.name_for(_quoted(created.name), kind),
             kind=kind,
             place=place,
             flows=() if query is None else (Flow("", self._query(query, place), place),),
@@ -87,10 +87,10 @@ class Script:
         for key, value in given.items():
             if key == "keys" or key.endswith("_list"):
                 given[key] = value and [build.quote(name) for name in value]
-        given.update(target=_spelt(flow.target), name=flow.name and flow.name[-1])
+        given.update(target=_quoted(flow.target), name=flow.name and flow.name[-1])
         query = tree.copy(flow.query)
         if flow.once and flow.source:
-            query.sql.query = f"SELECT * FROM {_spelt(flow.source)}"
+            query.sql.query = f"SELECT * FROM {_quoted(flow.source)}"
         arguments = {key: value for key, value in given.items() if value is not None}
         cdc.add_changes(
             {**arguments, "spark_conf": self._set}, self._query(query, flow.place), flow.place
@@ -111,5 +111,5 @@ class Script:
         return plan
 
 
-def _spelt(parts: tuple[str, ...]) -> str:
+def _quoted(parts: tuple[str, ...]) -> str:
     return ".".join(map(build.quote, parts))

@@ -16,7 +16,7 @@ Query = Callable[[], Relation]
 
 
 def unmapped_in(pipeline: Pipeline, session: UserSession) -> list[UnmappedError]:
-    """Other mistakes are passed over: they show once these are repaired."""
+    """Other errors are ignored here. They are reported once these are fixed."""
     datasets = pipeline.datasets.values()
     flows = [flow for dataset in datasets for flow in dataset.flows]
     found: list[UnmappedError] = []
@@ -66,7 +66,7 @@ def _reads_in_sql(node: Relation, passed: set[str]) -> Iterator[Relation]:
     from assay.sql.tokenizer import Text
 
     def no_columns(_: Relation) -> NoReturn:
-        raise CodeError("A survey does not look at columns.")
+        raise CodeError("The search for unmapped names does not resolve columns.")
 
     text = Text(node.sql.query, tree.place_of(node))
     query, context = parse_query(text), Context(text, no_columns, lower_query)

@@ -32,7 +32,7 @@ def running_user_code(place: Place | None) -> Iterator[None]:
 
 @contextmanager
 def as_if_started_in(folder: Path) -> Iterator[None]:
-    """Relative paths start there. What the code prints is a message, and not a command's data."""
+    """Relative paths start in `folder`. What the code prints goes to stderr, as it is not data."""
     before, uncached = Path.cwd(), sys.dont_write_bytecode
     os.chdir(folder)
     sys.dont_write_bytecode = True  # for a module that the code loads by its file's name

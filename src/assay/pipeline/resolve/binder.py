@@ -1,4 +1,4 @@
-"""Gives a resolved plan's scans their rows, for queries that account for none of them."""
+"""Binds a resolved plan's scans to rows, for queries that are not counted in the ledger."""
 
 from collections.abc import Callable, Mapping
 from datetime import datetime, timezone
@@ -70,7 +70,7 @@ class SessionBinder:
 
     def for_execution(self, relation: Relation) -> Relation:
         resolved = self.catalog.resolve(relation)
-        self.catalog.schema(resolved)  # so that a mistake in it is named as one
+        self.catalog.schema(resolved)  # reports a mistake in the query
         return set_clock(bind(resolved, self._rows), self._clock(), set(), landing=False)
 
     def add_view(self, name: str, relation: Relation) -> None:

@@ -63,7 +63,7 @@ class Catalog:
         self._project = project
         self._engine = engine
         self._scope = scope
-        self._outside = {
+        self._external = {
             self.namespace.complete(parse_name(name)): location
             for name, location in project.settings.tables.items()
         }
@@ -76,7 +76,7 @@ class Catalog:
         self.python = PythonFunctions(project.root)
 
     def add_view(self, name: str, relation: Relation) -> None:
-        """Earlier views are put in now, as a view may be defined by the one that it replaces."""
+        """The earlier view is inlined now, as a view may be defined by the one that it replaces."""
         if name.lower() in self._temporary:
             old = name.lower(), self._temporary[name.lower()]
             relation = tree.rewrite(
@@ -91,7 +91,7 @@ class Catalog:
         return self._temporary
 
     def names(self) -> Iterable[str]:
-        return [*self._scope.names(), *self._outside]
+        return [*self._scope.names(), *self._external]
 
     def qualify(self, relation: Relation, used: Namespace, views: Collection[str]) -> Relation:
         """The plan with its tables named in full, as a USE completes them."""
@@ -113,15 +113,15 @@ class Catalog:
         return _with_current(tree.rewrite(lowered, in_full), used)
 
     def pinned(self, relation: Relation, used: Namespace) -> Relation:
-        """The plan with today's temporary views put in, so that later ones do not change it."""
+        """The plan with its temporary views inlined, so that replacing one does not change it."""
 
-        def put_in(node: Relation) -> Relation | None:
+        def inline(node: Relation) -> Relation | None:
             written = node.read.named_table.unparsed_identifier
             if not written or (view := self._view(parse_name(written))) is None:
                 return None
             return build.named(self.pinned(view, used), parse_name(written)[-1])
 
-        return tree.rewrite(self.qualify(relation, used, ()), put_in)
+        return tree.rewrite(self.qualify(relation, used, ()), inline)
 
     def resolve(self, relation: Relation) -> Relation:
         with self._resolving():
@@ -152,7 +152,7 @@ class Catalog:
                 self._lowered, self._aliases = {}, KnownAliases()
 
     def _with_views(self, lowered: Relation) -> Relation:
-        """Puts temporary views in from the top down, so that none is copied twice."""
+        """Inlines temporary views from the top down, so that none is copied twice."""
         for node in limits.walk(lowered) if self._temporary else ():
             if view := self._lowered_view(node):
                 tree.replace(node, view)
@@ -191,8 +191,8 @@ class Catalog:
         if path := target_of(parts).path:
             given = tuple(sorted(table.options.items()))
             return self._at_path(Request("delta", (path,), given, streaming=node.read.is_streaming))
-        if (outside := self._outside_table(parts)) is not None:
-            request = request_for_table(outside, options, streaming=node.read.is_streaming)
+        if (external := self._external_table(parts)) is not None:
+            request = request_for_table(external, options, streaming=node.read.is_streaming)
             return build.named(self._scope.source(request).relation(), parts[-1])
         name = script_tables.stored_name(self._scope.tables, self.namespace.complete(parts))
         if past := self._past(name, options):
@@ -222,11 +222,11 @@ class Catalog:
         now = Scan("table", table.name, table.definition.columns, request.streaming)
         return (past or now).relation()
 
-    def _outside_table(self, parts: Sequence[str]) -> str | None:
+    def _external_table(self, parts: Sequence[str]) -> str | None:
         name = self.namespace.complete(parts)
-        if name not in self._outside or (len(parts) == 1 and parts[0].lower() in self._temporary):
+        if name not in self._external or (len(parts) == 1 and parts[0].lower() in self._temporary):
             return None
-        return None if name in self._scope.names() else self._outside[name]
+        return None if name in self._scope.names() else self._external[name]
 
     def _rows(self, parts: Sequence[str], *, streaming: bool) -> Relation:
         if (temporary := self._view(parts)) is not None:
@@ -260,7 +260,7 @@ class Catalog:
     def _unknown(self, name: str) -> UnknownTableError:
         short = self.namespace.shorten(name)
         known = [*map(self.namespace.shorten, self.names()), *self._temporary]
-        guess = nearest(short, known) or "`assay run` makes the tables."
+        guess = nearest(short, known) or "`assay run` creates the tables."
         return UnknownTableError(f"There is no table `{short}`.", tables={name: short}, guess=guess)
 
 
@@ -284,9 +284,8 @@ def _with_current(lowered: Relation, used: Namespace) -> Relation:
     def replaced(node: Relation) -> Relation:
         for column in node.project.expressions:
             if known(column) is not None:
-                name = column.unresolved_function.function_name.lower().replace(
-                    "database", "schema"
-                )
+                name = column.unresolved_function.function_name.lower()
+                name = name.replace("database", "schema")
                 column.CopyFrom(build.alias(column, f"{name}()"))
         return tree.rewrite_expressions(node, known)
 

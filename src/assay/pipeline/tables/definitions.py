@@ -39,7 +39,7 @@ def layer_of(dataset: Dataset) -> str | None:
 def definition_of(
     dataset: Dataset, outputs: Sequence[StructType], kept: TableState | None
 ) -> tuple[Definition, str]:
-    """`kept` is the stored table, if its rows stay. Also gives what keeps them from staying."""
+    """`kept` is the stored table, if its rows should stay. Also returns why they cannot."""
     if dataset.schema:
         schema = table_schema.from_declaration(dataset.schema, outputs)
     elif outputs or kept:

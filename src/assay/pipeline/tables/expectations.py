@@ -1,4 +1,4 @@
-"""Lowers a dataset's expectations, and makes sure that each can be judged row by row."""
+"""Lowers a dataset's expectations, and checks that each can be evaluated row by row."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -18,24 +18,14 @@ def lower_expectations(
     dataset: Dataset, schema: StructType, plans: Sequence[Relation], resolver: Resolver
 ) -> tuple[ResolvedExpectation, ...]:
     renames = _last_renames(plans, schema)
-    expectations = [
-        _lowered(_renamed(expectation, renames), schema, resolver)
-        for expectation in dataset.expectations
-    ]
+    own = [_lowered(_renamed(one, renames), schema, resolver) for one in dataset.expectations]
     required = [field.name for field in dataset.schema or () if not field.nullable]
-    return (
-        *expectations,
-        *(
-            ResolvedExpectation(
-                f"{name} NOT NULL",
-                build.call("isnotnull", build.column(name)),
-                "fail",
-                dataset.place,
-                own=False,
-            )
-            for name in required
-        ),
-    )
+    return (*own, *(_not_null(name, dataset) for name in required))
+
+
+def _not_null(name: str, dataset: Dataset) -> ResolvedExpectation:
+    condition = build.call("isnotnull", build.column(name))
+    return ResolvedExpectation(f"{name} NOT NULL", condition, "fail", dataset.place, own=False)
 
 
 def _last_renames(plans: Sequence[Relation], schema: StructType) -> dict[str, str]:
@@ -43,12 +33,8 @@ def _last_renames(plans: Sequence[Relation], schema: StructType) -> dict[str, st
     renames = {}
     for node in plans if len(plans) == 1 else ():
         while tree.kind(node) == "with_columns_renamed":
-            renames.update(
-                {
-                    one.col_name.lower(): one.new_col_name
-                    for one in node.with_columns_renamed.renames
-                }
-            )
+            for one in node.with_columns_renamed.renames:
+                renames[one.col_name.lower()] = one.new_col_name
             node = node.with_columns_renamed.input
     present = {name.lower() for name in schema.names}
     return {
@@ -76,27 +62,25 @@ def _lowered(
 ) -> ResolvedExpectation:
     with located(expectation.place):
         try:
-            return ResolvedExpectation(
-                expectation.name,
-                _condition(expectation, schema, resolver),
-                expectation.action,
-                expectation.place,
-            )
+            condition = lower_condition(expectation, schema, resolver)
         except AssayError as error:
-            error.message = f"In the rule `{expectation.name}`: {error.message}"
+            error.message = f"In the expectation `{expectation.name}`: {error.message}"
             raise
+    return ResolvedExpectation(expectation.name, condition, expectation.action, expectation.place)
 
 
-def _condition(expectation: Expectation, schema: StructType, resolver: Resolver) -> Expression:
+def lower_condition(expectation: Expectation, schema: StructType, resolver: Resolver) -> Expression:
     written = _written(expectation)
-    probe = lower(build.select(build.empty(schema), [build.alias(written, "verdict")]), resolver)
+    probe = lower(build.select(build.empty(schema), [build.alias(written, "passes")]), resolver)
     if (
         tree.kind(probe) != "project"
         or functions.aggregates(probe)
         or functions.has_subquery(probe)
         or functions.sees_other_rows(probe)
     ):
-        raise CodeError("A rule judges one row: it can hold no aggregate, window or subquery.")
+        raise CodeError(
+            "An expectation checks one row, so it cannot use an aggregate, window or subquery."
+        )
     data_type = resolver(probe)[0].dataType
     if not isinstance(data_type, BooleanType | NullType):
         raise CodeError(f"The condition is of type {data_type.simpleString()}, not boolean.")

@@ -19,21 +19,21 @@ def generated_columns(dataset: Dataset, schema: StructType, resolver: Resolver) 
     expressions, identities = {}, {}
     stored_names = {name.lower(): name for name in schema.names}
     for field in dataset.schema or ():
-        name, notes = stored_names[field.name.lower()], field.metadata
-        if text := notes.get("delta.generationExpression"):
+        name, metadata = stored_names[field.name.lower()], field.metadata
+        if text := metadata.get("delta.generationExpression"):
             expressions[name] = build.cast(
                 lower_expression(text, dataset.place), schema[name].dataType
             )
             resolver(build.select(build.empty(schema), [expressions[name]]))
-        elif "delta.identity.start" in notes:
+        elif "delta.identity.start" in metadata:
             identities[name] = Identity(
-                start=int(notes["delta.identity.start"]),
-                step=int(notes["delta.identity.step"]),
+                start=int(metadata["delta.identity.start"]),
+                step=int(metadata["delta.identity.step"]),
             )
-    return Generated({name: _written_out(name, expressions) for name in expressions}, identities)
+    return Generated({name: _expanded(name, expressions) for name in expressions}, identities)
 
 
-def _written_out(
+def _expanded(
     name: str, expressions: Mapping[str, Expression], within: tuple[str, ...] = ()
 ) -> Expression:
     """All are computed in one step, so one that uses another takes that one's expression."""
@@ -41,13 +41,13 @@ def _written_out(
         raise CodeError(f"The generated column `{name}` is computed from itself.")
     spelt = {other.lower(): other for other in expressions}
 
-    def rule(part: Expression) -> Expression | None:
+    def expand(part: Expression) -> Expression | None:
         if not part.HasField("unresolved_attribute"):
             return None
         first, *fields = parse_name(part.unresolved_attribute.unparsed_identifier)
         if first.lower() not in spelt:
             return None
-        value = _written_out(spelt[first.lower()], expressions, (*within, name))
+        value = _expanded(spelt[first.lower()], expressions, (*within, name))
         return reduce(build.field, fields, value)
 
-    return tree.rewrite_expressions(expressions[name], rule)
+    return tree.rewrite_expressions(expressions[name], expand)

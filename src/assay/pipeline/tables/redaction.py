@@ -12,14 +12,14 @@ from assay.logical.tree import Relation
 from assay.pipeline.api.sinks import SINK_PROPERTY
 from assay.project.secrets import redact_name, redact_words, spellings
 
-_HEEDED = ("assay.", "delta.", "pipelines.")
-"""Blanking a part of these would change what they do."""
+_FUNCTIONAL = ("assay.", "delta.", "pipelines.")
+"""Redacting a part of these properties would change what they do."""
 
 
 def with_redacted_names(plan: Relation, schema: Resolver, kept: TableState | None) -> Relation:
     """Spark names a column that has no alias after its expression, literals and all.
 
-    A column that the rows of `kept` already lie in goes on under its name.
+    A column that `kept` already has keeps its name.
     """
     if not spellings():
         return plan
@@ -35,7 +35,9 @@ def redacted_definition(definition: Definition) -> Definition:
         columns=StructType([*map(_commented, parse_schema(definition.columns))]).json(),
         comment=definition.comment and redact_words(definition.comment),
         properties={
-            key: value if key.startswith(_HEEDED) and key != SINK_PROPERTY else redact_words(value)
+            key: value
+            if key.startswith(_FUNCTIONAL) and key != SINK_PROPERTY
+            else redact_words(value)
             for key, value in definition.properties.items()
         },
     )

@@ -1,4 +1,4 @@
-"""Settles a table's schema from its queries, its declaration and the rows that it has."""
+"""Derives a table's schema from its queries, its declaration and the rows that it has."""
 
 from collections.abc import Sequence
 from functools import reduce

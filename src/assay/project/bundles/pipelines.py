@@ -1,4 +1,4 @@
-"""Picks one pipeline of a bundle, and takes the settings that do not just concern hosting."""
+"""Picks one pipeline of a bundle, and reads its settings, except those about hosting."""
 
 import os
 from collections.abc import Mapping
@@ -7,8 +7,9 @@ from typing import Any
 
 from assay.errors import UsageError, nearest
 from assay.project.bundles.reader import DECLARED_IN, BundleChoice, read_bundle
-from assay.project.bundles.substitution import as_text, filled
+from assay.project.bundles.substitution import substituted
 from assay.project.platform import Platform, library_path
+from assay.project.settings import setting_text
 
 _NOTES = {
     "notifications": "The pipeline's `notifications` are not sent. Watch the exit code instead.",
@@ -31,7 +32,7 @@ def _chosen(
     pipelines = (bundle.get("resources") or {}).get("pipelines") or {}
     keys = list(pipelines)
     if asked and asked not in pipelines:
-        keys = [key for key in keys if filled(pipelines[key].get("name"), bundle) == asked]
+        keys = [key for key in keys if substituted(pipelines[key].get("name"), bundle) == asked]
         if not keys:
             hint = nearest(asked, pipelines)
             raise UsageError(f"The bundle has no pipeline `{asked}`.", hint=hint)
@@ -44,7 +45,7 @@ def _chosen(
     names = [_names(pipelines[key], bundle, own) for key in keys]
     shared = {key: value for key, value in names[0].items() if all(n[key] == value for n in names)}
     hint = f"Pass --pipeline with one of: {', '.join(keys)}."
-    return Platform(shared, undecided=UsageError("The bundle has several pipelines.", hint=hint))
+    return Platform(shared, ambiguity=UsageError("The bundle has several pipelines.", hint=hint))
 
 
 def _names(
@@ -55,27 +56,29 @@ def _names(
         "catalog": pipeline.get("catalog"),
         "schema": pipeline.get("schema") or pipeline.get("target"),
     }
-    return {key: filled(value, bundle) for key, value in written.items() if not own.get(key)}
+    return {key: substituted(value, bundle) for key, value in written.items() if not own.get(key)}
 
 
 def _platform(
     pipeline: Mapping[str, Any], bundle: Mapping[str, Any], root: Path, own: Mapping[str, Any]
 ) -> Platform:
     written = pipeline.get("configuration") or {}
-    written = filled(written, bundle) if isinstance(written, str) else written
+    written = substituted(written, bundle) if isinstance(written, str) else written
     replaced = own.get("configuration") or ()
-    configuration = {k: filled(value, bundle) for k, value in written.items() if k not in replaced}
+    configuration = {
+        k: substituted(value, bundle) for k, value in written.items() if k not in replaced
+    }
     libraries = [
         _from_root(library_path(entry, listed[DECLARED_IN]), listed[DECLARED_IN].parent, root)
         for listed in pipeline.get("libraries") or ()
-        for entry in filled(listed["value"], bundle)
+        for entry in substituted(listed["value"], bundle)
     ]
     folder = pipeline.get("root_path")
-    parameters = filled(pipeline.get("parameters") or {}, bundle)
+    parameters = substituted(pipeline.get("parameters") or {}, bundle)
     return Platform(
         {**_names(pipeline, bundle, own), "configuration": configuration, "libraries": libraries},
-        folder and (folder[DECLARED_IN].parent / filled(folder["value"], bundle)).resolve(),
-        {key: as_text(value) for key, value in parameters.items()},
+        folder and (folder[DECLARED_IN].parent / substituted(folder["value"], bundle)).resolve(),
+        {key: setting_text(value) for key, value in parameters.items()},
         tuple(note for key, note in _NOTES.items() if pipeline.get(key)),
     )
 

@@ -1,4 +1,4 @@
-"""Reads a Databricks bundle: its files, merged for one target, with its variables settled."""
+"""Reads a bundle's files, merges them for one target, and resolves its variables."""
 
 import getpass
 import os

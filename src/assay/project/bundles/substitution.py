@@ -5,25 +5,22 @@ from collections.abc import Mapping
 from typing import Any
 
 from assay.errors import UsageError, nearest
+from assay.project.settings import setting_text
 
 _REFERENCE = re.compile(r"\$\{([A-Za-z_][\w.\[\]-]*)\}")
 
 
-def filled(value: Any, bundle: Mapping[str, Any], within: tuple[str, ...] = ()) -> Any:
-    """A text that is one reference and no more takes its type, so it may become a list or map."""
+def substituted(value: Any, bundle: Mapping[str, Any], within: tuple[str, ...] = ()) -> Any:
+    """Text that is exactly one reference takes the referenced value's type, such as a list."""
     if isinstance(value, dict):
-        return {key: filled(item, bundle, within) for key, item in value.items()}
+        return {key: substituted(item, bundle, within) for key, item in value.items()}
     if isinstance(value, list):
-        return [filled(item, bundle, within) for item in value]
+        return [substituted(item, bundle, within) for item in value]
     if not isinstance(value, str):
         return value
     if whole := _REFERENCE.fullmatch(value):
         return _looked_up(whole[1], bundle, within)
-    return _REFERENCE.sub(lambda match: as_text(_looked_up(match[1], bundle, within)), value)
-
-
-def as_text(value: Any) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    return _REFERENCE.sub(lambda match: setting_text(_looked_up(match[1], bundle, within)), value)
 
 
 def _looked_up(reference: str, bundle: Mapping[str, Any], within: tuple[str, ...]) -> Any:
@@ -33,12 +30,12 @@ def _looked_up(reference: str, bundle: Mapping[str, Any], within: tuple[str, ...
     steps = re.findall(r"[^.\[\]]+", reference)
     value: Any = bundle
     for step in steps:
-        value = filled(value, bundle, within) if isinstance(value, str) else value
+        value = substituted(value, bundle, within) if isinstance(value, str) else value
         if isinstance(value, list):
             value = {str(index): item for index, item in enumerate(value)}
         value = value.get(step) if isinstance(value, Mapping) else None
     if value is not None:
-        return filled(value, bundle, within)
+        return substituted(value, bundle, within)
     if steps[0] != "var" or len(steps) < 2:
         hint = "Only a workspace knows it. Set the key that uses it in assay.yml."
     elif steps[1] in bundle["var"]:

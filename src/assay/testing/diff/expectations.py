@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 from assay.errors import AssayError
 from assay.execution.context import ExecutionContext
-from assay.lake.change_feed import read_files
+from assay.lake.change_feed import ChangeFeed
 from assay.lake.journal.journal import ExpectationText
 from assay.lake.state import TableState
 from assay.logical import build, clock, columns
 from assay.logical.build import alias, call
 from assay.logical.tree import Expression
 from assay.pipeline.compiled import FlowKind
-from assay.pipeline.records import Dataset, Expectation
-from assay.pipeline.tables.expectations import lower_expectations
+from assay.pipeline.records import Expectation
+from assay.pipeline.tables.expectations import lower_condition
 
 
 @dataclass(frozen=True)
@@ -40,27 +40,20 @@ def expectation_diffs(
     was: Sequence[ExpectationText],
     now: Sequence[ExpectationText],
 ) -> list[ExpectationDiff]:
-    """Not from the ledger, whose sums include rows that have been taken out since."""
-    expectations = [{expectation.rule: expectation for expectation in side} for side in (was, now)]
-    conditions = {check.name: check.condition for check in context.compiled.expectations}
-    same = {
-        k
-        for k, expectation in expectations[0].items()
-        if k in expectations[1] and expectations[1][k].condition == expectation.condition
-    }
+    """The counts are not the ledger's, whose sums include rows that have been removed since."""
+    first, second = ({one.rule: one for one in side} for side in (was, now))
+    conditions = {one.name: one.condition for one in context.compiled.expectations}
+    same = {k for k in first.keys() & second.keys() if first[k].condition == second[k].condition}
     before = _counts(context, old, was, {k: conditions[k] for k in same}) if old else {}
     after = _counts(context, context.table, now, conditions)
-    shifts = []
-    for name in {**expectations[1], **expectations[0], **after, **before}:
-        actions = [side[name].action if name in side else None for side in expectations]
+    diffs = []
+    for name in {**second, **first, **after, **before}:
+        actions = [side[name].action if name in side else None for side in (first, second)]
         absent = None if any(actions) else 0
         counts = before.get(name, absent if old else None), after.get(name, absent)
-        shifts.append(
-            ExpectationDiff(
-                name, actions[0], actions[1], *counts, all(actions) and name not in same
-            )
-        )
-    return shifts
+        rewritten = all(actions) and name not in same
+        diffs.append(ExpectationDiff(name, actions[0], actions[1], *counts, rewritten))
+    return diffs
 
 
 def _counts(
@@ -70,25 +63,22 @@ def _counts(
     lowered: dict[str, Expression],
 ) -> dict[str, int | None]:
     counts = Counter({expectation.rule: 0 for expectation in expectations})
-    if files := table.files_of(columns.QUARANTINE):
-        rejected = read_files(
-            context.transaction.store, files, table.stored_schema(columns.QUARANTINE)
-        )
+    if table.files_of(columns.QUARANTINE):
+        rejected = ChangeFeed(context.transaction.store, table, columns.QUARANTINE).rows()
         reasons = build.aggregate(rejected, [columns.REASON], [alias(build.count(), "rows")])
         for row in context.engine.collect(reasons).to_pylist():
             reason = row[columns.REASON]
-            counts.update(
-                dict.fromkeys([reason] if reason in counts else reason.split(","), row["rows"])
-            )
+            names = [reason] if reason in counts else reason.split(",")
+            counts.update(dict.fromkeys(names, row["rows"]))
     warned = {
-        r.rule: _kept_against(context, table, r, lowered.get(r.rule))
+        r.rule: _count_violations(context, table, r, lowered.get(r.rule))
         for r in expectations
         if r.action == "warn"
     }
     return {**counts, **warned}
 
 
-def _kept_against(
+def _count_violations(
     context: ExecutionContext,
     table: TableState,
     expectation: ExpectationText,
@@ -98,19 +88,10 @@ def _kept_against(
     streams = all(flow.shape.kind is FlowKind.APPEND for flow in context.compiled.flows)
     try:
         if condition is None:
-            written = Dataset(
-                table.name,
-                "table",
-                None,
-                expectations=(Expectation("", expectation.condition, "warn", None),),
-            )
-            condition = lower_expectations(
-                written, table.visible_schema(part), (), context.schema_of
-            )[0].condition
+            written = Expectation("", expectation.condition, "warn", None)
+            condition = lower_condition(written, table.visible_schema(part), context.schema_of)
         passes = build.is_true(clock.set_clock_in(condition, context.now, landed=streams))
-        rows = read_files(
-            context.transaction.store, table.files_of(part), table.stored_schema(part)
-        )
+        rows = ChangeFeed(context.transaction.store, table, part).rows()
         return context.engine.count(build.where(rows, call("not", passes)))
     except AssayError:  # it was a Column, of which the journal keeps only the line
         return None

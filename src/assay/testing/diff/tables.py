@@ -1,4 +1,4 @@
-"""Rehearses an update, and says how each table would differ."""
+"""Says how each table of a dry run differs from the published one."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -41,39 +41,36 @@ def table_diffs(dry_run: DryRun) -> Iterator[TableDiff]:
     lake, compiler, planning = dry_run.lake, dry_run.compiler, dry_run.workspace.planning
     entries = list(lake.journal.entries(after=lake.base.number))
     for name in dict.fromkeys(counts.table for entry in entries for counts in entry.accounts):
-        stamp = entries[-1].stamp
-        with lake.begin(stamp) as transaction:
+        with lake.begin(entries[-1].stamp) as transaction:
             context = ExecutionContext(
                 planning.engine, transaction, compiler.compile(name), compiler.catalog.functions
             )
-            old, new = lake.base.tables.get(name), context.table
-            ignored = (
-                [n for n in _update_time_columns(context) if n in old.visible_schema().names]
-                if old
-                else []
-            )
-            if old is None:
-                rows = RowDiff(gained=new.rows(), gained_samples=_first_rows(context))
-            elif (old.files_of(), old.definition) == (new.files_of(), new.definition):
-                rows = RowDiff()
-            else:
-                rows = RowDiffer(context, old, new, ignored, _key_of(context.compiled)).diff()
-            expectations = [expectation for expectation in stamp.rules if expectation.table == name]
-            yield TableDiff(
-                table=planning.namespace.shorten(name),
-                is_new=old is None,
-                needs_full_refresh=name in dry_run.refreshed,
-                rows_before=old.rows() if old else 0,
-                rows_after=new.rows(),
-                columns=column_changes(
-                    old.visible_schema() if old else StructType(), new.visible_schema()
-                ),
-                rows=rows,
-                rules=expectation_diffs(
-                    context, old, _last_expectations(dry_run, name) if old else [], expectations
-                ),
-                not_compared=ignored,
-            )
+            yield _table_diff(dry_run, context, name)
+
+
+def _table_diff(dry_run: DryRun, context: ExecutionContext, name: str) -> TableDiff:
+    old, new = dry_run.lake.base.tables.get(name), context.table
+    old_schema = old.visible_schema() if old else StructType()
+    ignored = [n for n in _update_time_columns(context) if n in old_schema.names] if old else []
+    if old is None:
+        rows = RowDiff(gained=new.rows(), gained_samples=_first_rows(context))
+    elif (old.files_of(), old.definition) == (new.files_of(), new.definition):
+        rows = RowDiff()
+    else:
+        rows = RowDiffer(context, old, new, ignored, _key_of(context.compiled)).diff()
+    was = _last_expectations(dry_run, name) if old else []
+    now = [one for one in context.transaction.stamp.rules if one.table == name]
+    return TableDiff(
+        table=dry_run.workspace.planning.namespace.shorten(name),
+        is_new=old is None,
+        needs_full_refresh=name in dry_run.refreshed,
+        rows_before=old.rows() if old else 0,
+        rows_after=new.rows(),
+        columns=column_changes(old_schema, new.visible_schema()),
+        rows=rows,
+        rules=expectation_diffs(context, old, was, now),
+        not_compared=ignored,
+    )
 
 
 def _key_of(table: CompiledTable) -> Sequence[str]:
@@ -90,7 +87,7 @@ def _first_rows(context: ExecutionContext) -> list[dict[str, object]]:
 
 
 def _update_time_columns(context: ExecutionContext) -> list[str]:
-    """By value, since a stamp may have come through any number of tables and new names."""
+    """Found by value, as the time may have passed through many tables and renames."""
     clocks: dict[type, str] = {
         TimestampType: "current_timestamp",
         TimestampNTZType: "localtimestamp",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import yaml
 
 from assay.errors import Place, UpdateError, UsageError, located, nearest
-from assay.testing.unit.values import Written, plain
+from assay.testing.unit.values import YamlScalar, plain
 
 if TYPE_CHECKING:
     from assay.testing.unit.pipeline_test import PipelineTest
@@ -41,8 +41,8 @@ class Case:
 
 
 class _Loader(yaml.CSafeLoader):
-    def written(self, node: Any) -> Written:
-        return Written(node.value, yaml.SafeLoader.yaml_constructors[node.tag](self, node))
+    def scalar(self, node: Any) -> YamlScalar:
+        return YamlScalar(node.value, yaml.SafeLoader.yaml_constructors[node.tag](self, node))
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         """YAML would let the second of two equal keys win, and a test would vanish."""
@@ -50,14 +50,15 @@ class _Loader(yaml.CSafeLoader):
         seen = set()
         for key in keys:
             if not isinstance(key, yaml.ScalarNode) or key.value in seen:
-                raise yaml.MarkedYAMLError(None, None, "a key must be a new name", key.start_mark)
+                problem = "a key must be a name, and must not repeat"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             seen.add(key.value)
             key.tag = f"{_TAG}str"
         return super().construct_mapping(node, deep)
 
 
 for _kind in ("int", "float", "bool", "timestamp"):
-    _Loader.add_constructor(_TAG + _kind, _Loader.written)
+    _Loader.add_constructor(_TAG + _kind, _Loader.scalar)
 
 
 def files_in(paths: Sequence[Path]) -> list[Path]:
@@ -88,8 +89,8 @@ def run_case(case: Case, test: "PipelineTest") -> None:
     """Raises an AssertionError or an AssayError if it fails."""
     everything = list(dict.fromkeys(n for step in case.steps for n in (*step.run, *step.expect)))
     for number, step in enumerate(case.steps, 1):
-        for name, given_input in step.given.items():
-            test.given(name, **given_input)
+        for name, given in step.given.items():
+            test.given(name, **given)
         problems = [_stop_problem(step, test, step.run or everything)]
         for name, rows in step.expect.items():
             try:
@@ -127,9 +128,7 @@ def _case(name: str, place: Place, body: Any) -> Case:
 def _step(step: Mapping[str, Any]) -> CaseStep:
     run, expect = step.get("run", []), _mapping(step.get("expect", {}), "`expect`")
     return CaseStep(
-        given={
-            k: _given_input(k, v) for k, v in _mapping(step.get("given", {}), "`given`").items()
-        },
+        given={k: _given(k, v) for k, v in _mapping(step.get("given", {}), "`given`").items()},
         now=_text(step["now"]) if "now" in step else None,
         run=list(map(_text, run if isinstance(run, list) else [run])),
         expect={name: _rows(rows, name) for name, rows in expect.items()},
@@ -137,16 +136,16 @@ def _step(step: Mapping[str, Any]) -> CaseStep:
     )
 
 
-def _given_input(name: str, value: Any) -> dict[str, Any]:
+def _given(name: str, value: Any) -> dict[str, Any]:
     if isinstance(value, str | bytes):
         return {"rows": value}
-    given_input = (
+    given = (
         _mapping(value, f"`{name}`", _GIVEN_KEYS) if isinstance(value, dict) else {"rows": value}
     )
     return {
-        "rows": _rows(given_input.get("rows", []), name),
-        "columns": _text(given_input["columns"]) if "columns" in given_input else None,
-        "replace": plain(given_input.get("replace")) is True,
+        "rows": _rows(given.get("rows", []), name),
+        "columns": _text(given["columns"]) if "columns" in given else None,
+        "replace": plain(given.get("replace")) is True,
     }
 
 
@@ -170,6 +169,6 @@ def _list(value: Any, what: str) -> list[Any]:
 
 
 def _text(value: Any) -> str:
-    if not isinstance(value, Written | str) or not value:
-        raise UsageError(f"Text is wanted, and `{plain(value)}` is not.")
-    return value.text if isinstance(value, Written) else value
+    if not isinstance(value, YamlScalar | str) or not value:
+        raise UsageError(f"Expected text, but found `{plain(value)}`.")
+    return value.text if isinstance(value, YamlScalar) else value

@@ -22,9 +22,9 @@ def store_rows(
     rows: Sequence[Row],
     zone: str,
     *,
-    anew: bool,
+    replace: bool,
 ) -> None:
-    """If `anew`, they replace the table's rows, and its followers start again."""
+    """With `replace` they replace the table's rows, and the tables that read it are rebuilt."""
     # Generated and NOT NULL columns are the business of the code that the test replaces.
     schema = storable(StructType([StructField(one.name, one.dataType) for one in schema]))
     definition = Definition(columns=schema.json())
@@ -39,7 +39,7 @@ def store_rows(
             definition=definition,
         )
         transaction.put(table.but(definition=definition))
-        if old and anew:
+        if old and replace:
             transaction.remove(name, old.files_of())
             transaction.note(
                 name, columns.ROWS, changed=transaction.number, reset=transaction.number

@@ -23,8 +23,8 @@ from assay.pipeline.records import Audit, Dataset, Pipeline, Sink
 from assay.pipeline.resolve.catalog import UnknownTableError
 from assay.planner.compiler import NotYetError
 from assay.project.project import Project
-from assay.testing.subgraph import WatchingCompiler
-from assay.testing.unit.mock_sources import GivenInput, MockSources, SealedProject
+from assay.testing.subgraph import SubgraphCompiler
+from assay.testing.unit.mock_sources import GivenInput, IsolatedProject, MockSources
 from assay.testing.unit.values import Row, inferred, names_in
 
 START = datetime(2026, 1, 1, tzinfo=timezone.utc)
@@ -33,8 +33,8 @@ START = datetime(2026, 1, 1, tzinfo=timezone.utc)
 _MISSING = re.compile(r"no column `(?:[^`]*\.)?([^`]+)`")
 
 
-class SealedCompiler(WatchingCompiler):
-    """Its queries read stand-ins, and never a real source."""
+class IsolatedCompiler(SubgraphCompiler):
+    """Its queries read mock sources, and never a real source."""
 
     mock_sources: MockSources
     sample: GivenInput | None = None
@@ -54,10 +54,10 @@ class SealedCompiler(WatchingCompiler):
 
 @dataclass
 class LoadedPipeline:
-    project: SealedProject
+    project: IsolatedProject
     engine: Engine
     lake: ScratchLake
-    compiler: SealedCompiler
+    compiler: IsolatedCompiler
     pipeline: Pipeline
     _schemas: dict[tuple[str, str], StructType] = field(default_factory=dict)
     _audits: dict[object, dict[Audit, set[str]]] = field(default_factory=dict)
@@ -112,10 +112,8 @@ class LoadedPipeline:
         try:
             while True:
                 self.use(self.pipeline, START)
-                self.compiler.tables, self.compiler.sample = (
-                    {},
-                    GivenInput(batches=[[asked, *rows]]),
-                )
+                self.compiler.tables = {}
+                self.compiler.sample = GivenInput(batches=[[asked, *rows]])
                 try:
                     return self._compiled_schema(name)
                 except UnknownColumnError as error:
@@ -150,19 +148,20 @@ def load_for_tests(project: Project) -> Iterator[LoadedPipeline]:
         closing(_engine(project)) as engine,
     ):
         folder = Path(scratch)
-        changes = {**SCRATCH_SETTINGS, "storage": str(folder / "lake")}
-        settings = project.settings.model_copy(update=changes)
-        sealed = SealedProject(project.root, settings, project.platform, folder / "files")
+        settings = project.with_settings(**SCRATCH_SETTINGS, storage=str(folder / "lake")).settings
+        isolated = IsolatedProject(project.root, settings, project.platform, folder / "files")
         lake = ScratchLake(folder / "lake")
-        compiler = SealedCompiler(sealed, engine, lake, START)
-        compiler.mock_sources, compiler.views = MockSources(sealed), set()
-        with load_pipeline(sealed, compiler.session) as pipeline:
-            datasets = {name: _unsent(dataset) for name, dataset in pipeline.datasets.items()}
+        compiler = IsolatedCompiler(isolated, engine, lake, START)
+        compiler.mock_sources, compiler.views = MockSources(isolated), set()
+        with load_pipeline(isolated, compiler.session) as pipeline:
+            datasets = {
+                name: _without_sink_target(dataset) for name, dataset in pipeline.datasets.items()
+            }
             yield LoadedPipeline(
-                sealed, engine, lake, compiler, replace(pipeline, datasets=datasets)
+                isolated, engine, lake, compiler, replace(pipeline, datasets=datasets)
             )
 
 
-def _unsent(dataset: Dataset) -> Dataset:
-    """A sink's rows are staged as ever, but it has nowhere to send them."""
+def _without_sink_target(dataset: Dataset) -> Dataset:
+    """A sink's rows are staged as usual, but it has nowhere to send them."""
     return replace(dataset, sink=dataset.sink and Sink("function", dataset.name))

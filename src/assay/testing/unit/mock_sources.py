@@ -36,7 +36,7 @@ class _ScratchPaths(PathMap):
 
 
 @dataclass(frozen=True)
-class SealedProject(Project):
+class IsolatedProject(Project):
     """The project's code and settings, with none of its data."""
 
     files: Path = Path()
@@ -57,7 +57,7 @@ class GivenInput:
 
     _fields: dict[tuple[object, int, str], T.StructField] = field(default_factory=dict)
 
-    def settled(self, schema: T.StructType, reader: object = None) -> T.StructType:
+    def with_first_types(self, schema: T.StructType, reader: object = None) -> T.StructType:
         """A column keeps the type that it first had, until the rows are replaced."""
         fields = self._fields
         return T.StructType([fields.setdefault((reader, self.first, f.name), f) for f in schema])
@@ -70,7 +70,7 @@ class GivenInput:
 class MockSources:
     """A given file goes through the real reader. Given rows are what the reader would yield."""
 
-    def __init__(self, project: SealedProject) -> None:
+    def __init__(self, project: IsolatedProject) -> None:
         self._folder, self._paths = project.files, project.path_map
         self._outside = {place: f"`{name}`" for name, place in project.settings.tables.items()}
         self.given_inputs: dict[str, GivenInput] = {}
@@ -102,7 +102,7 @@ class MockSources:
         if files:
             return request
         given_input = self.given_inputs[named[0]] if named else GivenInput()
-        schema = given_input.settled(self.schema_of(request, given_input), request)
+        schema = given_input.with_first_types(self.schema_of(request, given_input), request)
         if not schema:
             wanted = self._outside.get(str(request), request)
             raise NoInputError(

@@ -25,15 +25,15 @@ from assay.runner import run
 from assay.runner.sinks.progress import OUTBOX
 from assay.runner.update import Update
 from assay.sql.types import parse_schema
-from assay.testing.subgraph import subject_of, with_stored
+from assay.testing.subgraph import dataset_named, with_stored
 from assay.testing.unit.given_tables import store_rows
 from assay.testing.unit.loaded_pipeline import START, LoadedPipeline
 from assay.testing.unit.mock_sources import GivenInput
 from assay.testing.unit.row_diff import difference
-from assay.testing.unit.values import Row, moment, typed_row
+from assay.testing.unit.values import Row, parse_time, typed_row
 
 
-class _Unsent(Update):
+class _UpdateWithoutSinks(Update):
     def send_to_sinks(self) -> None:
         """Their rows stay in the outbox, for the test to look at."""
 
@@ -41,10 +41,10 @@ class _Unsent(Update):
 class PipelineTest:
     """It starts with an empty lake. Only one is in use at a time."""
 
-    def __init__(self, loaded_pipeline: LoadedPipeline) -> None:
-        loaded_pipeline.clear()
-        self._loaded_pipeline, self._namespace = loaded_pipeline, loaded_pipeline.project.namespace
-        self._sources = loaded_pipeline.compiler.mock_sources
+    def __init__(self, loaded: LoadedPipeline) -> None:
+        loaded.clear()
+        self._loaded, self._namespace = loaded, loaded.project.namespace
+        self._sources = loaded.compiler.mock_sources
         self._tables: dict[str, GivenInput] = {}
         self._stored: dict[str, int] = {}
         """How many batches of each given table are in the lake."""
@@ -74,42 +74,36 @@ class PipelineTest:
             raise UsageError(f"Each row of `{name}` must map column names to values.")
         given_inputs = self._sources.given_inputs if is_source else self._tables
         key = name if is_source else self._namespace.complete(parse_name(name))
-        given_input = given_inputs.setdefault(key, GivenInput())
-        given_input.columns = parse_schema(columns) if columns else given_input.columns
-        given_input.first = len(given_input.batches) if replace else given_input.first
-        given_input.batches.append(list(rows))
+        given = given_inputs.setdefault(key, GivenInput())
+        given.columns = parse_schema(columns) if columns else given.columns
+        given.first = len(given.batches) if replace else given.first
+        given.batches.append(list(rows))
 
     def run(self, *tables: str, now: datetime | str | None = None) -> Outcome:
         """One update of these tables and all that they read, back to what is given.
 
         With none named, of all that can run. It raises what stops the update.
         """
-        loaded_pipeline = self._loaded_pipeline
+        loaded = self._loaded
         self._now = self._now if now is None else _clock(now)
-        stamp = Stamp(
-            update=loaded_pipeline.lake.snapshot.update + 1, command="test", clock=self._now
-        )
+        stamp = Stamp(update=loaded.lake.snapshot.update + 1, command="test", clock=self._now)
         while self._files:
             path = next(iter(self._files))
             self._sources.put_file(path, self._files.pop(path), self._now)
-        late = loaded_pipeline.project.settings.late_rows == "quarantine"
+        late = loaded.project.settings.late_rows == "quarantine"
         planning = PlanningContext(
-            loaded_pipeline.lake,
-            loaded_pipeline.engine,
-            self._namespace,
-            self._now,
-            quarantines_late=late,
+            loaded.lake, loaded.engine, self._namespace, self._now, quarantines_late=late
         )
-        workspace = Workspace(loaded_pipeline.compiler, planning, loaded_pipeline.project)
+        workspace = Workspace(loaded.compiler, planning, loaded.project)
         try:
-            loaded_pipeline.compiler.pipeline = self._pipeline(tables, stamp)
+            loaded.compiler.pipeline = self._pipeline(tables, stamp)
             plan = run.plan_for(workspace, Selection())
         except UnknownTableError as error:
-            hint = "If it is made elsewhere, give rows for it."
+            hint = "If it is an external table, give rows for it."
             raise UsageError(error.message, hint=hint, place=error.place) from None
         self._read_tables.update(*(table.needs for table in plan.tables))
         self._read_tables.update(*(error.needs for error in plan.deferred.values()))
-        outcome = run.carry_out(_Unsent(workspace, stamp, quiet), Selection(), plan)
+        outcome = run.carry_out(_UpdateWithoutSinks(workspace, stamp, quiet), Selection(), plan)
         if outcome.stopped:
             raise outcome.stopped[0].error
         if outcome.held:
@@ -124,14 +118,14 @@ class PipelineTest:
         """Assert that these are all the rows. Each is compared on the columns that it names."""
         __tracebackhide__ = True
         schema, found = self._read(name)
-        expected = [typed_row(row, schema, self._loaded_pipeline.compiler.zone) for row in rows]
+        expected = [typed_row(row, schema, self._loaded.compiler.zone) for row in rows]
         if differs := difference(expected, found):
             raise AssertionError(f"{name}: {differs}")
 
     def check_all_read(self) -> None:
         """Input that nothing has read is most likely misspelt, and the test then proves little."""
         sources = self._sources
-        shorten, datasets = self._namespace.shorten, self._loaded_pipeline.pipeline.datasets
+        shorten, datasets = self._namespace.shorten, self._loaded.pipeline.datasets
         tables = map(shorten, self._tables.keys() - self._read_tables - datasets.keys())
         if unread := sorted({*sources.given_inputs, *sources.files, *tables} - sources.used):
             raise UsageError(
@@ -140,73 +134,54 @@ class PipelineTest:
             )
 
     def _pipeline(self, tables: Sequence[str], stamp: Stamp) -> Pipeline:
-        loaded_pipeline = self._loaded_pipeline
-        targets = [
-            subject_of(table, loaded_pipeline.pipeline, self._namespace)[0] for table in tables
-        ]
+        loaded = self._loaded
+        targets = [dataset_named(table, loaded.pipeline, self._namespace)[0] for table in tables]
         if both := [name for name in targets if name in self._tables]:
             raise UsageError(f"`{self._namespace.shorten(both[0])}` is given, so it cannot be run.")
-        given = {
-            name: self._store(name, given_input, stamp)
-            for name, given_input in self._tables.items()
-        }
-        whole = with_stored(loaded_pipeline.pipeline, targets)
+        given = {name: self._store(name, rows, stamp) for name, rows in self._tables.items()}
+        whole = with_stored(loaded.pipeline, targets)
         whole = replace(whole, datasets={**whole.datasets, **given})
-        loaded_pipeline.use(whole, self._now)
+        loaded.use(whole, self._now)
         if not targets:
             return whole
-        narrowed = loaded_pipeline.compiler.narrowed(targets)
-        return loaded_pipeline.with_audits(narrowed, whole, given.keys())
+        narrowed = loaded.compiler.narrowed(targets)
+        return loaded.with_audits(narrowed, whole, given.keys())
 
-    def _store(self, name: str, given_input: GivenInput, stamp: Stamp) -> Dataset:
-        """Gives a table with no query, to stand in for the declared one."""
-        loaded_pipeline, done = self._loaded_pipeline, self._stored.get(name, 0)
-        if done < len(given_input.batches):
-            schema = given_input.settled(
-                given_input.columns or loaded_pipeline.schema_of(name, given_input.rows)
-            )
+    def _store(self, name: str, given: GivenInput, stamp: Stamp) -> Dataset:
+        """Returns a table without a query, which replaces the declared one."""
+        loaded, done = self._loaded, self._stored.get(name, 0)
+        if done < len(given.batches):
+            schema = given.with_first_types(given.columns or loaded.schema_of(name, given.rows))
             if not schema:
                 short = self._namespace.shorten(name)
                 raise UsageError(f"The columns of `{short}` are not known.", hint="Give `columns`.")
-            rows = [
-                row
-                for batch in given_input.batches[max(done, given_input.first) :]
-                for row in batch
-            ]
-            anew = given_input.first >= done
-            store_rows(
-                loaded_pipeline.lake,
-                stamp,
-                name,
-                schema,
-                rows,
-                loaded_pipeline.compiler.zone,
-                anew=anew,
-            )
-            self._stored[name] = len(given_input.batches)
-        schema = loaded_pipeline.lake.snapshot.tables[name].visible_schema()
+            rows = [row for batch in given.batches[max(done, given.first) :] for row in batch]
+            zone = loaded.compiler.zone
+            store_rows(loaded.lake, stamp, name, schema, rows, zone, replace=given.first >= done)
+            self._stored[name] = len(given.batches)
+        schema = loaded.lake.snapshot.tables[name].visible_schema()
         return Dataset(name, "streaming table", None, schema=schema)
 
     def _read(self, written: str) -> tuple[StructType, list[dict[str, Any]]]:
-        loaded_pipeline = self._loaded_pipeline
+        loaded = self._loaded
         self.check_all_read()
-        name, rejected = subject_of(written, loaded_pipeline.pipeline, self._namespace)
-        tables = loaded_pipeline.lake.snapshot.tables
+        name, rejected = dataset_named(written, loaded.pipeline, self._namespace)
+        tables = loaded.lake.snapshot.tables
         if name not in tables or name in self._tables:
             raise UsageError(f"The test has not run `{self._namespace.shorten(name)}`.")
         table, schema = tables[name], tables[name].visible_schema()
         if rejected:
             part, schema = columns.QUARANTINE, quarantine_schema(schema)
-            rows = quarantine_rows(loaded_pipeline.lake.store, table, tables.values())
+            rows = quarantine_rows(loaded.lake.store, table, tables.values())
         else:
-            part = OUTBOX if loaded_pipeline.pipeline.datasets[name].sink else columns.ROWS
-            rows = read_files(loaded_pipeline.lake.store, table.files_of(part), schema.toNullable())
-        found = loaded_pipeline.engine.collect(rows) if table.rows(part) else pa.table({})
+            part = OUTBOX if loaded.pipeline.datasets[name].sink else columns.ROWS
+            rows = read_files(loaded.lake.store, table.files_of(part), schema.toNullable())
+        found = loaded.engine.collect(rows) if table.rows(part) else pa.table({})
         return schema, records_of(found)
 
 
 def _clock(now: Any) -> datetime:
     try:
-        return moment(now)
+        return parse_time(now)
     except ValueError:
         raise UsageError(f"`{now}` is not a time.", hint="Write 2026-03-02T09:00:00Z.") from None

@@ -1,6 +1,5 @@
 """The pytest fixtures. pytest imports this wherever Assay is installed, so it loads nothing."""
 
-import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -25,12 +24,9 @@ def assay_project(request: pytest.FixtureRequest) -> Path:
     """The folder of the project that the test's file lies in. Override it to name another."""
     from assay.project.project import open_project
 
-    here = Path.cwd()
-    os.chdir(request.path.parent)
-    try:
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(request.path.parent)
         return open_project().root
-    finally:
-        os.chdir(here)
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Sets the rows that a test expects against those that there are, in any order."""
+"""Compares the rows that a test expects with the actual rows, in any order."""
 
 import json
 import math
@@ -31,24 +31,24 @@ def difference(expected: Sequence[Row], found: Sequence[Row]) -> str:
 
 
 def _paired(expected: Sequence[Row], found: Sequence[Row]) -> dict[int, int]:
-    """By index, the expected row for each found one.
+    """By index, the expected row for each actual one: a maximum bipartite matching.
 
-    A row that names few columns fits many, and must leave to another the only one that fits it.
+    A row that names few columns fits many, and must not take the only one that fits another.
     """
     fits = [[i for i, row in enumerate(found) if _same(wanted, row)] for wanted in expected]
     partner: dict[int, int] = {}
 
-    def seat(wanted: int, tried: set[int]) -> bool:
+    def assign(wanted: int, tried: set[int]) -> bool:
         for row in sorted(fits[wanted], key=partner.__contains__):
             if row not in tried:
                 tried.add(row)
-                if row not in partner or seat(partner[row], tried):
+                if row not in partner or assign(partner[row], tried):
                     partner[row] = wanted
                     return True
         return False
 
     for wanted in range(len(expected)):
-        seat(wanted, set())
+        assign(wanted, set())
     return partner
 
 

@@ -1,7 +1,7 @@
 """Runs YAML cases on one engine, loading the pipeline once for each configuration."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 
 from assay.errors import AssayError
@@ -20,14 +20,10 @@ class CaseResult:
 
 def run_cases(project: Project, cases: Sequence[Case]) -> Iterator[CaseResult]:
     for configuration, alike in groupby(cases, lambda case: case.configuration):
-        with load_for_tests(_configured(project, configuration)) as loaded_pipeline:
+        merged = {**project.settings.configuration, **configuration}
+        with load_for_tests(project.with_settings(configuration=merged)) as loaded_pipeline:
             for case in alike:
                 yield CaseResult(case, _failure(case, PipelineTest(loaded_pipeline)))
-
-
-def _configured(project: Project, configuration: Mapping[str, str]) -> Project:
-    merged = {**project.settings.configuration, **configuration}
-    return replace(project, settings=project.settings.model_copy(update={"configuration": merged}))
 
 
 def _failure(case: Case, test: PipelineTest) -> str:

@@ -20,7 +20,7 @@ Row = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Written:
+class YamlScalar:
     """An unquoted YAML value. As text, `007` and `19.90` must stay as they were written."""
 
     text: str
@@ -36,7 +36,7 @@ def plain(value: Any) -> Any:
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return list(map(plain, value))
-    return value.value if isinstance(value, Written) else value
+    return value.value if isinstance(value, YamlScalar) else value
 
 
 def names_in(rows: Iterable[Row]) -> list[str]:
@@ -78,7 +78,7 @@ def typed_row(row: Row, schema: T.StructType, zone: str) -> Fields:
     return typed
 
 
-def moment(value: Any, zone: str = "UTC") -> datetime:
+def parse_time(value: Any, zone: str = "UTC") -> datetime:
     found = value if isinstance(value, datetime) else isoparse(_text(value))
     local = tz.gettz(f"UTC{zone}" if zone[0] in "+-" else zone)
     return (found if found.tzinfo else found.replace(tzinfo=local)).astimezone(timezone.utc)
@@ -104,7 +104,7 @@ def _typed(value: Any, kind: T.DataType, zone: str) -> Any:
 
 def _scalar(value: Any, kind: T.DataType, zone: str) -> Any:
     if isinstance(kind, T.TimestampType):
-        return moment(value, zone)
+        return parse_time(value, zone)
     if isinstance(kind, T.BinaryType):
         return value if isinstance(value, bytes) else _text(value).encode()
     if isinstance(kind, T.BooleanType):
@@ -124,7 +124,7 @@ def _scalar(value: Any, kind: T.DataType, zone: str) -> Any:
 
 
 def _text(value: Any) -> str:
-    if isinstance(value, Written):
+    if isinstance(value, YamlScalar):
         return value.text
     if isinstance(value, Mapping | list | tuple | bool):
         return json.dumps(plain(value), ensure_ascii=False, separators=(",", ":"), default=str)
