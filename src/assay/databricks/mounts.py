@@ -1,20 +1,13 @@
 """Databricks and Fabric mount their storage, so that plain Python and pandas can open its files."""
 
-import builtins
-import io
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any
 
-from assay.engine.session.call_sites import with_members
+from assay.patches.python import IO_OPEN, OPEN, OS_PATHS
 from assay.project.paths import PathMap
-
-_BY_PATH = (
-    *("stat", "lstat", "access", "listdir", "scandir", "mkdir", "makedirs", "rmdir", "remove"),
-    *("unlink", "chmod", "utime", "listxattr", "getxattr", "setxattr"),
-)
 
 
 @contextmanager
@@ -31,13 +24,11 @@ def mounted(paths: PathMap) -> Iterator[None]:
 
         return wraps(function)(call)
 
-    in_os = {name: leading(getattr(os, name)) for name in _BY_PATH if hasattr(os, name)}
-    in_os |= {name: leading(getattr(os, name), 2) for name in ("rename", "replace")}
-    with ExitStack() as stack:
-        for home, members in (
-            (builtins, {"open": leading(open)}),
-            (io, {"open": leading(open)}),
-            (os, in_os),
-        ):
-            stack.enter_context(with_members(home, members))
+    in_os = {
+        name: leading(getattr(os, name), 2 if name in ("rename", "replace") else 1)
+        for name in OS_PATHS.members
+        if hasattr(os, name)
+    }
+    opening = {"open": leading(open)}
+    with OPEN.applied(opening), IO_OPEN.applied(opening), OS_PATHS.applied(in_os):
         yield

@@ -3,19 +3,9 @@
 import sys
 from importlib import import_module
 
+from assay.patches import protobuf, python
 
-def _import_client() -> None:
-    """Under `python -c`, PySpark believes that it runs its own doctests, and exits."""
-    main = vars(sys.modules["__main__"])
-    lent = "__file__" not in main
-    main.setdefault("__file__", "<string>")
-    try:
-        import_module("pyspark.sql.connect")
-    finally:
-        if lent:
-            del main["__file__"]
-
-
-_import_client()
-# Protobuf would parse only 100 levels, and its `append`, `extend` and constructors all parse.
-import_module("google._upb._message").SetAllowOversizeProtos(True)
+_main_file = getattr(sys.modules["__main__"], "__file__", "<string>")
+with python.MAIN_FILE.applied({"__file__": _main_file}):
+    import_module("pyspark.sql.connect")
+protobuf.allow_deep_messages()

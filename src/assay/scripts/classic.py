@@ -1,13 +1,10 @@
 """What scripts ask of classic Spark out of habit, and that needs no JVM to answer."""
 
 import os
-from collections.abc import Sequence
 from types import SimpleNamespace
-from typing import Any
 
 import pyspark
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from assay.databricks.unsupported import Refusing
 from assay.engine.session.catalog import SessionCatalog
@@ -51,19 +48,3 @@ class Rdd(Refusing):
     def __init__(self, rows: DataFrame) -> None:
         super().__init__("rdd", NO_RDDS)
         self.isEmpty = rows.isEmpty
-
-
-def quantiles(
-    rows: DataFrame,
-    col: str | Sequence[str],
-    probabilities: Sequence[float],
-    relativeError: float,  # noqa: N803
-) -> list[Any]:
-    """`approxQuantile`, which Sail lacks. The exact values are within any error."""
-    names = [col] if isinstance(col, str) else col
-    numbers = [F.nanvl(F.col(name).cast("double"), F.lit(None)) for name in names]
-    shares = [float(share) for share in probabilities]
-    each = (F.percentile_approx(it, shares).alias(f"q{at}") for at, it in enumerate(numbers))
-    [found] = rows.agg(*each).collect()
-    lists = [list(values or ()) for values in found]
-    return lists[0] if isinstance(col, str) else lists

@@ -12,8 +12,8 @@ from pyspark.sql import DataFrame, functions, types
 from assay.databricks.modules import platform_globals, platform_modules
 from assay.databricks.mounts import mounted
 from assay.databricks.unsupported import Refusing
-from assay.engine.session.writes import frames_having
 from assay.logical.dataframes import plan_of
+from assay.patches.pyspark import SCRIPT_FRAME
 from assay.pipeline.api.modules import pipeline_modules
 from assay.scripts import classic
 from assay.scripts.delta_api import DeltaTable, MergeBuilder
@@ -42,7 +42,6 @@ def platform(house: Lakehouse, spark: ScriptSession) -> Iterator[Notebooks]:
         methods = {
             "display": display,
             "rdd": property(classic.Rdd),
-            "approxQuantile": classic.quantiles,
             # Classic Spark takes an empty mapping, and PySpark's client does not.
             "withColumns": lambda rows, new: with_columns(rows, new) if new else rows,
             "writeStream": property(lambda rows: StreamWriter(house, spark.streams, rows)),
@@ -50,7 +49,11 @@ def platform(house: Lakehouse, spark: ScriptSession) -> Iterator[Notebooks]:
             "localCheckpoint": frozen,
         }
         stack.enter_context(mounted(house.project.path_map))
-        with pipeline_modules(_modules(house, given)), spark.active(), frames_having(methods):
+        with (
+            pipeline_modules(_modules(house, given)),
+            spark.active(),
+            SCRIPT_FRAME.applied(methods),
+        ):
             yield notebooks
 
 

@@ -1,16 +1,15 @@
-"""Puts the classic methods in place. PySpark names its own classes, so no subclass would do."""
+"""Puts the classic methods in place."""
 
 import dis
 import sys
 from functools import cache
 from typing import Any
 
-from pyspark.sql.connect import column
 from pyspark.sql.connect.dataframe import DataFrame
-from pyspark.sql.connect.expressions import LiteralExpression
-from pyspark.sql.connect.group import GroupedData
 
 from assay.engine.classic import columns, groups, missing_values, statistics
+from assay.patches import pyspark as patches
+from assay.patches.patch import Patch
 
 _find_column = DataFrame.__getattr__
 _DOTS = {dis.opmap.get(name) for name in ("LOAD_ATTR", "LOAD_METHOD")}
@@ -24,10 +23,10 @@ def _attribute(self: DataFrame, name: str) -> Any:
     return _find_column(self, name)
 
 
-_METHODS: dict[object, dict[str, Any]] = {
-    column: {"enum_to_value": columns.operand},
-    LiteralExpression: {"_infer_type": staticmethod(columns.literal_type)},
-    DataFrame: {
+_METHODS: dict[Patch, dict[str, Any]] = {
+    patches.CLASSIC_OPERAND: {"enum_to_value": columns.operand},
+    patches.CLASSIC_LITERAL: {"_infer_type": staticmethod(columns.literal_type)},
+    patches.CLASSIC_FRAME: {
         "__getattr__": _attribute,
         "agg": groups.agg_all,
         "approxQuantile": statistics.approx_quantile,
@@ -43,12 +42,11 @@ _METHODS: dict[object, dict[str, Any]] = {
         "summary": statistics.summary,
         "transpose": groups.transpose,
     },
-    GroupedData: {"agg": groups.agg, "pivot": groups.pivot},
+    patches.CLASSIC_GROUPS: {"agg": groups.agg, "pivot": groups.pivot},
 }
 
 
 @cache
 def use_classic_methods() -> None:
-    for home, methods in _METHODS.items():
-        for name, method in methods.items():
-            setattr(home, name, method)
+    for patch, methods in _METHODS.items():
+        patch.apply(methods)

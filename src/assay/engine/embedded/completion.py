@@ -13,6 +13,7 @@ from pyspark.sql.connect.client import SparkConnectClient
 
 from assay.engine.embedded.stalls import StallWatch
 from assay.errors import UpdateError
+from assay.patches import pyspark as patches
 
 
 def insist_on_completion(client: SparkConnectClient) -> None:
@@ -47,4 +48,4 @@ def insist_on_completion(client: SparkConnectClient) -> None:
 
     client.set_retry_policies([])  # a connection to Sail that has broken never comes back
     client.disable_reattachable_execute()
-    stub.ExecutePlan = whole
+    patches.EXECUTE_PLAN.apply({"ExecutePlan": whole}, stub)

@@ -1,13 +1,9 @@
 """Makes `SparkSession.builder` give the session that pipeline code already has."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
-from pyspark.sql import SparkSession as ClassicSession
-from pyspark.sql.connect.session import SparkSession as ConnectSession
-
-_HOSTING = (
+_HOSTING = {
     "appName",
     "master",
     "remote",
@@ -15,7 +11,7 @@ _HOSTING = (
     "serverless",
     "profile",
     "clusterId",
-)
+}
 
 
 class Builder:
@@ -44,17 +40,3 @@ class Builder:
         if name not in _HOSTING:
             raise AttributeError(f"SparkSession.builder has no `{name}`.")
         return lambda *args, **kwargs: self
-
-
-@contextmanager
-def building(session: Any) -> Iterator[None]:
-    """PySpark's own builder would start a JVM, or connect to whatever the code names."""
-    homes: tuple[Any, ...] = (ClassicSession, ConnectSession)
-    before = [vars(home)["builder"] for home in homes]
-    for home in homes:
-        home.builder = Builder(session)
-    try:
-        yield
-    finally:
-        for home, builder in zip(homes, before, strict=True):
-            home.builder = builder

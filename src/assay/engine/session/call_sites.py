@@ -2,8 +2,8 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,12 @@ from pyspark.sql.connect.plan import LogicalPlan
 
 from assay.errors import Place
 from assay.logical import tree
+from assay.patches import pyspark as patches
 
 _HOMES = (Path(pyspark.__file__).parents[1], Path(__file__).parents[2], Path(os.__file__).parent)
 _LIBRARIES = ("<frozen", *(f"{home}{os.sep}" for home in _HOMES))
 _LAUNCHER = f"{os.sep}assay"
 """The command that pip makes lies outside the package."""
-_ABSENT = object()
 
 
 def caller() -> Place | None:
@@ -36,23 +36,11 @@ def is_users(file: str) -> bool:
 
 @contextmanager
 def noting_places() -> Iterator[None]:
-    with ExitStack() as stack:
-        for home, maker in ((LogicalPlan, "_create_proto_relation"), (SQLExpression, "to_plan")):
-            stack.enter_context(with_members(home, _placing(home, maker)))
+    with (
+        patches.PLAN_PLACE.applied(_placing(LogicalPlan, "_create_proto_relation")),
+        patches.SQL_PLACE.applied(_placing(SQLExpression, "to_plan")),
+    ):
         yield
-
-
-@contextmanager
-def with_members(home: object, members: Mapping[str, Any]) -> Iterator[None]:
-    """For classes and modules that others use by name, so that no subclass would be used."""
-    before = {name: vars(home).get(name, _ABSENT) for name in members}
-    for name, member in members.items():
-        setattr(home, name, member)
-    try:
-        yield
-    finally:
-        for name, earlier in before.items():
-            delattr(home, name) if earlier is _ABSENT else setattr(home, name, earlier)
 
 
 def _placing(home: Any, maker: str) -> dict[str, Any]:

@@ -8,11 +8,11 @@ from pyspark.sql.connect import proto
 from pyspark.sql.connect.dataframe import DataFrame
 from pyspark.sql.types import StructType
 
-from assay.engine.session.call_sites import with_members
 from assay.engine.session.size_limits import steps_of
 from assay.logical.long.limits import SHORT
 from assay.logical.long.schemas import NEAR, columns_above, stand_in
 from assay.logical.tree import Relation
+from assay.patches import pyspark as patches
 
 
 @cache
@@ -31,8 +31,7 @@ def remember_columns() -> None:
         self._plan._assay_names = _names(self._plan, NEAR) or schema(self).names
         return list(self._plan._assay_names)
 
-    DataFrame._schema = property(schema)  # type: ignore[method-assign, assignment]
-    DataFrame.columns = property(columns)  # type: ignore[method-assign, assignment]
+    patches.FRAME_SCHEMA.apply({"_schema": property(schema), "columns": property(columns)})
 
 
 def _from_earlier(step: Any, client: Any) -> StructType | None:
@@ -46,7 +45,7 @@ def _from_earlier(step: Any, client: Any) -> StructType | None:
             break
         if known := vars(earlier).pop("_assay_schema", None):
             rows = stand_in(known, earlier._plan_id)
-            with with_members(earlier, {"plan": lambda _, rows=rows: rows}):
+            with patches.LONG_PLAN.applied({"plan": lambda _, rows=rows: rows}, earlier):
                 top = step.plan(client)
             return columns_above(top, ask)
     return None

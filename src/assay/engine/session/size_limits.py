@@ -16,6 +16,7 @@ from assay.logical.long import limits
 from assay.logical.long.limits import SHORT, Size
 from assay.logical.long.segments import Gaps
 from assay.logical.tree import Relation
+from assay.patches import pyspark as patches
 
 _building: ContextVar[Gaps[LogicalPlan] | None] = ContextVar("building", default=None)
 
@@ -33,8 +34,8 @@ def measure_queries() -> None:
         start_frame(self, plan, session)
         _check(limits.check_steps, steps_of(plan))
 
-    Column.__init__ = column  # type: ignore[method-assign]
-    DataFrame.__init__ = frame  # type: ignore[method-assign]
+    patches.COLUMN_SIZE.apply({"__init__": column})
+    patches.FRAME_SIZE.apply({"__init__": frame})
 
 
 def _check(check: Any, size: tuple[int, int]) -> None:
@@ -58,7 +59,7 @@ def steps_of(step: Any) -> tuple[int, int]:
         below = [it for it in members if isinstance(it, LogicalPlan)]
         size = step._assay_size = _above(map(steps_of, [*below, *step._references]))
         if size[0] % SHORT == 0:
-            step.plan = partial(_built_in_segments, step)
+            patches.LONG_PLAN.apply({"plan": partial(_built_in_segments, step)}, step)
     return size
 
 

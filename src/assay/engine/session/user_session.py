@@ -16,7 +16,7 @@ from pyspark.sql.connect.streaming.readwriter import DataStreamReader
 
 from assay.engine.embedded.completion import insist_on_completion
 from assay.engine.engine import Engine
-from assay.engine.session.builder import building
+from assay.engine.session.builder import Builder
 from assay.engine.session.call_sites import caller, is_users, noting_places
 from assay.engine.session.catalog import MissingCallError, Names, SessionCatalog
 from assay.engine.session.conf import Conf
@@ -28,6 +28,7 @@ from assay.errors import UnsupportedError
 from assay.logical import tree
 from assay.logical.dataframes import frame
 from assay.logical.tree import Relation
+from assay.patches import pyspark as patches
 from assay.sql.commands.records import Write
 
 __all__ = ["NO_RDDS", "Binder", "UserSession", "caller", "is_users"]
@@ -125,17 +126,19 @@ class UserSession(SparkSession):
 
     def activate(self) -> None:
         """Be the session that PySpark's functions find."""
-        SparkSession._default_session = SparkSession._active_session.session = self
+        patches.DEFAULT_SESSION.apply({"_default_session": self})
+        patches.ACTIVE_SESSION.apply({"session": self})
 
     @contextmanager
     def active(self) -> Iterator[None]:  # type: ignore[override]
-        before = SparkSession._default_session, SparkSession.getActiveSession()
-        self.activate()
-        try:
-            with building(self), noting_places():
-                yield
-        finally:
-            SparkSession._default_session, SparkSession._active_session.session = before
+        with (
+            patches.DEFAULT_SESSION.applied({"_default_session": self}),
+            patches.ACTIVE_SESSION.applied({"session": self}),
+            patches.BUILDER.applied({"builder": Builder(self)}),
+            patches.CLASSIC_BUILDER.applied({"builder": Builder(self)}),
+            noting_places(),
+        ):
+            yield
 
 
 class _Client(SparkConnectClient):

@@ -1,13 +1,7 @@
 """Reads what `df.write` and `df.writeTo` ask for."""
 
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
-from typing import Any
-
 from pyspark.sql.connect import proto
-from pyspark.sql.connect.dataframe import DataFrame
 
-from assay.engine.session.call_sites import with_members
 from assay.errors import UnsupportedError
 from assay.logical.names import parse_name
 from assay.sql.commands.records import Mode, Target, Write, target_named
@@ -34,10 +28,6 @@ def write_in(command: proto.Command) -> Write | None:
     if command.HasField("write_operation_v2"):
         return _by_table_writer(command.write_operation_v2)
     return None
-
-
-def frames_having(members: Mapping[str, Any]) -> AbstractContextManager[None]:
-    return with_members(DataFrame, members)
 
 
 def _by_writer(asked: proto.WriteOperation) -> Write:

@@ -2,16 +2,16 @@
 
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from types import ModuleType
 from typing import Any
 
-import pyspark
 from pyspark.sql import functions
 
-from assay.engine.session.call_sites import with_members
 from assay.engine.session.catalog import MissingCallError
 from assay.errors import nearest
+from assay.patches import pyspark, python
+from assay.patches.patch import ABSENT
 from assay.pipeline.api import cdc, datasets, expectations, reads, sinks
 
 _API = {
@@ -64,26 +64,19 @@ class _Module(ModuleType):
 
 @contextmanager
 def pipeline_modules(others: Mapping[str, Mapping[str, Any]]) -> Iterator[None]:
-    """Another library owns the name `dlt`, so it is never installed, and is put back after."""
     contents = {**{name: _API | own for name, own in _NAMES.items()}, **others}
-    before = {name: sys.modules.get(name) for name in contents}
+    modules = {name: _Module(name) for name in contents}
     for name, members in contents.items():
-        module = _Module(name)
-        vars(module).update(members, __all__=list(members))
-        _install(name, module)
-    # PySpark's client package lacks it, and code imports it out of habit.
-    vars(pyspark)["SparkContext"] = others["pyspark.context"]["SparkContext"]
-    try:
-        with _star_import_as_in_spark_3():
-            yield
-    finally:
-        vars(pyspark).pop("SparkContext", None)
-        for name, earlier in before.items():
-            _install(name, earlier)
+        vars(modules[name]).update(members, __all__=list(members))
+    in_pyspark = {
+        "SparkContext": others["pyspark.context"]["SparkContext"],
+        **{name: modules[f"pyspark.{name}"] for name in ("context", "dbutils", "pipelines")},
+    }
+    with python.MODULES.applied(modules), pyspark.PACKAGE.applied(in_pyspark), _spark_3_exports():
+        yield
 
 
-@contextmanager
-def _star_import_as_in_spark_3() -> Iterator[None]:
+def _spark_3_exports() -> AbstractContextManager[None]:
     exported = functions.__all__
 
     def missing(name: str) -> list[str]:
@@ -93,21 +86,4 @@ def _star_import_as_in_spark_3() -> Iterator[None]:
         kept = (one for one in exported if one not in _LATELY_EXPORTED or one not in importer)
         return [*kept, *_ONCE_EXPORTED]
 
-    own = vars(functions).pop("__all__", None)
-    try:
-        with with_members(functions, {"__getattr__": missing}):
-            yield
-    finally:
-        if own is not None:
-            functions.__all__ = own
-
-
-def _install(name: str, module: ModuleType | None) -> None:
-    homes: list[tuple[dict[str, Any], str]] = [(sys.modules, name)]
-    if name.startswith("pyspark."):
-        homes.append((vars(pyspark), name.removeprefix("pyspark.")))
-    for home, key in homes:
-        if module is None:
-            home.pop(key, None)
-        else:
-            home[key] = module
+    return pyspark.STAR_IMPORT.applied({"__all__": ABSENT, "__getattr__": missing})
