@@ -6,7 +6,7 @@ from typing import Any, Literal
 import pyarrow as pa
 
 from assay.engine.spark_compat.rowwise import moments
-from assay.logical.far_times import FarDate, FarTime
+from assay.far_times import FarDate, FarTime
 
 Maps = Literal["lossy"] | None
 """A map is a dict, or with None a list of pairs."""

@@ -18,7 +18,7 @@ from rich.text import Text
 
 from assay.cli.options import Format
 from assay.cli.output.terminal import console, say
-from assay.logical.far_times import FarDate, FarTime
+from assay.far_times import FarDate, FarTime
 from assay.monitoring.rows.value_text import as_text, escape_controls, spreadsheet_cell
 from assay.project.redacted_output import verbatim
 from assay.project.secrets import redact_name, redact_record

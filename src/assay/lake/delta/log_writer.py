@@ -16,6 +16,7 @@ from urllib.parse import quote, unquote
 from pyspark.sql.types import DataType, TimestampNTZType, TimestampType
 
 from assay.errors import UsageError
+from assay.far_times import FarTime
 from assay.lake.damage import DamagedCommitError
 from assay.lake.delta import protocol
 from assay.lake.delta.log_files import LogFiles
@@ -23,7 +24,6 @@ from assay.lake.delta.snapshot import Snapshot
 from assay.lake.journal.journal import Change, Entry
 from assay.lake.state import Bound, DataFile, TableState
 from assay.lake.store import Store
-from assay.logical.far_times import FarTime
 from assay.storage import buckets
 
 if TYPE_CHECKING:

@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 
 from assay.engine.python_values import value_of, values_of
 from assay.errors import UsageError
+from assay.far_times import FarDate, FarTime
 from assay.lake import inputs
 from assay.lake.state import DataFile, TableState
 from assay.lake.store import Store
 from assay.logical import columns
-from assay.logical.far_times import FarDate, FarTime
 from assay.monitoring.rows.stored_rows import batches
 from assay.monitoring.rows.value_text import as_text
 

@@ -5,7 +5,7 @@ from datetime import datetime, timezone
 from decimal import Decimal
 from typing import Any
 
-from assay.logical.far_times import FarTime
+from assay.far_times import FarTime
 from assay.project.secrets import redact
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
