@@ -199,9 +199,9 @@ def _unread(transaction: Transaction) -> dict[str, list[str]]:
         parts = [columns.ROWS] if table.landing else filter(_is_landed, table.parts)
         keys = {position_key(table.name, part) for part in parts}
         positions = [
-            transaction.tables[follower.name].flows.get(name, FlowState()).positions.get(key, 0)
-            for follower in transaction.base.tables.values()
-            for name, flow in follower.flows.items()
+            transaction.tables[reader.name].flows.get(name, FlowState()).positions.get(key, 0)
+            for reader in transaction.base.tables.values()
+            for name, flow in reader.flows.items()
             for key in keys & flow.positions.keys()
         ]
         listed = inputs.read(transaction.store, table, ["name", "entry", "records"])

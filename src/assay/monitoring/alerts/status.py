@@ -86,9 +86,7 @@ def note_outcome(
     with suppress(OSError):  # storage that is full or down must not hide the error that it causes
         status = _read(lake)
         since = {problem.key: problem.since for problem in status.problems}
-        problems = {
-            problem.key: problem for problem in status.problems if not was_retested(problem)
-        }
+        problems = {one.key: one for one in status.problems if not was_retested(one)}
         for problem in problems_in(outcome, now):
             problems[problem.key] = problem.but(since=since.get(problem.key, now))
         _write(lake, status, status.but(problems=tuple(problems.values())))
@@ -111,8 +109,8 @@ def send_alerts(project: Project, lake: Lake, now: datetime, signals: Sequence[s
         down = [Problem(kind="failed", subject="", detail="The lake cannot be read.", since=now)]
         return run_on_problem(project, down, down) or "The lake cannot be read. `on_problem` ran."
     transient = [Problem(kind="signal", subject="", detail=text, since=now) for text in signals]
-    new_problems = [*(problem for problem in current if problem.key not in status.told), *transient]
-    failure = run_on_problem(project, [*current, *transient], new_problems) if new_problems else ""
+    new = [*(problem for problem in current if problem.key not in status.told), *transient]
+    failure = run_on_problem(project, [*current, *transient], new) if new else ""
     told = tuple(one.key for one in current if not failure or one.key in status.told)
     with suppress(OSError):
         status = _read(lake)  # the command may have taken a while

@@ -42,11 +42,9 @@ def measure(
         PERIOD: _period(summary, now),
         _REJECTED: call("isnotnull", column(columns.REASON)),
     }
-    values = {
-        f"rule_{index}": _broken(expectation, now) for index, expectation in enumerate(expectations)
-    }
+    values = {f"fails_{i}": _broken(one, now) for i, one in enumerate(expectations)}
     values |= {f"value_{index}": _number(name) for index, name in enumerate(subject.columns)}
-    sums = [build.count(), *(call("count", column(f"rule_{i}")) for i in range(len(expectations)))]
+    sums = [build.count(), *(call("count", column(f"fails_{i}")) for i in range(len(expectations)))]
     for value in (column(f"value_{index}") for index in range(len(subject.columns))):
         sums += [call("count", value), call("sum", value), call("sum", call("*", value, value))]
     prepared = build.select(_new_rows(feed), (alias(v, n) for n, v in (groups | values).items()))
@@ -80,18 +78,16 @@ def _period(summary: Summary, now: datetime) -> Expression:
     start = call("-", seconds, call("%", seconds, build.long(summary.width or 1)))
     earliest = build.long(_YEAR_2)
     latest = build.long(int((now + _CLOCK_SLACK).timestamp()))
-    return call(
-        "when", build.all_of([call(">=", seconds, earliest), call("<=", seconds, latest)]), start
-    )
+    plausible = build.all_of([call(">=", seconds, earliest), call("<=", seconds, latest)])
+    return call("when", plausible, start)
 
 
 def _broken(expectation: ResolvedExpectation, now: datetime) -> Expression:
     if expectation.action == "drop":
         listed = call("concat", literal(","), column(columns.REASON), literal(","))
         return build.flag(call("contains", listed, literal(f",{expectation.name},")))
-    return build.flag(
-        call("not", build.is_true(set_clock_in(expectation.condition, now, landed=True)))
-    )
+    passes = build.is_true(set_clock_in(expectation.condition, now, landed=True))
+    return build.flag(call("not", passes))
 
 
 def _number(name: str) -> Expression:

@@ -20,6 +20,7 @@ class Subject(Record):
     """None where the table has no event time, and each landing is a point."""
     key: tuple[str, ...]
     rules: tuple[str, ...]
+    """The names of the expectations."""
     columns: tuple[str, ...]
     code: str = ""
     """A hash of the expectations' conditions and of the settings."""

@@ -31,18 +31,16 @@ _ROWS_A_PERIOD = 4
 def subject_of(table: CompiledTable, settings: ChartSettings) -> Subject:
     """Settings that name a column which the table lacks are refused."""
     unique = deduplication_key(table)
-    time = _column_names(table, [settings.time])[0] if settings.time else _event_time(table, unique)
+    time = _names_in(table, [settings.time])[0] if settings.time else _event_time(table, unique)
     if time and not isinstance(table.schema[time].dataType, _TIMES):
         raise UsageError(f"`signals`: the column `{time}` is neither a timestamp nor a date.")
     # A key without the time in it has one row for each value, which makes no chart.
     key = [name for name in unique if name != time] if time in unique else []
-    key = key if settings.key is None else _column_names(table, settings.key)
+    key = key if settings.key is None else _names_in(table, settings.key)
     numbers = [one.name for one in table.schema if isinstance(one.dataType, T.NumericType)]
     usual = [n for n in numbers if n not in (*key, *unique) and not _NOT_A_QUANTITY.search(n)]
     chosen = (
-        usual[:_MOST_COLUMNS]
-        if settings.columns is None
-        else _column_names(table, settings.columns)
+        usual[:_MOST_COLUMNS] if settings.columns is None else _names_in(table, settings.columns)
     )
     if wrong := [name for name in chosen if name not in numbers]:
         raise UsageError(f"`signals`: the column `{wrong[0]}` is not a number.")
@@ -115,7 +113,7 @@ def _event_time(table: CompiledTable, unique: Sequence[str]) -> str | None:
     return next((times[name.lower()] for name in candidates if name.lower() in times), None)
 
 
-def _column_names(table: CompiledTable, written: Sequence[str]) -> list[str]:
+def _names_in(table: CompiledTable, written: Sequence[str]) -> list[str]:
     names = {name.lower(): name for name in table.schema.names}
     for name in written:
         if name.lower() not in names:

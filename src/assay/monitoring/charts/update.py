@@ -47,13 +47,11 @@ def update_charts(
         if erasing or not (settings.enabled and own.enabled and _is_charted(table, transaction)):
             chart_store.clear(transaction, table.name)
         else:
-            sentences += _update_table(
-                transaction, table, engine, own, namespace.shorten(table.name)
-            )
+            sentences += _update(transaction, table, engine, own, namespace.shorten(table.name))
     return sentences
 
 
-def _update_table(
+def _update(
     transaction: Transaction,
     table: CompiledTable,
     engine: Engine,

@@ -1,5 +1,6 @@
 """Reads the journal from the newest entry back, so that the cost does not grow with its length."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -30,16 +31,14 @@ class PastUpdate:
 
 def newest_updates(lake: Lake, start: int | None = None) -> Iterator[PastUpdate]:
     """From update `start`, or else the latest, to the first."""
-    numbers = range(_last_entry(lake, start), 0, -1)
-    entries = (entry for number in numbers if (entry := lake.journal.entry(number)))
+
+    def is_later(number: int) -> bool:
+        entry = lake.journal.entry(number)
+        return entry is None or entry.stamp.update > (start or 0)
+
+    last = lake.snapshot.number
+    if start is not None:
+        last = bisect_left(range(1, last + 1), True, key=is_later)
+    entries = filter(None, map(lake.journal.entry, range(last, 0, -1)))
     for _, own in groupby(entries, lambda entry: entry.stamp.update):
         yield PastUpdate(list(own)[::-1])
-
-
-def _last_entry(lake: Lake, update: int | None) -> int:
-    low, high = 0, lake.snapshot.number
-    while update is not None and low < high:
-        middle = (low + high + 1) // 2
-        entry = lake.journal.entry(middle)
-        low, high = (middle, high) if entry and entry.stamp.update <= update else (low, middle - 1)
-    return high

@@ -91,6 +91,10 @@ def _reasons_in(store: Store, path: str, rows: int) -> dict[str, int]:
     return {one["values"]: one["counts"] for one in counted}
 
 
+def input_names(store: Store, tables: Iterable[TableState]) -> pa.Table:
+    return pa.concat_tables(inputs.read(store, one, ["input", "name"]) for one in tables)
+
+
 def quarantined_rows(
     store: Store, table: TableState, tables: Iterable[TableState], reason: str | None
 ) -> Iterator[list[Any]]:
@@ -102,7 +106,7 @@ def quarantined_rows(
     ]
     if not files:
         return
-    listed = pa.concat_tables(inputs.read(store, one, ["input", "name"]) for one in tables)
+    listed = input_names(store, tables)
     names = [columns.REASON, *columns.ORIGIN, columns.RAW, *table.visible_schema().names]
     for batch in batches(store, table, files, names, 256):
         batch = batch if reason is None else batch.filter(pc.equal(batch[0], reason))

@@ -9,12 +9,12 @@ from pyspark.sql.types import StructType
 from assay.execution.origins import Tracer, unmarked
 from assay.lake.change_feed import Bounds, overlapping, read_files
 from assay.lake.state import FlowState, TableState, position_key
-from assay.logical import build, columns
+from assay.logical import build, columns, keys
 from assay.logical.build import alias, call, column, literal
 from assay.logical.clock import set_clock
 from assay.logical.scans import Scan, bind
 from assay.logical.schemas import visible_schema
-from assay.logical.tree import Relation
+from assay.logical.tree import Expression, Relation
 from assay.monitoring.published_code import compiled_table
 from assay.monitoring.trace.bounds import within
 from assay.pipeline.compiled import CompiledFlow, FlowKind
@@ -22,6 +22,7 @@ from assay.pipeline.resolve.binder import lake_rows
 from assay.pipeline.script_tables import is_script_table
 from assay.planner.workspace import Workspace
 
+_VALUE = columns.PREFIX + "tag"
 REJECTED_BY = columns.PREFIX + "rejected_by"
 REJECTION = (*columns.ORIGIN, columns.REASON, REJECTED_BY)
 
@@ -73,6 +74,11 @@ class FlowInputs:
         now = now or self.state.clock or datetime.now(timezone.utc)
         bound = bind(plan, lambda scan: scan.fitted(rows_of(scan)))
         return set_clock(bound, now, set(), landing=False)
+
+
+def with_same(rows: Relation, value: Expression, others: Relation, theirs: Expression) -> Relation:
+    """The rows whose `value` is `theirs` in some row of `others`."""
+    return keys.matching(rows, [value], build.select(others, [alias(theirs, _VALUE)]), [_VALUE])
 
 
 def rejected_rows(workspace: Workspace, table: TableState, bounds: Bounds) -> Relation | None:

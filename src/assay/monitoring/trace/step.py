@@ -15,15 +15,13 @@ from assay.logical.scans import Scan, is_streaming, scan_of
 from assay.logical.tree import Expression, Relation
 from assay.monitoring.lineage import Lineage, lineage_of
 from assay.monitoring.trace.bounds import key_bounds
-from assay.monitoring.trace.inputs import FlowInputs, rejected_rows
+from assay.monitoring.trace.inputs import FlowInputs, rejected_rows, with_same
 from assay.monitoring.trace.tagger import TAGS, TAGS_TYPE, OpaqueError, Tagger, tag_of
 from assay.pipeline.fingerprints.code import has_other_code
 
-_TAG = columns.PREFIX + "tag"
-
 
 @dataclass(frozen=True)
-class SourceRows:
+class InputRows:
     """Rows of a scan that went into the chosen rows, or that would have."""
 
     scan: Scan
@@ -40,7 +38,7 @@ class TraceStep:
     _streamed: dict[str, Materialized] = field(default_factory=dict)
     """For each scan that the chosen rows have their origins from, its rows of those origins."""
 
-    def source_rows(self) -> Iterator[SourceRows]:
+    def input_rows(self) -> Iterator[InputRows]:
         flow = self.inputs.flow
         if has_other_code(flow, self.inputs.state):
             self.caveats.add("its code has changed since it ran, and the current code was followed")
@@ -50,7 +48,7 @@ class TraceStep:
         for scan, drives in zip(flow.inputs, driving, strict=True):
             if drives and scan.key not in self._streamed:
                 self._streamed[scan.key] = self._of_same_origins(scan)
-                yield SourceRows(scan, self._streamed[scan.key])
+                yield InputRows(scan, self._streamed[scan.key])
         if self._streamed:
             self._add_path_caveats()
         for place, scan in enumerate(flow.inputs):
@@ -80,7 +78,7 @@ class TraceStep:
         if not any(rows.count for rows in self._streamed.values()):
             self.caveats.add("the rows that it read are no longer stored")
 
-    def _by_plan(self, place: int, scan: Scan, driving: Sequence[bool]) -> Iterator[SourceRows]:
+    def _by_plan(self, place: int, scan: Scan, driving: Sequence[bool]) -> Iterator[InputRows]:
         flow, workspace = self.inputs.flow, self.inputs.workspace
         shorten = workspace.planning.namespace.shorten
         label = "input" if scan.kind == "source" else shorten(scan.name)
@@ -98,10 +96,9 @@ class TraceStep:
         bounds = {} if self._streamed else key_bounds(flow, self._lineage, scan, self.chosen)
         tag = tag_of(scan.schema)
         rows = self.inputs.read(scan, bounds)
-        made = self._recomputed(
-            plan, build.with_columns(rows, {TAGS: call("array", tag)}), exact=True
-        )
-        yield SourceRows(scan, self._tagged_in(made, rows, tag))
+        tagged = build.with_columns(rows, {TAGS: call("array", tag)})
+        made = self._recomputed(plan, tagged, exact=True)
+        yield InputRows(scan, self._tagged_in(made, rows, tag))
         if scan.kind == "table" and (rejected := rejected_rows(workspace, stored[0], bounds)):
             names = scan.schema.names
             both = [
@@ -109,7 +106,7 @@ class TraceStep:
                 build.select(rejected, [*names, alias(call("array", tag), TAGS)]),
             ]
             made = self._recomputed(plan, build.union(both), exact=False)
-            yield SourceRows(scan, self._tagged_in(made, rejected, tag), rejected=True)
+            yield InputRows(scan, self._tagged_in(made, rejected, tag), rejected=True)
 
     def _add_input_caveats(self, scan: Scan, label: str, changed: int) -> None:
         made_in = self.chosen.bounds(columns.ENTRY).get(columns.ENTRY, (0, 0))[0]
@@ -155,12 +152,10 @@ class TraceStep:
             values.append(keys.comparable(build.cast(column(own.name), data_type), data_type))
         if not values:
             return made
-        wanted = build.select(self.chosen.rows, [alias(keys.exact_hash(values), _TAG)])
-        return keys.matching(made, [keys.exact_hash(values)], wanted, [_TAG])
+        return with_same(made, keys.exact_hash(values), self.chosen.rows, keys.exact_hash(values))
 
     def _tagged_in(self, made: Relation, rows: Relation, tag: Expression) -> Materialized:
-        tags = build.select(made, [alias(call("explode", column(TAGS)), _TAG)])
-        return self.materialize(keys.matching(rows, [tag], tags, [_TAG]))
+        return self.materialize(with_same(rows, tag, made, call("explode", column(TAGS))))
 
     def _landed(self) -> datetime | None:
         """In a stream, the clock is the time at which a row landed."""

@@ -28,8 +28,9 @@ from assay.logical.clock import set_clock_in
 from assay.logical.tree import Relation
 from assay.monitoring.charts.subjects import deduplication_key
 from assay.monitoring.published_code import compiled_table, in_dependency_order, published_workspace
-from assay.monitoring.trace.inputs import REJECTED_BY, FlowInputs, own_rejected_rows
-from assay.monitoring.trace.step import SourceRows, TraceStep
+from assay.monitoring.rows.row_pages import input_names
+from assay.monitoring.trace.inputs import REJECTED_BY, FlowInputs, own_rejected_rows, with_same
+from assay.monitoring.trace.step import InputRows, TraceStep
 from assay.monitoring.trace.tagger import tag_of
 from assay.pipeline.script_tables import is_script_table
 from assay.planner.workspace import Workspace
@@ -62,9 +63,8 @@ class Trace:
     def from_where(self, name: str, where: str | None) -> None:
         rows = ChangeFeed(self.lake.store, self.lake.snapshot.tables[name]).rows()
         if where:
-            condition = set_clock_in(
-                lower_expression(where), self.workspace.planning.now, landed=False
-            )
+            now = self.workspace.planning.now
+            condition = set_clock_in(lower_expression(where), now, landed=False)
             rows = build.where(build.named(rows, name.rpartition(".")[2]), condition)
         self._follow(name, self._materialize(rows))
 
@@ -86,8 +86,7 @@ class Trace:
 
         `most` is a limit for each table.
         """
-        landings = (inputs.read(self.lake.store, t, ["input", "name"]) for t in self._tables())
-        listed = pa.concat_tables(landings)
+        listed = input_names(self.lake.store, self.lake.snapshot.tables.values())
         seen: set[tuple[Any, ...]] = set()
         for label, found in sorted(self._found, key=lambda pair: (not pair[0], -pair[1].count)):
             ordered = build.first(found.rows, columns.ORIGIN, most or found.count)
@@ -107,9 +106,6 @@ class Trace:
         first = (table, source, row[columns.RECORD], row.get(columns.REASON))
         values = {_column_key(name): row[name] for name in columns.visible(list(row))}
         return dict(zip(_FIRST, first, strict=True)) | values
-
-    def _tables(self) -> list[TableState]:
-        return list(self.lake.snapshot.tables.values())
 
     def _follow(self, start: str, chosen: Materialized) -> None:
         self.chosen, tables = chosen.count, self.lake.snapshot.tables
@@ -143,7 +139,7 @@ class Trace:
     def _by_origin(self, table: TableState, rows: Materialized) -> None:
         """A script's queries are not kept, and its tables may read each other in a cycle."""
         origin = [*map(column, columns.ORIGIN)]
-        for owner in self._tables():
+        for owner in self.lake.snapshot.tables.values():
             numbers = inputs.read(self.lake.store, owner, ["input"])["input"].unique().drop_null()
             if len(numbers):
                 own = call("in", origin[0], *map(build.long, numbers.to_pylist()))
@@ -160,35 +156,33 @@ class Trace:
             self._note(table.name, "some rows come from an input that is no longer in the code")
             return
         step = TraceStep(FlowInputs(self.workspace, table, flows[0]), rows, self._materialize)
-        for source_rows in step.source_rows():
-            self._collect(table, source_rows)
+        for found in step.input_rows():
+            self._collect(table, found)
         for caveat in sorted(step.caveats):
             self._note(table.name, caveat)
 
-    def _collect(self, table: TableState, source_rows: SourceRows) -> None:
-        if not source_rows.rows.count:
+    def _collect(self, table: TableState, found: InputRows) -> None:
+        if not found.rows.count:
             return
-        if source_rows.rejected:
-            self._found.append(("", source_rows.rows))
-        elif source_rows.scan.kind == "source":
-            self._landed(table, source_rows.rows)
-        elif source_rows.scan.kind == "table":
-            self._pending[source_rows.scan.name].append(source_rows.rows)
+        if found.rejected:
+            self._found.append(("", found.rows))
+        elif found.scan.kind == "source":
+            self._landed(table, found.rows)
+        elif found.scan.kind == "table":
+            self._pending[found.scan.name].append(found.rows)
         else:
-            self._found.append(("", self._materialize(self._from_quarantine(source_rows))))
+            self._found.append(("", self._materialize(self._from_quarantine(found))))
 
-    def _from_quarantine(self, source_rows: SourceRows) -> Relation:
+    def _from_quarantine(self, found: InputRows) -> Relation:
         """The stored rows, with their origins, that these rows of `quarantine(t)` show."""
-        table = self.lake.snapshot.tables[source_rows.scan.name]
+        table = self.lake.snapshot.tables[found.scan.name]
         stored = ChangeFeed(self.lake.store, table, columns.QUARANTINE).rows()
         named = [column(columns.RECORD), column(columns.LANDED), column(columns.REASON)]
         shown = [*(column("_origin", n) for n in ("record", "landed_at")), column("_reject_reason")]
         schema = table.visible_schema()
         values = keys.comparables(schema, [n for n in schema.names if not n.startswith("_")])
-        wanted = build.select(
-            source_rows.rows.rows, [alias(keys.exact_hash([*shown, *values]), _TAG)]
-        )
-        rows = keys.matching(stored, [keys.exact_hash([*named, *values])], wanted, [_TAG])
+        ours, theirs = keys.exact_hash([*named, *values]), keys.exact_hash([*shown, *values])
+        rows = with_same(stored, ours, found.rows.rows, theirs)
         return build.with_columns(rows, {REJECTED_BY: literal(table.name)})
 
     def _landed(self, table: TableState, rows: Materialized) -> None:
@@ -207,10 +201,8 @@ class Trace:
         key = key or table.visible_schema().names
         if rejected := own_rejected_rows(self.workspace, table, rows.bounds(*key)):
             same = keys.exact_hash(keys.comparables(table.visible_schema(), key))
-            wanted = build.select(rows.rows, [alias(same, _TAG)])
-            if (
-                duplicates := self._materialize(keys.matching(rejected, [same], wanted, [_TAG]))
-            ).count:
+            duplicates = self._materialize(with_same(rejected, same, rows.rows, same))
+            if duplicates.count:
                 self._found.append(("", duplicates))
 
     def _union(self, table: TableState, parts: list[Materialized]) -> Materialized:

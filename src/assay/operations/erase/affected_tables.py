@@ -48,11 +48,8 @@ def affected_by(workspace: Workspace, matches: Matches) -> AffectedTables:
         ):
             row_wise = False  # a script has deleted them, and only its old versions hold them
         elif not (row_wise := _is_row_wise(stored[name])):
-            cause = (
-                "A script wrote it"
-                if is_script_table(stored[name])
-                else "It is no longer in the code"
-            )
+            scripted = is_script_table(stored[name])
+            cause = "A script wrote it" if scripted else "It is no longer in the code"
             raise UsageError(
                 f"`{name}` may hold values of these rows. {cause}, "
                 "so it cannot be rebuilt without them.",
@@ -62,9 +59,7 @@ def affected_by(workspace: Workspace, matches: Matches) -> AffectedTables:
             affected.traceable.add(name)
     affected.traceable -= with_dependents(affected.tables - affected.traceable, reads)
     again = with_dependents(set(affected.replays), reads) & compiled.keys()
-    affected.restarted = sorted(
-        name for name in again if any(map(_accumulates, compiled[name].flows))
-    )
+    affected.restarted = sorted(n for n in again if any(map(_accumulates, compiled[n].flows)))
     return affected
 
 

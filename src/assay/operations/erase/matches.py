@@ -58,7 +58,7 @@ class Matches:
 
 def find_matches(workspace: Workspace, table: TableState, where: str) -> Matches:
     """Search the table, its quarantine and other parts, and their old versions."""
-    lake = workspace.planning.lake
+    lake, engine = workspace.planning.lake, workspace.planning.engine
     rows_where(workspace, table, columns.ROWS, [], where)  # reports a mistake in the condition
     current = _origins(workspace, table, table.files, where)
     present = {file.path for file in table.files}
@@ -86,9 +86,7 @@ def find_matches(workspace: Workspace, table: TableState, where: str) -> Matches
     ):
         open_rows = f"({where}\n) AND {END} IS NULL AND {columns.INPUT} IS NULL"
         rows = rows_where(workspace, table, columns.ROWS, table.files_of(), open_rows)
-        found.without_origin = workspace.planning.engine.count(
-            rows
-        )  # past versions go by their values
+        found.without_origin = engine.count(rows)  # past versions go by their values
     if found.without_origin and not (table.landing and table.part(columns.ROWS).unplaced):
         raise _no_origin_error(table, workspace.planning.namespace.shorten(table.name))
     _resolve(workspace, found, [*current, *former])
@@ -175,10 +173,8 @@ def _origins(
         counted = build.aggregate(
             rows, [*columns.ORIGIN, columns.ENTRY], [build.alias(build.count(), "rows")]
         )
-        found += [
-            _Match(part, *row.values())
-            for row in workspace.planning.engine.collect(counted).to_pylist()
-        ]
+        counts = workspace.planning.engine.collect(counted).to_pylist()
+        found += [_Match(part, *row.values()) for row in counts]
     return found
 
 
@@ -189,9 +185,8 @@ def _former_origins(
     try:
         return _origins(workspace, table, files, where)
     except DamagedFileError as error:
-        intact = [
-            one for one in files if workspace.planning.lake.store.locate(one.path) != error.file
-        ]
+        store = workspace.planning.lake.store
+        intact = [one for one in files if store.locate(one.path) != error.file]
         if len(intact) == len(files):
             raise
     return [_Match(columns.ROWS, None, 0, 0, 0), *_former_origins(workspace, table, intact, where)]

@@ -38,31 +38,21 @@ class Mentions:
 
 def find_mentions(workspace: Workspace, stamp: Stamp, table: TableState, where: str) -> Mentions:
     lake = workspace.planning.lake
-    expectations = {
-        *stamp.rules,
-        *(r for entry in lake.journal.entries() for r in entry.stamp.rules),
-    }
-    set_asides = [set_aside for one in lake.snapshot.tables.values() for set_aside in one.set_aside]
-    written = _constants(
-        [*(one.condition for one in expectations), *(one.where or "" for one in set_asides)]
-    )
-    candidates = {one for one in written if len(one) >= _MIN_LENGTH} | (
-        written & _constants([where])
-    )
+    past = {one for entry in lake.journal.entries() for one in entry.stamp.rules}
+    constants = {one: _constants([one.condition]) for one in (*past, *stamp.rules)}
+    set_asides = [one.where or "" for t in lake.snapshot.tables.values() for one in t.set_aside]
+    written, asked = _constants(set_asides).union(*constants.values()), _constants([where])
+    candidates = {one for one in written if len(one) >= _MIN_LENGTH or one in asked}
     values = _occurring(workspace, table, where, candidates)
     values -= _occurring(workspace, table, negated(where), values)
-    mentioning = {
-        (one.table, one.rule) for one in expectations if values & _constants([one.condition])
-    }
+    mentioning = {(one.table, one.rule) for one, own in constants.items() if values & own}
     return Mentions(frozenset(values), tuple(sorted(mentioning)))
 
 
 def blanked(
     workspace: Workspace, table: TableState, found: Mentions, erased: pa.Table
 ) -> TableState:
-    set_asides = (
-        _blanked(workspace, table, set_aside, found, erased) for set_aside in table.set_aside
-    )
+    set_asides = (_blanked(workspace, table, one, found, erased) for one in table.set_aside)
     return table.but(set_aside=tuple(set_asides))
 
 

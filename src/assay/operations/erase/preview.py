@@ -49,9 +49,7 @@ def preview_of(
     spared = erased_list.spared(found.listed)
     for name, stored in lake.snapshot.tables.items():
         for part, label in ((columns.ROWS, "{}"), (columns.QUARANTINE, "quarantine({})")):
-            files = [
-                file for file in stored.files_of(part) if erased_list.may_hold(file, found.listed)
-            ]
+            files = [f for f in stored.files_of(part) if erased_list.may_hold(f, found.listed)]
             count = sum(file.rows - file_rewrite.count(lake.store, file, spared) for file in files)
             count += found.without_origin if (name, part) == (table.name, columns.ROWS) else 0
             rows |= {label.format(shorten(name)): count} if count else {}

@@ -21,13 +21,12 @@ from assay.lake.state import DataFile, TableState
 from assay.lake.store import TEMPORARY
 from assay.lake.transaction import Transaction
 from assay.logical import columns
+from assay.monitoring.charts import chart_store
 from assay.operations.erase.column_names import erased_columns, table_without
 from assay.operations.log_cleanup import CleanFiles, clean_log
 from assay.operations.maintain import vacuum
 
 _FOLLOWED = (columns.ROWS, columns.QUARANTINE)
-_CHARTS = "chart-"
-"""These parts hold sums and keys of many rows. The next update rebuilds them."""
 
 
 def clean_present(lake: Lake, stamp: Stamp, erasure: Erasure) -> bool:
@@ -50,9 +49,8 @@ def clean_past(lake: Lake, stamp: Stamp, erasure: Erasure) -> None:
     lake.store.sync([FOLDER])
     known = {**lake.snapshot.dropped, **lake.snapshot.tables}
     with lake.begin(stamp) as transaction:
-        kept = CleanFiles(
-            _clean_old(lake, transaction, erasure, listed), erased_columns(lake, erasure)
-        )
+        files = _clean_old(lake, transaction, erasure, listed)
+        kept = CleanFiles(files, erased_columns(lake, erasure))
         places = {known[name].location for name in erasure.tables}
         tables = {t.location: t for t in known.values() if t.location in places}
         for table in tables.values():
@@ -68,9 +66,8 @@ def _clean_current(transaction: Transaction, name: str, erasure: Erasure, listed
     for part in list(transaction.tables[name].parts) if name not in erasure.traceable else ():
         if lists := transaction.tables[name].files_of(columns.removed_from(part)):
             transaction.put(expiry.without_lists(transaction.tables[name], part, lists))
-    transaction.swap(
-        name, [f for f in transaction.tables[name].files if f.part.startswith(_CHARTS)], []
-    )
+    charts = [file for file in transaction.tables[name].files if file.part in chart_store.PARTS]
+    transaction.swap(name, charts, [])  # they sum many rows, and the next update rebuilds them
     removed = 0
     for file in transaction.tables[name].files:
         if erased_list.may_hold(file, listed):

@@ -71,10 +71,8 @@ def append_flow(
 
     def decorate(function: Function) -> Function:
         expectations.refuse_on_flow(expectations.expectations_on(function))
-        flow_name = name or function.__name__
-        flow = Flow(
-            flow_name, registry.active().query(function, place), place, once, texts(spark_conf)
-        )
+        query = registry.active().query(function, place)
+        flow = Flow(name or function.__name__, query, place, once, texts(spark_conf))
         registry.active().add_flow(registry.active().complete(target), flow)
         return expectations.declared(function, None)
 

@@ -111,11 +111,7 @@ class Registry:
     def add_expectations(self, name: str, checks: tuple[Expectation | Unique, ...]) -> None:
         """Decorators apply from the bottom up, so these go before the ones that it has."""
         dataset = self._datasets[name]
-        added = (
-            replace(one, name=redact_name(one.name))
-            for one in checks
-            if isinstance(one, Expectation)
-        )
+        added = (replace(c, name=redact_name(c.name)) for c in checks if isinstance(c, Expectation))
         expectations = (*added, *dataset.expectations)
         names = [expectation.name for expectation in expectations]
         for one in expectations:

@@ -29,9 +29,8 @@ def lake_rows(
         return VIEWS[scan.name].rows(lake.journal.entries(up_to=lake.snapshot.number), namespace)
     if scan.kind == "past":
         name, _, version = scan.name.rpartition("@")
-        return read_files(
-            lake.store, table_as_of(lake, name, version, None).files_of(), scan.schema
-        )
+        past = table_as_of(lake, name, version, None)
+        return read_files(lake.store, past.files_of(), scan.schema)
     if scan.name not in tables:
         return build.empty(scan.schema)
     if scan.kind == "quarantine":

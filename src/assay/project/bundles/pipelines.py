@@ -65,9 +65,7 @@ def _platform(
     written = pipeline.get("configuration") or {}
     written = substituted(written, bundle) if isinstance(written, str) else written
     replaced = own.get("configuration") or ()
-    configuration = {
-        k: substituted(value, bundle) for k, value in written.items() if k not in replaced
-    }
+    configuration = {k: substituted(v, bundle) for k, v in written.items() if k not in replaced}
     libraries = [
         _from_root(library_path(entry, listed[DECLARED_IN]), listed[DECLARED_IN].parent, root)
         for listed in pipeline.get("libraries") or ()

@@ -10,6 +10,7 @@ from typing import Any
 from assay.errors import UsageError, nearest
 from assay.project.settings import read_yaml
 
+_VARIABLE_KEYS = {"default", "description", "type", "lookup"}
 DECLARED_IN = "declared in"
 """Added to each pipeline: the folder of the file that gave each of its paths."""
 
@@ -111,7 +112,5 @@ def _variables(
 
 
 def _value(given: Any) -> Any:
-    described = isinstance(given, dict) and given.keys() <= {
-        *("default", "description", "type", "lookup")
-    }
+    described = isinstance(given, dict) and given.keys() <= _VARIABLE_KEYS
     return given.get("default") if described else given

@@ -154,14 +154,12 @@ def load_for_tests(project: Project) -> Iterator[LoadedPipeline]:
         compiler = IsolatedCompiler(isolated, engine, lake, START)
         compiler.mock_sources, compiler.views = MockSources(isolated), set()
         with load_pipeline(isolated, compiler.session) as pipeline:
-            datasets = {
-                name: _without_sink_target(dataset) for name, dataset in pipeline.datasets.items()
-            }
+            datasets = {name: _disconnected(dataset) for name, dataset in pipeline.datasets.items()}
             yield LoadedPipeline(
                 isolated, engine, lake, compiler, replace(pipeline, datasets=datasets)
             )
 
 
-def _without_sink_target(dataset: Dataset) -> Dataset:
+def _disconnected(dataset: Dataset) -> Dataset:
     """A sink's rows are staged as usual, but it has nowhere to send them."""
     return replace(dataset, sink=dataset.sink and Sink("function", dataset.name))
