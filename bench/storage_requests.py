@@ -6,7 +6,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from statistics import mean
 
 from assay.cli.main import invoke
-from assay.storage import objects
+from assay.storage.file_system import storage_path
 from timing import HERE, report
 
 ROUND = 16
@@ -44,7 +44,7 @@ def requests_after(history, project, server):
     """The history is made in a folder, which is quicker, and copied to a bucket."""
     lake, folder, counts = f"{server.new_bucket()}/lake", project / ".assay", []
     for file in (file for file in folder.rglob("*") if file.is_file()):
-        objects.put(f"{lake}/{file.relative_to(folder)}", file.read_bytes())
+        storage_path(f"{lake}/{file.relative_to(folder)}").put(file.read_bytes())
     for number in range(history, history + ROUND):
         server.proxy.requests.clear()
         update(project, number, "--storage", lake)

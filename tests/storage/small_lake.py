@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable
 
-from assay.storage import objects
+from assay.storage.file_system import storage_path
 from sandbox import landing_table
 
 ON_S3 = pytest.mark.parametrize("server", ["s3"], indirect=True)
@@ -37,7 +37,7 @@ class SmallLake:
         self.box.write("assay.yml", own + more)
 
     def land(self, name, text):
-        objects.put(f"{self.bucket}/in/{name}", text.encode())
+        storage_path(f"{self.bucket}/in/{name}").put(text.encode())
 
     def ids(self, table="raw"):
         return sorted(number for (number,) in self.box.sql(f"SELECT id FROM {table}"))
@@ -47,7 +47,7 @@ class SmallLake:
         return sorted(pa.table(delta.read_files())[column].to_pylist())
 
     def files(self, folder):
-        return sorted(file.name for file in objects.under(f"{self.url}/{folder}"))
+        return sorted(storage_path(f"{self.url}/{folder}").files())
 
 
 def started(box, *arguments):
@@ -70,9 +70,9 @@ def contents(place):
     """Every object under a URL, with Parquet decompressed."""
 
     def text(name):
-        data = objects.read(f"{place}/{name}")
+        data = storage_path(f"{place}/{name}").read()
         if name.endswith(".parquet"):
             return repr(pq.read_table(pa.BufferReader(data)).to_pylist())
         return data.decode("latin-1")
 
-    return "\n".join(text(file.name) for file in objects.under(place) if file.size)
+    return "\n".join(text(name) for name, (size, *_) in storage_path(place).files().items() if size)

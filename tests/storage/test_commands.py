@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from assay.storage import objects
+from assay.storage.file_system import storage_path
 from object_stores import SECRET
 from sandbox import landing_table
 from storage.small_lake import DERIVED, ON_S3, RAW, contents
@@ -67,7 +67,7 @@ def test_a_script_writes_and_drops_a_table(lake, box):
 def test_an_erased_value_is_in_no_object(lake, box):
     lake.land("a.csv", "1,annabel,1\n2,roberta,2\n")
     box.run()
-    objects.put(f"{lake.url}/_assay/staging/2-killed/x", b"annabel")
+    storage_path(f"{lake.url}/_assay/staging/2-killed/x").put(b"annabel")
     assert "annabel" in contents(f"{lake.url}/default")
     box.assay("erase", "raw", "--where", "id = 1", "--yes")
     assert "annabel" not in contents(lake.url)
@@ -105,7 +105,7 @@ def test_golds_place_holds_nothing_but_gold(lake, box, server, rest):
     box.run()
     assert box.table("gold.totals")["location"] == f"{gold}/totals"
     assert box.sql("SELECT count FROM gold.totals") == [(1,)]
-    assert {file.name.split("/")[0] for file in objects.under(gold)} == {"totals"}
+    assert {name.split("/")[0] for name in storage_path(gold).files()} == {"totals"}
     held = contents(gold)
     assert "'count': 1" in held
     assert not any(word in held for word in ("annabel", "roberta", "private.csv", "positive"))
@@ -119,7 +119,7 @@ def test_a_landing_folder_is_listed_past_its_first_page(box, bucket, server):
     for number in range(1001):
         server.proxy.forward("PUT", f"/{bucket[5:]}/in/{number:04}.log", b"x")
     server.proxy.forward("PUT", f"/{bucket[5:]}/in/")  # as the S3 console marks a folder
-    objects.put(f"{bucket}/in/last.csv", b"7\n")
+    storage_path(f"{bucket}/in/last.csv").put(b"7\n")
     box.write("assay.yml", f"paths: {{'{bucket}': '{bucket}'}}\n")
     box.pipeline(landing_table("id int", path=f"{bucket}/in/*.csv"))
     box.run()
@@ -148,7 +148,7 @@ def test_a_gap_in_the_journal_is_named_and_repaired(lake, box):
     lake.land("a.csv", "1,ann,1\n")
     box.run()
     first = f"_assay/journal/{1:020d}.json"
-    objects.delete(f"{lake.url}/{first}")
+    storage_path(f"{lake.url}/{first}").delete()
     assert first in box.run(code=1).said
     box.assay("maintain", "--repair-journal")
     assert lake.ids("clean") == [1]
@@ -160,8 +160,8 @@ def test_a_missing_bucket_and_a_missing_file_are_named(lake, box):
     assert "Nothing lies under" in box.run(code=3).said
     lake.land("a.csv", "1,ann,1\n")
     box.run()
-    objects.delete(f"{lake.bucket}/in/a.csv")
+    storage_path(f"{lake.bucket}/in/a.csv").delete()
     assert "Nothing new" in box.run().said
     (name,) = (name for name in lake.files("default/raw") if name.endswith(".parquet"))
-    objects.delete(f"{lake.url}/default/raw/{name}")
+    storage_path(f"{lake.url}/default/raw/{name}").delete()
     assert "is missing" in box.assay("sql", "SELECT * FROM raw", code=1).said

@@ -6,7 +6,7 @@ import pytest
 
 from assay.lake import conflicts
 from assay.operations.maintain import vacuum
-from assay.storage import objects
+from assay.storage.file_system import storage_path
 from storage.small_lake import DERIVED, ON_S3, RAW, ended, is_commit, started
 
 pytestmark = pytest.mark.stores
@@ -49,7 +49,7 @@ def test_maintain_spares_the_files_that_a_writer_is_about_to_commit(lake, box, b
     lake.land("a.csv", "1,ann,1\n")
     box.run()
     orphan = f"{'0' * 32}.parquet"
-    objects.put(f"{lake.url}/default/raw/{orphan}", b"of a writer that was killed")
+    storage_path(f"{lake.url}/default/raw/{orphan}").put(b"of a writer that was killed")
     lake.land("b.csv", "2,bob,2\n")
     rival = before_commit("maintain")
     box.run()
@@ -82,7 +82,7 @@ def test_staging_is_cleared_only_once_it_is_both_beaten_and_idle(lake, box, monk
     lake.land("a.csv", "1,ann,1\n")
     box.run()
     for folder in ("1-beaten", "99-hopeful"):
-        objects.put(f"{lake.url}/_assay/staging/{folder}/x", b"x")
+        storage_path(f"{lake.url}/_assay/staging/{folder}/x").put(b"x")
     box.run()
     assert lake.files("_assay/staging") == ["1-beaten/x", "99-hopeful/x"]
     monkeypatch.setattr(conflicts, "_ABANDONED", timedelta(seconds=-1))

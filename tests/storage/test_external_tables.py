@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
-from assay.storage import objects
+from assay.storage.file_system import storage_path
 from storage.small_lake import ON_S3
 
 pytestmark = pytest.mark.stores
@@ -36,20 +36,20 @@ def append(table, *ids, **options):
 
 
 def first_file(table):
-    lines = objects.read(f"{table}/_delta_log/{0:020}.json").splitlines()
+    lines = storage_path(f"{table}/_delta_log/{0:020}.json").read().splitlines()
     return next(action["add"] for action in map(json.loads, lines) if "add" in action)
 
 
 def commit(table, version, *actions):
     entry = "\n".join(map(json.dumps, actions))
-    objects.put(f"{table}/_delta_log/{version:020}.json", entry.encode())
+    storage_path(f"{table}/_delta_log/{version:020}.json").put(entry.encode())
 
 
 def delete_the_second_row(table, version):
     """delta-rs writes no vectors. This is a roaring bitmap, as the protocol lays it out."""
     bitmap = struct.pack("<IQIIIHHIH", 1681511377, 1, 0, 12346, 1, 0, 0, 16, 1)
     stored = b"\1" + struct.pack(">I", len(bitmap)) + bitmap + struct.pack(">I", zlib.crc32(bitmap))
-    objects.put(f"{table}/deletion_vector_{UUID(int=0)}.bin", stored)
+    storage_path(f"{table}/deletion_vector_{UUID(int=0)}.bin").put(stored)
     vector = {"storageType": "u", "pathOrInlineDv": "0" * 20, "offset": 1}
     vector |= {"sizeInBytes": len(bitmap), "cardinality": 1}
     file = first_file(table)

@@ -6,7 +6,8 @@ import pytest
 
 from assay.lake.store import Store
 from assay.project.storage import Storage
-from assay.storage import objects
+from assay.storage import bucket_path
+from assay.storage.file_system import storage_path
 from storage.small_lake import is_commit
 
 pytestmark = [pytest.mark.stores, pytest.mark.parametrize("server", ["azure"], indirect=True)]
@@ -32,11 +33,11 @@ def test_an_update_is_committed_only_once_its_copies_have_ended(lake, box, serve
 
 
 def test_a_copy_that_never_ends_is_uploaded_instead(bucket, server, monkeypatch):
-    monkeypatch.setattr(objects, "COPY_SECONDS", 0)
-    objects.put(f"{bucket}/staged", b"rows")
+    monkeypatch.setattr(bucket_path, "COPY_SECONDS", 0)
+    storage_path(f"{bucket}/staged").put(b"rows")
     server.proxy.fault = lambda method, path: "pend"
-    objects.copy(f"{bucket}/staged", f"{bucket}/placed")
-    assert (objects.read(f"{bucket}/placed"), server.proxy.pending) == (b"rows", {})
+    storage_path(f"{bucket}/placed").take(storage_path(f"{bucket}/staged"))
+    assert (storage_path(f"{bucket}/placed").read(), server.proxy.pending) == (b"rows", {})
 
 
 def test_a_file_that_is_replaced_is_never_empty(bucket, server):

@@ -1,7 +1,7 @@
 import pytest
 
 from assay.runner.sinks import sender
-from assay.storage import objects
+from assay.storage.file_system import storage_path
 from storage.small_lake import ON_S3, RAW, SmallLake
 
 # Azurite cannot list from a given name on, which delta-rs asks for as it commits.
@@ -22,9 +22,9 @@ def test_a_delta_sink_in_a_bucket_gets_each_row_once(box, bucket, monkeypatch):
     box.pipeline(RAW, SINK)
     box.land("1.csv", "1,a,1.5")
 
-    objects.put(f"{others.url}/t/notes.txt", b"")
+    storage_path(f"{others.url}/t/notes.txt").put(b"")
     assert "is not a Delta table" in box.run(code=1).said
-    objects.delete(f"{others.url}/t/notes.txt")
+    storage_path(f"{others.url}/t/notes.txt").delete()
 
     with monkeypatch.context() as patched:
         patched.setattr(sender, "save_progress", lambda *arguments: None)

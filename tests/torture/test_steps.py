@@ -109,7 +109,7 @@ def test_a_run_that_is_published_never_says_otherwise(stocked, monkeypatch):
 
 def test_files_and_folders_are_synced_before_the_journal_entry(stocked, later, monkeypatch):
     root, events = stocked.root / ".assay", []
-    monkeypatch.setattr("assay.lake.store._sync", events.append)
+    monkeypatch.setattr("assay.storage.local_path._sync", events.append)
     steps.publish(root, later)
     entry = Lake(root).journal.entry(Lake(root).snapshot.number)
     added = [root / file.path for change in entry.changes for file in change.table.files]

@@ -9,7 +9,6 @@ from pathlib import Path
 from pyspark.sql.types import StructType
 
 from assay.connectors.contract import Source
-from assay.connectors.files import store
 from assay.connectors.files.source import file_source
 from assay.connectors.kafka.options import subscription_name
 from assay.connectors.kafka.source import kafka_source
@@ -17,6 +16,7 @@ from assay.errors import CodeError
 from assay.logical.tree import Relation
 from assay.project.project import Project
 from assay.sql.types import parse_schema
+from assay.storage.file_system import storage_path
 
 _TABLE = "outside table"
 
@@ -101,7 +101,7 @@ def _as_stored(table: Request, project: Project) -> Request:
     """Data files stand for a table with inferred types, and no rescued column."""
     place = project.path_map.locate(table.paths[0])
     here = Path(place)
-    if store.kind(f"{place}/_delta_log"):
+    if storage_path(f"{place}/_delta_log").kind():
         return replace(table, format="delta")
     if past := [
         key for key, _ in table.options if key.startswith(("start", "read")) or "asof" in key

@@ -1,17 +1,17 @@
 """Writers on object storage, where there is no lock and the journal alone decides between them."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
-from itertools import groupby
 from uuid import uuid4
 
 from assay.errors import UpdateError, UsageError
 from assay.lake import damage, journal_entries
 from assay.lake.journal.journal import Entry, Journal
 from assay.lake.store import STAGING, Store
-from assay.storage import objects
+from assay.storage.bucket_path import BucketPath
 
 _PROBE = "_assay/probe"
 _MOVES = "moves.json"
@@ -68,32 +68,32 @@ def commit(store: Store, entry: Entry, moves: dict[str, str]) -> None:
 
 
 def clear_abandoned(store: Store, last: int) -> None:
-    """Beaten staging that nobody adds to. Its writer, if at work, should fail at its commit."""
+    """Delete outdated staging that nobody adds to. A writer at work should fail at its commit."""
     with suppress(OSError):
-        if not (beaten := _beaten(store, last)):
+        if not (outdated := _outdated(store, last)):
             return
         store.put(_PROBE, b"")  # for the time by the store's own clock
-        now = objects.stat(store.locate(_PROBE))
-        for folder, files in beaten.items():
-            if now and now.modified - max(file.modified for file in files) > _ABANDONED:
+        _, now, _ = store.at(_PROBE).stat()
+        for folder, files in outdated.items():
+            if timedelta(microseconds=(now - max(files.values())) // 1000) > _ABANDONED:
                 store.delete_folder(f"{STAGING}/{folder}")
 
 
 def clear_beaten(store: Store, last: int) -> None:
     """For an erasure, which cannot wait: a killed command may have staged the rows."""
-    for files in _beaten(store, last).values():
-        objects.delete_all(store.locate(STAGING), (file.name for file in files))
+    for files in _outdated(store, last).values():
+        BucketPath(store.locate(STAGING)).delete_files(files)
 
 
-def _beaten(store: Store, last: int) -> dict[str, list[objects.Listed]]:
-    """By folder, the staged files that can never be published, as their entry is taken."""
-    # Spark's connector marks the folder of a failed write with a key that obstore cannot name.
-    staged = sorted(file for file in objects.under(store.locate(STAGING)) if file.size)
-    return {
-        folder: list(files)
-        for folder, files in groupby(staged, lambda file: file.name.partition("/")[0])
-        if (number := folder.partition("-")[0]).isdigit() and int(number) <= last
-    }
+def _outdated(store: Store, last: int) -> dict[str, dict[str, int]]:
+    """By folder, the staged files whose entry another writer has taken, with their times."""
+    found: dict[str, dict[str, int]] = defaultdict(dict)
+    for name, (size, modified, _) in store.at(STAGING).files().items():
+        folder = name.partition("/")[0]
+        # Spark's connector marks the folder of a failed write with a key that obstore cannot name.
+        if size and (number := folder.partition("-")[0]).isdigit() and int(number) <= last:
+            found[folder][name] = modified
+    return found
 
 
 def claimed(store: Store) -> Iterator[str]:

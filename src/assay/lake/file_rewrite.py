@@ -13,8 +13,6 @@ from assay.lake.state import DataFile
 from assay.lake.store import Store
 from assay.lake.transaction import Transaction
 from assay.logical import columns
-from assay.project.storage import is_url
-from assay.storage import objects
 
 Mask = Callable[[pa.Table], pa.ChunkedArray]
 """Says TRUE for the rows that are meant."""
@@ -78,8 +76,7 @@ def stamped(transaction: Transaction, file: DataFile, values: Mapping[str, pa.Sc
         return batch
 
     transaction.store.require(file.path)
-    place = transaction.store.locate(file.path)
-    with objects.open_object(place) if is_url(place) else pa.OSFile(place) as opened:
+    with transaction.store.at(file.path).open_for_arrow() as opened:
         reader = ParquetReader(opened)
         schema = with_values(_without_flags(reader.schema).empty_table()).schema
         batches = (pa.Table.from_batches([batch]) for batch in reader.batches(_BATCH_ROWS))

@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from assay.lake.state import TableState
-from assay.lake.store import TEMPORARY, Store
-from assay.project.storage import is_url
+from assay.lake.store import Store
+from assay.storage.path import TEMPORARY
 
 NAME = ".gitignore"
 _TEXT = b"# Written by Assay, as this folder holds data.\n*\n"
@@ -19,8 +19,8 @@ def keep_out_of_git(store: Store, tables: Iterable[TableState]) -> None:
     with suppress(OSError):  # the next writer tries again
         whole = not store.shared and _ignore_whole(store, places)
         for place in places:
-            folder = store.locate(place)
-            covered = is_url(folder) or (whole and Path(folder).is_relative_to(store.root))
+            folder = store.at(place)
+            covered = folder.remote or (whole and Path(folder.place).is_relative_to(store.root))
             if not covered and store.exists(place) and not store.exists(f"{place}/{NAME}"):
                 store.put(f"{place}/{NAME}", _TEXT)
 

@@ -40,7 +40,7 @@ def changes_of(transaction: Transaction) -> tuple[list[Change], dict[str, str]]:
 
 
 def _placed(store: Store, staged: DataFile, path: str) -> DataFile:
-    return without_secret_bounds(staged.but(path=path, crc32=store.checksum(staged.path)))
+    return without_secret_bounds(staged.but(path=path, crc32=store.at(staged.path).checksum()))
 
 
 def place(store: Store, number: int, moves: dict[str, str], listing: str = _MOVES) -> None:

@@ -7,6 +7,7 @@ from uuid import uuid4
 
 from assay.lake.state import DataFile, TableState
 from assay.logical import columns
+from assay.project.storage import is_url
 
 PARTS = "_assay/parts"
 PRIVATE = "_assay/private"
@@ -53,7 +54,7 @@ def is_ours(path: str) -> bool:
 
 
 def lies_outside(table: TableState) -> bool:
-    return table.location.startswith("/") or "://" in table.location
+    return table.location.startswith("/") or is_url(table.location)
 
 
 def parts_folder(table: TableState) -> str:

@@ -11,7 +11,6 @@ from filelock import FileLock, Timeout
 
 from assay.errors import UsageError
 from assay.lake import damage
-from assay.project.storage import is_url
 
 _LOCK = "_assay/lock"
 _READERS = "_assay/readers"
@@ -24,6 +23,8 @@ class BusyError(UsageError):
 @dataclass(frozen=True)
 class Locks:
     root: str
+    shared: bool
+    """The lake lies in a bucket."""
 
     @contextmanager
     def writing(self, seconds: float) -> Iterator[None]:
@@ -53,7 +54,7 @@ class Locks:
     def reading(self) -> Iterator[None]:
         """Keep upkeep from deleting files meanwhile. It holds up no writer."""
         readers = Path(self.root, _READERS)
-        if is_url(self.root) or not readers.exists():
+        if self.shared or not readers.exists():
             yield
             return
         with readers.open("rb") as file:
@@ -61,7 +62,7 @@ class Locks:
             yield
 
     def has_readers(self) -> bool:
-        if is_url(self.root):
+        if self.shared:
             return False
         with Path(self.root, _READERS).open("rb+") as file:
             try:

@@ -5,8 +5,6 @@ from contextlib import contextmanager
 from datetime import datetime, timezone
 from pathlib import Path
 
-import pyarrow.parquet as pq
-
 from assay.errors import AssayError
 from assay.lake.journal.journal import Change, Entry, Journal, Snapshot, Stamp
 from assay.lake.lake import Lake
@@ -14,6 +12,7 @@ from assay.lake.state import TableState
 from assay.lake.store import Store
 from assay.lake.transaction import STAGING, Transaction
 from assay.project.settings import SignalSettings
+from assay.storage.path import StoragePath
 
 SCRATCH_SETTINGS = {"engine": "embedded", "signals": SignalSettings(enabled=False)}
 """A cluster could not reach the scratch folder, and nobody will look at its charts."""
@@ -24,39 +23,19 @@ class ScratchStore(Store):
 
     def __init__(self, root: Path, below: Store | None) -> None:
         super().__init__(root)
-        self._own = Store(root)
-        self._below = below or self._own
+        self._below = below or Store(root)
 
-    def locate(self, path: str) -> str:
-        return self._home(path).locate(path)
+    def at(self, path: str) -> StoragePath:
+        return super().at(path) if path.startswith(STAGING) else self._below.at(path)
 
-    def url(self, path: str) -> str:
-        return self._home(path).url(path)
-
-    def exists(self, path: str) -> bool:
-        return self._home(path).exists(path)
-
-    def size(self, path: str) -> int:
-        return self._home(path).size(path)
-
-    def read(self, path: str) -> bytes | None:
-        return self._home(path).read(path)
+    def target(self, path: str) -> StoragePath:
+        if not path.startswith(STAGING):
+            raise AssayError(f"A dry run cannot write to {path}.", hint="Report this as a bug.")
+        return self.at(path)
 
     def put(self, path: str, data: bytes) -> None:
-        self._ready(path).write_bytes(data)
-
-    def _parquet(self, path: str) -> pq.ParquetFile:
-        return self._home(path)._parquet(path)
-
-    def _remote(self, path: str) -> None:
-        """Every write and deletion finds its target through this or `_local`."""
-        _staged(path)
-
-    def _local(self, path: str) -> Path:
-        return super()._local(_staged(path))
-
-    def _home(self, path: str) -> Store:
-        return self._own if path.startswith(STAGING) else self._below
+        with self.target(path).writing() as file:
+            file.write(data)
 
 
 class _ScratchJournal(Journal):
@@ -122,9 +101,3 @@ def _change(table: TableState, old: TableState | None) -> Change:
         removed=tuple(before - {file.path for file in table.files}),
         commits=commits,
     )
-
-
-def _staged(path: str) -> str:
-    if not path.startswith(STAGING):
-        raise AssayError(f"A trial cannot write to {path}.", hint="Report it as a fault in Assay.")
-    return path

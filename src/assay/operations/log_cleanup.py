@@ -13,8 +13,9 @@ from assay.lake.delta.log_files import Action
 from assay.lake.erased import erased_list
 from assay.lake.parquet import footers
 from assay.lake.state import DataFile, TableState
-from assay.lake.store import TEMPORARY, Store
+from assay.lake.store import Store
 from assay.operations.erase import column_names
+from assay.storage.path import TEMPORARY
 
 
 @dataclass(frozen=True)

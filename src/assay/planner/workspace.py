@@ -10,13 +10,14 @@ from assay.engine.start import open_engine
 from assay.errors import UsageError
 from assay.flows.context import PlanningContext
 from assay.lake.lake import Lake
-from assay.lake.store import Store, path_of_url
+from assay.lake.store import Store
 from assay.pipeline.load.loader import load_pipeline
 from assay.pipeline.records import Pipeline
 from assay.pipeline.script_tables import is_script_table
 from assay.planner.compiler import Compiler
 from assay.project.project import Project
 from assay.project.source_files import source_files
+from assay.storage.file_system import path_of_url
 
 
 @dataclass(frozen=True)

@@ -2,16 +2,32 @@
 
 import hashlib
 import re
-from typing import Any
+from typing import IO, Any, cast
 
 import pyarrow as pa
 
-from assay.connectors.files import limits, store
+from assay.connectors.files import limits
 from assay.connectors.files.faults import CorruptFileError, HoldError, MissingFileError
+from assay.storage.file_system import storage_path
 
 _COMPRESSED = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)|(?P<bz2>BZh\d1AY&SY)"
 )
+
+
+class _File:
+    """Arrow's readers would take an OSError for damage, and the file might be skipped."""
+
+    closed = False
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._read, self.seek, self.tell, self.close = file.read, file.seek, file.tell, file.close
+
+    def read(self, count: int = -1) -> bytes:
+        try:
+            return self._read(count)
+        except OSError as error:
+            raise HoldError(f"It cannot be read: {error.strerror}.") from error
 
 
 class Content:
@@ -21,7 +37,8 @@ class Content:
 
     def __init__(self, path: str, size: int) -> None:
         try:
-            self.file = store.open_file(path)
+            self.file = cast(IO[bytes], _File(storage_path(path).open()))
+            """What is read from this directly is outside the digest and the listed size."""
         except FileNotFoundError:
             raise MissingFileError("It went away before it was read.") from None
         except OSError as error:
@@ -53,19 +70,12 @@ class Content:
             return data
         if not self._left:
             return b""
-        data = self.beyond(min(count, self._left))
+        data = self.file.read(min(count, self._left))
         if not data:
             raise HoldError("It shrank while it was read. The next update reads it again.")
         self._left -= len(data)
         self._hash.update(data)
         return data
-
-    def beyond(self, count: int) -> bytes:
-        """The next bytes, outside the digest and whatever the listed size."""
-        try:
-            return self.file.read(count)
-        except OSError as error:
-            raise HoldError(f"It cannot be read: {error.strerror}.") from error
 
     def digest(self) -> str:
         """Of all the bytes, so it reads those that are left."""

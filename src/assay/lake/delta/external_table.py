@@ -19,7 +19,8 @@ from assay.lake.parquet.reader import ParquetReader
 from assay.lake.parquet.rebase import CalendarError
 from assay.lake.store import Store
 from assay.project.storage import Storage, is_url, split_url
-from assay.storage import objects
+from assay.storage.file_system import storage_path
+from assay.storage.path import StoragePath
 
 _READER_VERSION = 3
 _READABLE = {
@@ -74,8 +75,7 @@ class OutsideTable:
         self, folder: str, version: int | None = None, log: LogFiles | None = None
     ) -> None:
         self.folder = folder
-        self._store = _store_at(folder)
-        self.log = log or LogFiles(self._store, folder if is_url(folder) else ".")
+        self.log = log or LogFiles(Store(Storage(folder)), folder)
         self._snapshot = Snapshot(self.log, version)
         self._require_readable(self._snapshot.protocol)
         self.version, self.metadata = self._snapshot.version, self._snapshot.metadata
@@ -130,7 +130,10 @@ class OutsideTable:
         """False once its file or its deletion vector has been vacuumed."""
         vector = action.get("deletionVector")
         paths = filter(None, [unquote(action["path"]), vector and deletion_vectors.path_of(vector)])
-        return all(self._store.modified(place_of(self.folder, path)) is not None for path in paths)
+        return all(self._at(path).modified_ns() is not None for path in paths)
+
+    def _at(self, path: str) -> StoragePath:
+        return storage_path(place_of(self.folder, path))
 
     def _require_readable(self, protocol: Action) -> None:
         if (version := protocol["minReaderVersion"]) > _READER_VERSION:
@@ -158,7 +161,7 @@ class OutsideTable:
     def _read_vectors(self, path: str) -> bytes:
         """One file holds those of a commit's many data files."""
         if self._vector_file[0] != path:
-            if (data := self._store.read(place_of(self.folder, path))) is None:
+            if (data := self._at(path).read()) is None:
                 raise FileNotFoundError(f"{path} is missing")
             self._vector_file = path, data
         return self._vector_file[1]
@@ -170,7 +173,7 @@ def has_feed(metadata: Action) -> bool:
 
 
 def has_log(folder: str) -> bool:
-    return _store_at(folder).exists("_delta_log")
+    return storage_path("_delta_log", folder).exists()
 
 
 def place_of(folder: str, path: str) -> str:
@@ -192,7 +195,7 @@ def place_of(folder: str, path: str) -> str:
 
 def read_data(place: str, rows: int) -> Iterator[pa.RecordBatch]:
     """The rows of a data file, so many at a time."""
-    with objects.open_object(place) if is_url(place) else pa.OSFile(place) as file:
+    with storage_path(place).open_for_arrow() as file:
         try:
             yield from ParquetReader(file).batches(rows)
         except (OSError, pa.ArrowException, CalendarError) as error:
@@ -200,10 +203,6 @@ def read_data(place: str, rows: int) -> Iterator[pa.RecordBatch]:
                 f"The data file {place} cannot be read: {str(error).strip()}",
                 hint="If it is damaged, have the table's owner restore it.",
             ) from error
-
-
-def _store_at(place: str) -> Store:
-    return Store(Storage(place))
 
 
 def _plain(bucket: str) -> str:

@@ -19,8 +19,8 @@ from deltalake import (
 from assay.errors import AssayError, UpdateError
 from assay.lake.delta import log_writer
 from assay.lake.store import Store
-from assay.project.storage import Storage, is_url
-from assay.storage import buckets, objects
+from assay.storage import buckets
+from assay.storage.file_system import storage_path
 
 # Readers lose rows by delta-rs's bounds of wide decimals, and by bounds that leave NaN out.
 _BOUNDED = (pa.types.is_integer, pa.types.is_temporal, pa.types.is_string)
@@ -54,7 +54,7 @@ def deliver(folder: str, rows: pa.RecordBatchReader, how: Delivery) -> None:
         if table is not None and how.columns != "overwrite":
             _require_fit(folder, rows.schema, pa.schema(table.schema().to_arrow()))
         _write(folder, table, rows, how)
-        if not is_url(folder):
+        if not storage_path(folder).remote:
             _sync_last(folder)
     except AssayError:
         raise
@@ -70,14 +70,11 @@ def is_table(folder: str) -> bool:
 
 
 def _opened(folder: str) -> DeltaTable | None:
-    return log_writer.opened(Store(Storage(folder)), folder) if is_table(folder) else None
+    return log_writer.opened(storage_path(folder)) if is_table(folder) else None
 
 
 def _names_in(folder: str) -> list[str]:
-    if not is_url(folder):
-        return [path.name for path in Path(folder).glob("*")]
-    files, folders = objects.children(folder)
-    return [*(file.name for file in files), *folders]
+    return [name for name, _ in storage_path(folder).entries()]
 
 
 def _begun(folder: str, schema: pa.Schema, how: Delivery) -> DeltaTable | None:
@@ -85,7 +82,7 @@ def _begun(folder: str, schema: pa.Schema, how: Delivery) -> DeltaTable | None:
     names = _names_in(folder)
     if _LOG not in names and any(not name.startswith(("_", ".")) for name in names):
         raise UpdateError(f"{folder} holds files, and is not a Delta table.")
-    if not is_url(folder):
+    if not storage_path(folder).remote:
         Path(folder, _LOG).mkdir(parents=True, exist_ok=True)
     elif how.mode in ("append", "overwrite"):  # a bucket has no empty folders, and no lock
         nothing = pa.RecordBatchReader.from_batches(schema, [])
@@ -114,7 +111,7 @@ def _write(
     folder: str, table: DeltaTable | None, rows: pa.RecordBatchReader, how: Delivery
 ) -> None:
     """Against `table` as it was looked at, so that a rival's commit of the batch is a conflict."""
-    url = Store(Storage(folder)).url(folder)
+    url = storage_path(folder).url()
     write_deltalake(
         url if table is None else table,
         rows,

@@ -60,7 +60,7 @@ def inspect(store: Store, table: TableState, first: int) -> Foreign:
     from deltalake.exceptions import DeltaError
 
     try:
-        delta = log_writer.opened(store, table.location)
+        delta = log_writer.opened(store.at(table.location))
         added = pa.table(delta.get_add_actions(flatten=False)).to_pylist()
     except DeltaError as error:
         raise UsageError(

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
@@ -14,8 +13,7 @@ import pyarrow as pa
 
 from assay.errors import AssayError, UsageError
 from assay.lake.store import Store
-from assay.project.storage import is_url
-from assay.storage import objects
+from assay.storage.path import Stat
 
 Action = dict[str, Any]
 
@@ -33,18 +31,17 @@ class LogFiles:
         self.place = store.locate(location)
         self._store, self._folder = store, f"{location}/_delta_log"
         self._commits: dict[int, list[Action] | None] = {}
-        self._times: dict[str, float] = {}
 
     @cached_property
     def versions(self) -> list[int]:
         """Those whose commits are still there, in order."""
-        return [int(name[:20]) for name in self._names if _COMMIT.fullmatch(name)]
+        return [int(name[:20]) for name in self._listing if _COMMIT.fullmatch(name)]
 
     @cached_property
     def checkpoints(self) -> dict[int, list[str]]:
         """The files of one complete checkpoint, for each version that has one."""
         found: dict[tuple[int, int, str], list[str]] = defaultdict(list)
-        for name in self._names:
+        for name in self._listing:
             if match := _CHECKPOINT.fullmatch(name):
                 parts = int(match["parts"] or 1)
                 found[int(name[:20]), parts, name if match["id"] else ""].append(name)
@@ -57,15 +54,16 @@ class LogFiles:
         return self._commits[version]
 
     def commits(self, versions: Sequence[int]) -> list[list[Action] | None]:
-        if not is_url(self.place):
+        if not self._store.at(self._folder).remote:
             return [*map(self.commit, versions)]
         with ThreadPoolExecutor(_AT_ONCE) as pool:
             return [*pool.map(self.commit, versions)]
 
     def modified_ms(self, version: int) -> int | None:
         name = _commit_name(version)
-        seconds = self._times.get(name) or self._store.modified(f"{self._folder}/{name}")
-        return None if seconds is None else round(seconds * 1e6) // 1000
+        stat = self._listing.get(name)
+        time = stat[1] if stat else self._store.at(f"{self._folder}/{name}").modified_ns()
+        return None if time is None else (time + 500) // 1_000_000  # to the microsecond first
 
     def checkpointed(self, version: int, columns: Sequence[str]) -> Iterator[Action]:
         """A checkpoint's actions, with at least these columns, such as `add.path`."""
@@ -79,15 +77,11 @@ class LogFiles:
         return UsageError(f"The Delta table {self.place} cannot be read: {cause}")
 
     @cached_property
-    def _names(self) -> list[str]:
-        folder = self._store.locate(self._folder)
+    def _listing(self) -> dict[str, Stat | None]:
         try:
-            if not is_url(folder):
-                return sorted(path.name for path in Path(folder).iterdir())
-            self._times = {one.name: one.modified.timestamp() for one in objects.under(folder)}
+            return dict(sorted(self._store.at(self._folder).entries()))
         except OSError as error:
             raise self.unreadable(error) from None
-        return sorted(self._times)
 
     def _lines(self, name: str) -> list[Action] | None:
         try:

@@ -25,6 +25,7 @@ from assay.lake.journal.journal import Change, Entry
 from assay.lake.state import Bound, DataFile, TableState
 from assay.lake.store import Store
 from assay.storage import buckets
+from assay.storage.path import StoragePath
 
 if TYPE_CHECKING:
     from deltalake import DeltaTable
@@ -70,10 +71,10 @@ def mend(store: Store, entry: Entry, change: Change) -> bool:
     return False
 
 
-def opened(store: Store, location: str, version: int | None = None) -> "DeltaTable":
+def opened(folder: StoragePath, version: int | None = None) -> "DeltaTable":
     from deltalake import DeltaTable
 
-    url = store.url(location)
+    url = folder.url()
     return DeltaTable(url, version=version, storage_options=buckets.delta_options(url))
 
 
@@ -82,7 +83,7 @@ def checkpoint(store: Store, table: TableState) -> None:
 
     if last_checkpoint(store, table.location) < table.version:
         try:
-            opened(store, table.location, table.version).create_checkpoint()
+            opened(store.at(table.location), table.version).create_checkpoint()
         except DeltaError as error:
             raise OSError(f"The log of {table.name} got no checkpoint: {error}") from error
 

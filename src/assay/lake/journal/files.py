@@ -31,7 +31,7 @@ def entry_path(number: int, folder: str = FOLDER) -> str:
 
 
 def numbers(store: Store, folder: str, after: int = 0) -> set[int]:
-    names = store.names_in(folder, after=entry_path(after).rpartition("/")[2])
+    names = store.at(folder).names_after(entry_path(after).rpartition("/")[2])
     return {int(name.removesuffix(".json")) for name in names if _ENTRY.fullmatch(name)}
 
 

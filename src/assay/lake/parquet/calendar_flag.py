@@ -4,12 +4,11 @@ Spark takes a file that does not name a version of Spark for one of unknown cale
 its settings, it then shifts the old dates or refuses them. Sail cannot add a key to a footer.
 """
 
-from pathlib import Path
-
 import pyarrow.parquet as pq
 
 from assay.lake.parquet import rebase, thrift
 from assay.lake.parquet.thrift import Value
+from assay.storage.path import StoragePath
 
 _KEYS = 5  # the number of `key_value_metadata` in parquet.thrift
 _VERSION = b"4.0.0"  # any from 3.1 on stands for the Gregorian calendar
@@ -30,9 +29,9 @@ def needs_calendar(footer: pq.FileMetaData) -> bool:
     return False
 
 
-def name_calendar(path: Path) -> None:
+def name_calendar(path: StoragePath) -> None:
     """In place, so nothing may be reading the file yet."""
-    with path.open("r+b") as file:
+    with path.editing() as file:
         fields, _ = thrift.split(thrift.read_footer(file))
         pairs = fields[_KEYS].content[1] if _KEYS in fields else []
         pair = {1: Value(thrift.BINARY, rebase.VERSION), 2: Value(thrift.BINARY, _VERSION)}

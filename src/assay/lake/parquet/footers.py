@@ -3,8 +3,6 @@
 import math
 from datetime import date, datetime, timezone
 from decimal import Decimal
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 from zlib import crc32
 
@@ -16,7 +14,6 @@ from assay.lake.parquet.calendar_flag import name_calendar, needs_calendar
 from assay.lake.parquet.sizes import bounded_batches, row_bytes
 from assay.lake.state import Bound, DataFile
 from assay.lake.store import Store
-from assay.project.storage import is_url
 
 # Readers of Delta logs parse numbers as doubles, so the bounds of a wider decimal would move.
 _EXACT_DIGITS = 15
@@ -41,19 +38,8 @@ def admit(store: Store, path: str) -> DataFile:
     if spoilt:
         store.replace(f"{path}.new", path)
     if has_old_dates:
-        _name_calendar(store, path)
+        name_calendar(store.target(path))
     return describe(store, path)
-
-
-def _name_calendar(store: Store, path: str) -> None:
-    if not is_url(place := store.locate(path)):
-        name_calendar(Path(place))
-        return
-    with TemporaryDirectory() as folder:
-        copy = Path(folder, "copy.parquet")
-        store.move(path, str(copy))
-        name_calendar(copy)
-        store.replace(str(copy), path)
 
 
 def describe(store: Store, path: str) -> DataFile:

@@ -18,13 +18,13 @@ from assay.lake.journal.journal import Change, Erasure, Stamp
 from assay.lake.lake import Lake
 from assay.lake.parquet import footers
 from assay.lake.state import DataFile, TableState
-from assay.lake.store import TEMPORARY
 from assay.lake.transaction import Transaction
 from assay.logical import columns
 from assay.monitoring.charts import chart_store
 from assay.operations.erase.column_names import erased_columns, table_without
 from assay.operations.log_cleanup import CleanFiles, clean_log
 from assay.operations.maintain import vacuum
+from assay.storage.path import TEMPORARY
 
 _FOLLOWED = (columns.ROWS, columns.QUARANTINE)
 

@@ -10,9 +10,9 @@ from assay.lake.journal.files import COPIES, FOLDER
 from assay.lake.journal.journal import Entry
 from assay.lake.lake import Lake
 from assay.lake.state import TableState
-from assay.lake.store import TEMPORARY, Store
+from assay.lake.store import Store
 from assay.operations.log_cleanup import CleanFiles, clean_log
-from assay.project.storage import is_url
+from assay.storage.path import TEMPORARY
 
 IsOld = Callable[[Entry], bool]
 
@@ -100,7 +100,7 @@ def _delete_log(store: Store, table: TableState) -> None:
 
     A bucket has no atomic rename, so there the log stays, without the rows' statistics.
     """
-    if is_url(store.locate(table.location)):
+    if store.at(table.location).remote:
         if not foreign_commits.is_ahead(store, table):
             clean_log(store, table, CleanFiles({}))
         return
@@ -109,4 +109,4 @@ def _delete_log(store: Store, table: TableState) -> None:
     if ended and not store.exists(log_writer.log_path(table.location, table.version + 1)):
         store.move(log, f"{log}{TEMPORARY}")
     store.delete_folder(f"{log}{TEMPORARY}")
-    store.delete_if_empty(table.location)
+    store.target(table.location).delete_if_empty()

@@ -82,7 +82,7 @@ def _differences(store: Store, listed: DataFile) -> Iterator[str]:
         yield f"holds other values of `{name}` than the journal says"
     elif found.size != listed.size:
         yield f"has {found.size:,} bytes, and the journal says {listed.size:,}"
-    elif listed.crc32 is not None and store.checksum(listed.path) not in (None, listed.crc32):
+    elif listed.crc32 is not None and store.at(listed.path).checksum() not in (None, listed.crc32):
         yield "has changed since it was written: its checksum differs from the journal's"
 
 

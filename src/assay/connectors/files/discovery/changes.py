@@ -11,7 +11,7 @@ from assay.connectors.files.discovery.listing import Listing, Root
 from assay.connectors.files.discovery.offsets import SKIPPED, FileOffset, Resume, stamp
 from assay.connectors.files.faults import HoldError
 from assay.connectors.files.options.read_options import Options
-from assay.connectors.files.store import Stat
+from assay.storage.path import Stat
 
 FRESH = timedelta(minutes=5)
 """For this long after its last write, a file may still be being written."""
@@ -122,4 +122,4 @@ def _added(path: str, size: int, offset: FileOffset) -> bytes | None:
     with Content(path, offset.stat[0]) as content:
         if content.digest() != offset.digest:
             return None
-        return content.beyond(min(4, size - offset.stat[0]))
+        return content.file.read(min(4, size - offset.stat[0]))

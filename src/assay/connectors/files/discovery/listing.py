@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from assay.connectors.files import store
 from assay.connectors.files.discovery import globs
 from assay.connectors.files.options.read_options import Options
 from assay.errors import UpdateError, UsageError
 from assay.project.paths import PathMap
-from assay.project.storage import is_url
+from assay.storage.file_system import storage_path
+from assay.storage.path import Stat
 
-Listed = tuple[str, store.Stat]
+Listed = tuple[str, Stat]
 Unreadable = dict[str, str] | None
 """Subfolders as the code spells them, each with the cause."""
 
@@ -44,7 +44,7 @@ def root_of(path: str, path_map: PathMap) -> Root:
     steps = path.rstrip("/").split("/")
     first = next((i for i, step in enumerate(steps) if globs.is_glob(step)), None)
     local = path_map.locate(path)
-    if first is None or store.kind(local):
+    if first is None or storage_path(local).kind():
         return Root("/".join(steps), local)
     start = "/".join(steps[:first]) if first else "."
     return Root(start, path_map.locate(start or "/"), "/".join(steps[first:]))
@@ -82,9 +82,9 @@ class Listing:
 
     def never_filled(self, known: Collection[str]) -> list[Root]:
         """Prefixes in a bucket that hold nothing, and none of whose files is known."""
-        remote = (root for root in self._roots if is_url(root.local))
+        remote = (root for root in self._roots if storage_path(root.local).remote)
         unknown = (root for root in remote if not any(map(root.holds, known)))
-        return [root for root in unknown if store.kind(root.local) is None]
+        return [root for root in unknown if storage_path(root.local).kind() is None]
 
     def local_path(self, name: str) -> str:
         root = self._root_of(name)
@@ -122,8 +122,8 @@ class Listing:
 
     def _under(self, root: Root, unreadable: Unreadable) -> list[Listed]:
         try:
-            kind = store.kind(root.local)
-            if kind is None and is_url(root.local) and self._options.streaming:
+            kind = storage_path(root.local).kind()
+            if kind is None and storage_path(root.local).remote and self._options.streaming:
                 return []  # a bucket has no empty folders
             if kind is None:
                 raise UsageError(
@@ -131,7 +131,7 @@ class Listing:
                     hint="Create it, or map it to another place under `paths` in assay.yml.",
                 )
             if kind == "file":
-                return [(root.spelt, store.file_stat(root.local))]
+                return [(root.spelt, storage_path(root.local).stat())]
             prefix = "" if root.spelt == "." else root.spelt + "/"
             if not root.glob:
                 return self._walk(root.local, prefix, unreadable)
@@ -141,7 +141,7 @@ class Listing:
                 for file in self._selected(root.local, prefix, glob, unreadable)
             ]
         except OSError as error:
-            passing = is_url(root.local) and error.errno == errno.EIO
+            passing = storage_path(root.local).remote and error.errno == errno.EIO
             raise (UpdateError if passing else UsageError)(
                 f"Cannot list {root.spelt}: {error}."
             ) from error
@@ -176,7 +176,7 @@ class Listing:
             yield from self._walk(folder, prefix, unreadable, spared)
             return
         matches = globs.matcher(steps[0])
-        for name, stat in list(store.entries(folder)):
+        for name, stat in list(storage_path(folder).entries()):
             if name != steps[0] and (_passed_over(name, named) or not matches(name)):
                 continue
             if stat is None:
@@ -195,21 +195,18 @@ class Listing:
         named: Collection[str] = (),
         above: frozenset[str] = frozenset(),
     ) -> list[Listed]:
-        identity = store.identity(folder)
+        identity = storage_path(folder).identity()
         if identity in above:
             return []
         files: list[Listed] = []
         folders = []
-        try:
-            for name, stat in store.entries(folder):
-                if _passed_over(name, named):
-                    continue
-                if stat is not None:
-                    files.append((prefix + name, stat))
-                elif self._options.recursive or "=" in name:
-                    folders.append(name)
-        except FileNotFoundError:  # a subfolder was moved away during the listing
-            return []
+        for name, stat in storage_path(folder).entries():
+            if _passed_over(name, named):
+                continue
+            if stat is not None:
+                files.append((prefix + name, stat))
+            elif self._options.recursive or "=" in name:
+                folders.append(name)
         for name in folders:
             with _noting(prefix + name, unreadable):
                 files += self._walk(

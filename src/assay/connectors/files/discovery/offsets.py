@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from assay.connectors.files.store import Stat
+from assay.storage.path import Stat
 
 SKIPPED = "skipped"
 """The offset of a file that was there before a read with `includeExistingFiles` off began."""

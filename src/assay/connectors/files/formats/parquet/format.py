@@ -21,6 +21,7 @@ from assay.logical import build
 from assay.logical.build import column
 from assay.logical.columns import PREFIX
 from assay.logical.tree import Relation
+from assay.storage.file_system import storage_path
 
 _BUCKET = PREFIX + "bucket"
 _REBASE_MODES = ("CORRECTED", "LEGACY", "EXCEPTION")
@@ -48,7 +49,7 @@ class Parquet(FileFormat):
             files.engine.write(rows, f"{files.folder.as_uri()}/", parts)
         for path in list(files.folder.rglob("[!_.]*")):
             if path.is_file() and needs_calendar(pq.read_metadata(path)):
-                name_calendar(path)
+                name_calendar(storage_path(str(path)))
 
 
 def _write_partitions(files: FileWrite, rows: Relation, parts: list[str]) -> None:
