@@ -2,7 +2,7 @@
 
 import pytest
 
-from assay.flows.incremental import allowed, allowed_functions, views
+from assay.flows.incremental import allowed, allowed_functions
 from assay.logical import tree
 from assay.logical.functions import function_name
 from histories.generator import View
@@ -31,13 +31,13 @@ def test_each_update_equals_a_full_recompute(tmp_path):
 
 
 def test_the_generator_has_all_that_is_listed_run_incrementally(tmp_path, monkeypatch):
-    plans, compute_groups = {}, views.compute_groups
+    plans, compute_groups = {}, refresh_groups.compute_groups
 
     def noting(run, *rest):
         plans[run.work.compiled.name.rpartition(".")[2]] = run.flow.plan
         return compute_groups(run, *rest)
 
-    monkeypatch.setattr(views, "compute_groups", noting)
+    monkeypatch.setattr(refresh_groups, "compute_groups", noting)
     report = Report()
     history = History(tmp_path, 2, report)
     for number, query in enumerate(history.generator.tour()):

@@ -16,7 +16,7 @@ from assay.flows.append import stream
 from assay.flows.append.reset_not_allowed import shielded
 from assay.flows.cdc import snapshot_versions, snapshots
 from assay.flows.context import PlanningContext, TableStatus, source_changes
-from assay.flows.incremental import views
+from assay.flows.incremental import refresh_groups
 from assay.flows.landing import ingest, source_read
 from assay.flows.refresh import Strategy, choose
 from assay.flows.watermarks import late_rows, watermarks
@@ -115,7 +115,7 @@ class FlowUpdate:
         if (
             strategy is Strategy.INCREMENTAL
             and refresh_key
-            and views.lacks_groups(self._driving(feeds), refresh_key)
+            and refresh_groups.lacks_groups(self._driving(feeds), refresh_key)
         ):
             strategy = Strategy.FULL
         if strategy is Strategy.FULL and not flow.takes_snapshots:
@@ -181,10 +181,10 @@ class FlowUpdate:
             again = retry.rejected_origins(context, flow) if self._retrying else []
             appended = stream.update_stream(run, self._driving(feeds), again)
         elif strategy is Strategy.INCREMENTAL and flow.shape.refresh_key:
-            if not views.compute_groups(run, feeds, flow.shape.refresh_key):
+            if not refresh_groups.compute_groups(run, feeds, flow.shape.refresh_key):
                 self.mode = "full"
         else:
-            views.compute_full(run, feeds)
+            refresh_groups.compute_full(run, feeds)
         output = context.output[written:]
         read = feeds if strategy is not Strategy.FULL else self._feeds(FlowState())
         count_lost(run, _new_rows_of(read), output)

@@ -16,7 +16,7 @@ from assay.logical.build import call, column
 from assay.logical.keys import HASH, exact_hash
 from assay.pipeline import script_tables
 from assay.pipeline.records import Expectation
-from assay.scripts import exports, schemas, table_write, targets, write_schema
+from assay.scripts import adhoc_dataset, exports, schemas, targets, write_schema
 from assay.scripts.errors import AnalysisError
 from assay.scripts.lakehouse import Lakehouse
 from assay.sql.commands.clauses import expression_at
@@ -61,7 +61,7 @@ def _stage(
         plan = build.empty(StructType([f for f in asked.schema if not _is_identity(f.metadata)]))
     else:
         raise UnsupportedError(f"The new table {asked.target} needs columns, or a query.")
-    flow = table_write.batch_flow(house, plan)
+    flow = adhoc_dataset.batch_flow(house, plan)
     table = write_schema.defined(house, stored, asked, flow.schema)
     schemas.refuse_given_identities(table.visible_schema(), flow.schema.names)
     where = asked.replacing
@@ -70,24 +70,24 @@ def _stage(
     by_partition = stored and table.definition.partition_by and _is_dynamic(house, asked)
     whole = asked.mode in ("overwrite", "replace") and where is None and not by_partition
     expectations = (
-        [Expectation(table_write.REPLACED, where, "fail", caller())] if where is not None else []
+        [Expectation(adhoc_dataset.REPLACED, where, "fail", caller())] if where is not None else []
     )
     mode: Mode = (
         "full" if whole else "append" if where is None and not by_partition else "incremental"
     )
-    with table_write.writing_to(house, transaction, table, flow, mode, expectations) as context:
-        old = table_write.rows_and_rejects(context.table)
+    with adhoc_dataset.writing_to(house, transaction, table, flow, mode, expectations) as context:
+        old = adhoc_dataset.rows_and_rejects(context.table)
         if asked.rows is not None:
-            table_write.run_batch(house, context)
+            adhoc_dataset.run_batch(house, context)
         if whole:
-            table_write.take_away(context, old)
+            adhoc_dataset.take_away(context, old)
         elif expectations:
-            _remove_old(context, RowFilter(table_write.lowered(house, context, expectations[0])))
+            _remove_old(context, RowFilter(adhoc_dataset.lowered(house, context, expectations[0])))
         elif by_partition:
             _remove_partitions(context)
         _note_transaction(context, asked)
     if asked.mode == "replace" or (whole and asked.target.name and not asked.existing):
-        table_write.count_as_version(transaction, table.name)
+        adhoc_dataset.count_as_version(transaction, table.name)
 
 
 def _remove_old(context: ExecutionContext, row_filter: RowFilter) -> None:

@@ -17,7 +17,7 @@ from assay.operations.drop import publish_drop
 from assay.pipeline import script_tables
 from assay.pipeline.tables import table_schema
 from assay.pipeline.tables.redaction import redacted_definition
-from assay.scripts import schemas, table_write, targets
+from assay.scripts import adhoc_dataset, schemas, targets
 from assay.scripts.errors import AnalysisError
 from assay.scripts.lakehouse import Lakehouse
 from assay.sql.commands.records import Alter, CreateView, Drop, DropSchema, Target
@@ -71,8 +71,8 @@ def alter(house: Lakehouse, asked: Alter) -> None:
     table = stored.but(definition=redacted_definition(definition))
 
     def stage(transaction: Transaction) -> None:
-        flow = table_write.batch_flow(house, build.empty(table.visible_schema()))
-        with table_write.writing_to(house, transaction, table, flow, "incremental") as context:
+        flow = adhoc_dataset.batch_flow(house, build.empty(table.visible_schema()))
+        with adhoc_dataset.writing_to(house, transaction, table, flow, "incremental") as context:
             for expectation in (
                 context.compiled.expectations
                 if asked.nullable is False or "CONSTRAINT" in asked.operation
@@ -83,7 +83,7 @@ def alter(house: Lakehouse, asked: Alter) -> None:
                 )
                 if context.engine.count(rows):
                     stop_on(context, rows, [expectation])
-        table_write.count_as_version(transaction, table.name)
+        adhoc_dataset.count_as_version(transaction, table.name)
 
     try:
         house.publish(asked.operation, stage)

@@ -10,7 +10,7 @@ from assay.lake.parquet import footers
 from assay.lake.state import TableState, rows_in
 from assay.lake.transaction import Transaction
 from assay.logical import build, columns
-from assay.scripts import table_write, targets
+from assay.scripts import adhoc_dataset, targets
 from assay.scripts.errors import AnalysisError
 from assay.scripts.lakehouse import Lakehouse
 from assay.sql.commands.records import Restore
@@ -80,11 +80,11 @@ def _put_back(
     house: Lakehouse, transaction: Transaction, now: TableState, then: TableState
 ) -> None:
     """Checkpoints do not go back, as in Spark."""
-    flow = table_write.batch_flow(house, build.empty(then.visible_schema()))
-    with table_write.writing_to(
+    flow = adhoc_dataset.batch_flow(house, build.empty(then.visible_schema()))
+    with adhoc_dataset.writing_to(
         house, transaction, now.but(definition=then.definition), flow, "full"
     ) as context:
-        table_write.take_away(context, table_write.rows_and_rejects(now))
+        adhoc_dataset.take_away(context, adhoc_dataset.rows_and_rejects(now))
         time_travel.require_files(transaction.store, then, then.files_of(columns.QUARANTINE))
         for part in (columns.ROWS, columns.QUARANTINE):
             context.add(part, then.files_of(part))
@@ -92,7 +92,7 @@ def _put_back(
         stored = (footers.describe(transaction.store, file.path) for file in then.files_of())
         context.row_counter.rows_in = context.row_counter.read = rows_in(stored)
         context.row_counter.written = context.row_counter.judged = then.rows()
-    table_write.count_as_version(transaction, now.name)
+    adhoc_dataset.count_as_version(transaction, now.name)
 
 
 def _commits(house: Lakehouse, table: TableState) -> list[tuple[Entry, Change]]:

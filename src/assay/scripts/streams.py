@@ -20,7 +20,7 @@ from assay.logical.tree import Relation
 from assay.pipeline.compiled import CompiledFlow, FlowKind
 from assay.pipeline.source_reads import OpenReads
 from assay.pipeline.tables import table_schema
-from assay.scripts import checkpoints, schemas, table_write, targets, write_schema
+from assay.scripts import adhoc_dataset, checkpoints, schemas, targets, write_schema
 from assay.scripts.errors import AnalysisError
 from assay.scripts.lakehouse import Lakehouse
 from assay.sql.commands.records import Write
@@ -87,7 +87,7 @@ def _prepared(
     write = replace(stream.write, existing=True, casting=True) if stored else stream.write
     if not stream.each_batch:
         plan = write_schema.arranged(house, plan, stored, write)
-    flow = table_write.flow_of(house, name, plan, reads.of("", name), state)
+    flow = adhoc_dataset.flow_of(house, name, plan, reads.of("", name), state)
     _check_mode(stream, flow)
     table_schema.check_output(flow.schema)
     if state and state.lands_directly and not flow.direct:
@@ -113,15 +113,15 @@ def _stage(
     table, flow = _prepared(house, stream, reads)
     _refuse_skipping(house, stream, table, flow)
     mode: Mode = "append" if flow.shape.kind is FlowKind.APPEND else "incremental"
-    with table_write.writing_to(house, transaction, table, flow, mode) as context:
+    with adhoc_dataset.writing_to(house, transaction, table, flow, mode) as context:
         if stream.output_mode == "complete" and flow.name not in table.flows:
-            table_write.take_away(context, table_write.rows_and_rejects(context.table))
+            adhoc_dataset.take_away(context, adhoc_dataset.rows_and_rejects(context.table))
         table_status = TableStatus(transaction.base.tables.get(table.name), False, False)
         update = FlowUpdate(
             context,
             context.compiled.flows[0],
             table_status,
-            table_write.planning_context(house, context),
+            adhoc_dataset.planning_context(house, context),
         )
         update.run()
     house.outcome.held += [file for file in context.compiled.held if file not in house.outcome.held]

@@ -14,7 +14,7 @@ from assay.logical.functions import is_volatile
 from assay.logical.scans import Scan, bind
 from assay.logical.schemas import spelt_as_in
 from assay.logical.tree import Expression, Relation
-from assay.scripts import assignments, schemas, table_write, targets
+from assay.scripts import adhoc_dataset, assignments, schemas, targets
 from assay.scripts.lakehouse import Lakehouse, measure
 from assay.sql.commands.records import Edit
 
@@ -69,8 +69,8 @@ def _stage(house: Lakehouse, transaction: Transaction, table: TableState, asked:
 
     condition = build.literal(True) if asked.condition is None else asked.condition
     matched = QueryFilter(taken=where(condition), left=where(call("not", build.is_true(condition))))
-    flow = table_write.batch_flow(house, build.empty(schema))
-    with table_write.writing_to(house, transaction, table, flow, "incremental") as context:
+    flow = adhoc_dataset.batch_flow(house, build.empty(schema))
+    with adhoc_dataset.writing_to(house, transaction, table, flow, "incremental") as context:
         with_new(matched.chosen(context.rows_of([])))  # a mistake is one even if no row meets it
         if is_volatile(matched.chosen(context.rows_of([])), house.catalog.functions):
             rows, hits = context.rows_of(context.table.files_of()), {_HIT: condition}

@@ -10,7 +10,7 @@ from assay.lake.transaction import Transaction
 from assay.logical import build
 from assay.logical.build import call
 from assay.logical.tree import Expression
-from assay.scripts import assignments, schemas, table_write, targets
+from assay.scripts import adhoc_dataset, assignments, schemas, targets
 from assay.scripts.errors import AnalysisError
 from assay.scripts.lakehouse import Lakehouse, measure
 from assay.scripts.merge.names import Sides, in_source
@@ -51,11 +51,11 @@ def _stage(
         rows = build.select(build.where(both, step.applies), values if step.values else old.names)
         schema = schemas.merged(schema, house.engine.schema(rows), evolving=evolving, casting=True)
     table = table.but(definition=table.definition.but(columns=schema.json()))
-    with table_write.writing_to(
-        house, transaction, table, table_write.batch_flow(house, plan), "incremental"
+    with adhoc_dataset.writing_to(
+        house, transaction, table, adhoc_dataset.batch_flow(house, plan), "incremental"
     ) as context:
         done = MergeRun(context, materialized_source(house, context), condition, steps).run()
-        table_write.close_batch(context)
+        adhoc_dataset.close_batch(context)
     measure(
         transaction,
         numSourceRows=done["source"],
