@@ -127,7 +127,7 @@ def test_a_view_runs_whole_if_the_engine_fails_on_its_changes(box, monkeypatch, 
     def fail(*_):  # once the touched groups have been taken out
         raise UpdateError("It failed.") from cause
 
-    monkeypatch.setattr(refresh_groups, "_key_bounds", fail)
+    monkeypatch.setattr(refresh_groups, "key_bounds", fail)
     box.land("2.csv", "1")
     said = box.run(code=0 if cause else 1).said
     assert ("counts ran whole" in said) == bool(cause)

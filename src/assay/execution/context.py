@@ -1,4 +1,4 @@
-"""One table being worked on in a transaction: staging rows, and putting them into its parts."""
+"""One table's write in a transaction: stages rows, and puts them into the table's parts."""
 
 from collections.abc import Callable, Sequence, Set
 from copy import deepcopy
@@ -11,6 +11,7 @@ from assay.engine.engine import Engine
 from assay.execution.partitions import in_partitions, partition_label
 from assay.execution.row_counts import RowCounter
 from assay.lake.change_feed import Bounds, bounds_of, read_files
+from assay.lake.journal.journal import Mode
 from assay.lake.state import DataFile, TableState, rows_in
 from assay.lake.transaction import Transaction
 from assay.logical import build, columns
@@ -46,16 +47,19 @@ class ExecutionContext:
     functions: Set[str]
     """The names of the registered Python functions."""
     row_counter: RowCounter = field(default_factory=RowCounter)
+    """Only this package may use it."""
+    modes: set[Mode] = field(default_factory=set)
+    """Those of the flows that have run."""
     retracted: list[DataFile] = field(default_factory=list)
     """Rows taken out of the table or its quarantine, whose keys must be settled again."""
     delivered: list[DataFile] = field(default_factory=list)
-    """Rows put into the sink."""
+    """Rows put into the output part."""
     output: list[DataFile] = field(default_factory=list)
     """All that the queries gave, rejected or not."""
     late: Relation | None = None
     """The origins of the rows that the running flow has quarantined as late."""
     cleared: bool = False
-    """The sink was emptied."""
+    """The output part was emptied."""
     notes: list[str] = field(default_factory=list)
 
     @property

@@ -1,6 +1,6 @@
 """Runs a flow's query on some of its input, and accounts for every row of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from assay.execution import file_layout
@@ -16,6 +16,7 @@ from assay.execution.dropped_rows.stages import Bind, Stages
 from assay.execution.dropped_rows.volatility import Volatility
 from assay.execution.expectations import deliver
 from assay.execution.origins import Marker, Tracer
+from assay.lake.change_feed import ChangeFeed
 from assay.logical import clock, columns
 from assay.logical.build import column
 from assay.logical.functions import is_volatile
@@ -115,3 +116,7 @@ class FlowRun:
         return Counter(
             self.context.schema_of, Volatility(self.context.functions, self.flow.volatile)
         )
+
+
+def new_rows_of(feeds: Mapping[str, ChangeFeed]) -> Callable[[Scan], Relation]:
+    return lambda scan: feeds[scan.key].new_rows(feeds[scan.key].new_files())

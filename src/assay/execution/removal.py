@@ -61,7 +61,7 @@ def of_flow(tag: int, listed: Materialized | None = None, names: Sequence[str] =
 
 
 def retract(context: ExecutionContext, row_filter: RowFilter) -> None:
-    """Take rows that flows wrote out of the sink and the quarantine."""
+    """Take rows that flows wrote out of the output part and the quarantine."""
     rows = context.output_part == columns.ROWS
     removed = (
         remove_rows(context, row_filter)
@@ -127,3 +127,16 @@ def holding(
         hits = build.aggregate(row_filter.chosen(build.union(numbered)), [_INDEX])
         found += [files[index] for index in context.engine.collect(hits)[_INDEX].to_pylist()]
     return found
+
+
+def overwrite_files(context: ExecutionContext, files: Sequence[DataFile]) -> None:
+    """What an overwrite replaces. Whatever follows the table starts again."""
+    context.row_counter.removed += rows_in(file for file in files if file.part == columns.ROWS)
+    context.transaction.remove(context.table.name, files)
+    for part in {columns.ROWS, columns.QUARANTINE} if files else ():
+        context.transaction.note(
+            context.table.name,
+            part,
+            changed=context.transaction.number,
+            reset=context.transaction.number,
+        )

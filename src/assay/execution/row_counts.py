@@ -1,12 +1,11 @@
 """Counts what becomes of a table's rows, and refuses counts that do not balance."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from assay.errors import UpdateError
 from assay.lake.journal.journal import ExpectationCounts, LostValues, Mode, RowCounts, UnmatchedRows
-from assay.pipeline.compiled import ResolvedExpectation
+from assay.pipeline.compiled import CompiledTable
 
 
 @dataclass
@@ -28,9 +27,7 @@ class RowCounter:
     reasons: Counter[str] = field(default_factory=Counter)
     broken: Counter[str] = field(default_factory=Counter)
 
-    def account(
-        self, table: str, mode: Mode, expectations: Sequence[ResolvedExpectation], gained: int
-    ) -> RowCounts:
+    def balanced(self, table: CompiledTable, mode: Mode, gained: int) -> RowCounts:
         """`gained` is how many more rows the table's files hold than before."""
         if self.read != self.written + self.quarantined + self.filtered:
             raise unbalanced(
@@ -49,12 +46,15 @@ class RowCounter:
             ExpectationCounts(
                 rule=c.name, action=c.action, passed=self.judged - broken, failed=broken
             )
-            for c in expectations
+            for c in table.expectations
             if c.own
             for broken in [self.broken[c.name]]
         ]
         return RowCounts(
-            **{**counts, "reasons": dict(+self.reasons)}, table=table, mode=mode, rules=tuple(rules)
+            **{**counts, "reasons": dict(+self.reasons)},
+            table=table.name,
+            mode=mode,
+            rules=tuple(rules),
         )
 
 

@@ -1,16 +1,18 @@
-"""Chooses what each flow must do. `assay plan` shows the choice, and `assay run` follows it."""
+"""The one decision on how a flow is refreshed, with its reason.
 
-from collections.abc import Callable, Sequence
+`assay plan` prints it, an update follows it, and the ledger records its mode. An update asks once
+the flow's inputs are staged, when it knows the changes that a plan can only expect.
+"""
+
 from dataclasses import dataclass
-from datetime import datetime
 from enum import Enum
-from zoneinfo import ZoneInfo
 
+from assay.flows.append import eligibility as append
+from assay.flows.incremental import eligibility as incremental
+from assay.flows.status import FlowStatus
 from assay.lake.change_feed import Changes
-from assay.lake.state import FlowState
-from assay.logical.clock import Dependence
-from assay.logical.scans import Scan
-from assay.pipeline.compiled import CompiledFlow, FlowKind
+from assay.lake.journal.journal import Mode
+from assay.pipeline.compiled import FlowKind
 from assay.pipeline.fingerprints.code import why_outdated
 
 
@@ -28,102 +30,85 @@ class Refresh:
     flow: str
     strategy: Strategy
     why: str
+    restarts: bool
+    """The flow forgets how far it has read, its watermark and its late rows."""
+    mode: Mode
+    """What happens to the table's rows, in the ledger's word."""
 
 
-@dataclass(frozen=True)
-class FlowStatus:
-    """What has changed around a flow since it last ran."""
-
-    state: FlowState | None
-    changes: Callable[[Scan], Changes]
-    mostly_changed: Callable[[Scan], bool]
-    in_order: Callable[[Sequence[Scan]], bool]
-    """Whether their new rows all arrived after their old ones."""
-    describe: Callable[[Scan], str]
-    now: datetime
-    time_zone: str
-    refreshing: bool = False
-    retrying: bool = False
-    reshaped: bool = False
-    """The table's columns or partitions differ from the stored ones."""
+def choose(status: FlowStatus) -> Refresh:
+    strategy, why = _by_changes(status)
+    if status.is_retry and strategy is not Strategy.FULL and not status.flow.takes_snapshots:
+        is_stream = status.flow.shape.kind is FlowKind.APPEND
+        strategy = Strategy.APPEND if is_stream else Strategy.FULL
+        why = "its quarantined rows are checked again"
+    if strategy is Strategy.APPEND and (obstacle := append.why_not(status)):
+        strategy, why = Strategy.FULL, f"{why}, {obstacle}"
+    if strategy is Strategy.INCREMENTAL and (obstacle := incremental.why_not(status)):
+        strategy, why = Strategy.FULL, f"{why}, {obstacle}"
+    restarts = strategy is Strategy.FULL and _restarts(status)
+    return Refresh(status.flow.name, strategy, why, restarts, _mode(status, strategy, restarts))
 
 
-def choose(flow: CompiledFlow, flow_status: FlowStatus) -> Refresh:
-    if flow_status.state is None:
-        strategy, why = Strategy.FULL, "it has not run yet"
-    elif flow_status.refreshing:
-        strategy, why = Strategy.FULL, "a full refresh was asked for"
-    elif flow.version is not None:
-        strategy, why = Strategy.FULL, f"there is a snapshot {flow.version}"
-    elif flow.flow.once and not flow_status.state.code:
-        strategy, why = Strategy.FULL, "its rows must be made again"
-    elif flow.flow.once:
-        strategy, why = Strategy.SKIP, "it runs once"
-    elif flow.shape.kind is FlowKind.APPEND:
-        strategy, why = _for_stream(flow, flow_status)
-    else:
-        strategy, why = _for_view(flow, flow_status, flow_status.state)
-    if flow_status.retrying and strategy is not Strategy.FULL and not flow.takes_snapshots:
-        strategy = Strategy.APPEND if flow.shape.kind is FlowKind.APPEND else Strategy.FULL
-        why = "its quarantine is judged again"
-    return Refresh(flow.name, strategy, why)
-
-
-def _for_stream(flow: CompiledFlow, flow_status: FlowStatus) -> tuple[Strategy, str]:
-    scan = max(flow.shape.followed, key=flow_status.changes)
-    changes, name = flow_status.changes(scan), flow_status.describe(scan)
-    if changes is Changes.NONE:
-        return Strategy.SKIP, "nothing is new"
-    if changes is Changes.RESET:
-        return Strategy.FULL, f"{name} is made anew"
-    return Strategy.APPEND, _changed(name, changes)
-
-
-def _for_view(
-    flow: CompiledFlow, flow_status: FlowStatus, state: FlowState
-) -> tuple[Strategy, str]:
-    if why := why_outdated(flow, state):
+def _by_changes(status: FlowStatus) -> tuple[Strategy, str]:
+    flow, state = status.flow, status.state
+    if state is None:
+        return Strategy.FULL, "it has not run yet"
+    if status.table_status.refreshes(flow):
+        return Strategy.FULL, "a full refresh was asked for"
+    if flow.version is not None:
+        return Strategy.FULL, f"there is a snapshot {flow.version}"
+    if flow.flow.once and not state.code:
+        return Strategy.FULL, "its rows must be rebuilt"
+    if flow.flow.once:
+        return Strategy.SKIP, "it runs once"
+    if flow.shape.kind is FlowKind.APPEND:
+        return _by_input(status, Strategy.APPEND)
+    if why := why_outdated(flow, state) or _why_view_is_stale(status):
         return Strategy.FULL, why
-    if _clock_moved(flow, flow_status, state):
-        return Strategy.FULL, "it depends on the clock"
-    for scan in flow.shape.looked_up:
-        if flow_status.changes(scan):
-            reason = f", and {flow.shape.why_full}" if flow.shape.why_full else ""
-            return Strategy.FULL, f"{flow_status.describe(scan)} has changed{reason}"
-    if flow_status.reshaped:
-        return Strategy.FULL, "its columns have changed"
-    if not any(map(flow_status.changes, flow.shape.followed)):
+    if not any(map(status.changes, flow.shape.followed)):
         return Strategy.SKIP, "nothing has changed"
-    if busy := next(filter(flow_status.mostly_changed, flow.shape.driving), None):
-        return Strategy.FULL, f"most of {flow_status.describe(busy)} is new, so that is cheaper"
-    strategy, why = _for_stream(flow, flow_status)
-    if (
-        flow.shape.refresh_key
-        and flow.shape.refresh_key.deduplicates
-        and not _only_later(flow, flow_status)
-    ):
-        return Strategy.FULL, f"{why}, which may change which of its duplicates came first"
-    return Strategy.INCREMENTAL if strategy is Strategy.APPEND else strategy, why
+    return _by_input(status, Strategy.INCREMENTAL)
 
 
-def _only_later(flow: CompiledFlow, flow_status: FlowStatus) -> bool:
-    scans_in = flow.shape.driving
-    return max(map(flow_status.changes, scans_in)) is Changes.APPENDED and flow_status.in_order(
-        scans_in
+def _by_input(status: FlowStatus, strategy: Strategy) -> tuple[Strategy, str]:
+    scan = max(status.flow.shape.followed, key=status.changes)
+    name = status.describe(scan)
+    return {
+        Changes.NONE: (Strategy.SKIP, "nothing is new"),
+        Changes.APPENDED: (strategy, f"{name} has new rows"),
+        Changes.REMOVED: (strategy, f"{name} has new and removed rows"),
+        Changes.RESET: (Strategy.FULL, f"{name} is rebuilt"),
+    }[status.changes(scan)]
+
+
+def _why_view_is_stale(status: FlowStatus) -> str:
+    """Changes that no refresh by groups can follow."""
+    shape = status.flow.shape
+    if status.clock_moved:
+        return "it depends on the clock"
+    if scan := next(filter(status.changes, shape.looked_up), None):
+        reason = f", and {shape.why_full}" if shape.why_full else ""
+        return f"{status.describe(scan)} has changed{reason}"
+    return "its columns have changed" if status.has_new_columns else ""
+
+
+def _restarts(status: FlowStatus) -> bool:
+    """A view that is only recomputed keeps its watermark, so that its late rows stay late."""
+    flow = status.flow
+    feeds = status.feeds(flow.inputs, status.state).values()
+    return not flow.takes_snapshots and (
+        flow.shape.kind is FlowKind.APPEND
+        or status.table_status.rebuilt
+        or any(feed.changes() is Changes.RESET for feed in feeds)
     )
 
 
-def _changed(name: str, changes: Changes) -> str:
-    return f"{name} has {'new' if changes is Changes.APPENDED else 'new and removed'} rows"
-
-
-def _clock_moved(flow: CompiledFlow, flow_status: FlowStatus, state: FlowState) -> bool:
-    if flow.clock is Dependence.NONE or state.clock is None:
-        return False
-    if flow.clock is Dependence.ALWAYS:
-        return state.clock != flow_status.now
-    try:
-        zone = ZoneInfo(flow_status.time_zone)
-    except (KeyError, ValueError):  # an offset such as +02:00, which only Spark knows
-        return state.clock != flow_status.now
-    return state.clock.astimezone(zone).date() != flow_status.now.astimezone(zone).date()
+def _mode(status: FlowStatus, strategy: Strategy, restarts: bool) -> Mode:
+    """A stream's first run only appends, and CDC changes the rows of some keys."""
+    if status.state is None and status.flow.shape.kind is FlowKind.APPEND:
+        return "append"
+    goes_on = status.state and status.state.positions and not status.table_status.relanded
+    if strategy is Strategy.INCREMENTAL or (status.table.cdc and goes_on and not restarts):
+        return "incremental"
+    return "full" if strategy is Strategy.FULL else "append"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from uuid import uuid4
 
+from assay.engine.session.conf import Conf
 from assay.errors import located
 from assay.execution import unique
 from assay.execution.context import ExecutionContext
@@ -11,14 +12,13 @@ from assay.execution.type_widening import widen
 from assay.flows.cdc import apply, snapshots
 from assay.flows.cdc.erased_values import forget_erased
 from assay.flows.context import PlanningContext
-from assay.flows.flow_update import MODES, FlowUpdate
+from assay.flows.flow_update import FlowUpdate
+from assay.flows.status import TableStatus
 from assay.lake import layout
-from assay.lake.journal.journal import RowCounts
 from assay.lake.state import TableState
 from assay.logical import build, columns
 from assay.logical.build import call, column
 from assay.logical.columns import SEQUENCE
-from assay.planner.compiler import Compiler
 from assay.repair import set_aside
 from assay.repair.plan import landed_parts
 
@@ -26,14 +26,13 @@ from assay.repair.plan import landed_parts
 @dataclass
 class TableUpdate:
     context: ExecutionContext
-    compiler: Compiler
+    table_status: TableStatus
     planning: PlanningContext
+    conf: Conf
     flows: list[FlowUpdate] = field(default_factory=list)
 
-    def run(self) -> RowCounts | None:
-        """None if there was nothing to do."""
-        context, compiled = self.context, self.context.compiled
-        table_status = self.compiler.table_status(compiled.name)
+    def run(self) -> None:
+        context, compiled, table_status = self.context, self.context.compiled, self.table_status
         self._define(table_status.stored)
         if table_status.relanded:
             self._clear_all()
@@ -51,20 +50,13 @@ class TableUpdate:
             widen(context, table_status.stored, *parts)
         for flow in compiled.flows:
             self.flows.append(FlowUpdate(context, flow, table_status, self.planning))
-            with located(flow.flow.place), self.compiler.session.conf.overridden(flow.flow.conf):
+            with located(flow.flow.place), self.conf.overridden(flow.flow.conf):
                 self.flows[-1].run()
         if context.output_part in landed_parts(context.table):
             set_aside.sort_out(context, context.output_part, self.planning.repair_plan)
         set_aside.close_orders(context)
         self._settle()
         forget_erased(context)
-        modes = [mode for mode in MODES.values() if any(flow.mode == mode for flow in self.flows)]
-        if not modes and not context.row_counter.read and not context.row_counter.removed:
-            return None
-        gained = context.table.rows() - (table_status.stored.rows() if table_status.stored else 0)
-        return context.row_counter.account(
-            compiled.name, modes[-1] if modes else "incremental", compiled.expectations, gained
-        )
 
     @property
     def more(self) -> bool:
@@ -84,11 +76,8 @@ class TableUpdate:
         )
 
     def _define(self, stored: TableState | None) -> None:
-        transaction, compiled, repair_plan = (
-            self.context.transaction,
-            self.context.compiled,
-            self.planning.repair_plan,
-        )
+        transaction, compiled = self.context.transaction, self.context.compiled
+        repair_plan = self.planning.repair_plan
         table = stored or TableState(
             name=compiled.name,
             id=str(uuid4()),

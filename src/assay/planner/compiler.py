@@ -13,7 +13,7 @@ from assay.engine.session.user_session import UserSession
 from assay.errors import AssayError, CodeError, UnknownColumnError, located
 from assay.flows import classify
 from assay.flows.cdc import events, snapshot_versions
-from assay.flows.context import TableStatus
+from assay.flows.status import TableStatus
 from assay.lake.lake import Lake
 from assay.lake.state import FlowState, TableState
 from assay.logical.scans import Scan, scans_in

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from assay.connectors.contract import Held, NoInputError
 from assay.errors import AssayError, UsageError, nearest
-from assay.flows.context import PlanningContext, source_changes
+from assay.flows.context import PlanningContext
 from assay.flows.refresh import Refresh, Strategy, choose
+from assay.flows.status import FlowStatus, source_changes
 from assay.lake.change_feed import Changes
 from assay.logical import columns
 from assay.logical.names import parse_name
@@ -35,7 +36,7 @@ class TablePlan:
     kind: str
     layer: str | None
     needs: frozenset[str]
-    steps: tuple[Refresh, ...] = ()
+    refreshes: tuple[Refresh, ...] = ()
     """As far as they can be foreseen: a table is skipped after all if its input gains no row."""
     notes: tuple[str, ...] = ()
     held: tuple[Held, ...] = ()
@@ -176,16 +177,12 @@ def _plan_table(
     planning: PlanningContext,
     expected: dict[str, Changes],
 ) -> TablePlan:
-    stored = compiler.tables.get(table.name)
-    steps = []
+    status = compiler.table_status(table.name)
+    refreshes = []
     for flow in table.flows:
         coming = {**expected, **source_changes(flow)}
-        refreshing = compiler.table_status(table.name).refreshes(flow)
-        flow_status = planning.flow_status(
-            table, flow, stored, compiler.tables, coming, refreshing=refreshing
-        )
-        steps.append(choose(flow, flow_status))
-    made = max((_EFFECTS[step.strategy] for step in steps), default=Changes.NONE)
+        refreshes.append(choose(FlowStatus(planning, table, flow, status, compiler.tables, coming)))
+    made = max((_EFFECTS[refresh.strategy] for refresh in refreshes), default=Changes.NONE)
     if made and (table.cdc or (table.dataset.unique and made is Changes.APPENDED)):
         made = Changes.REMOVED
     expected[f"table:{table.name}"] = made
@@ -195,7 +192,7 @@ def _plan_table(
         kind=table.kind,
         layer=table.layer,
         needs=table.needs,
-        steps=tuple(steps),
+        refreshes=tuple(refreshes),
         notes=() if table.name in compiler.rebuilt else notes_on(table, planning.namespace),
         held=tuple(table.held),
         corrects_windows=corrects_windows(table),

@@ -6,7 +6,7 @@ from dataclasses import replace
 from assay.errors import UnsupportedError, located
 from assay.flows import classify
 from assay.flows.cdc import events
-from assay.flows.context import TableStatus
+from assay.flows.status import TableStatus
 from assay.lake.state import TableState
 from assay.logical import columns
 from assay.logical.schemas import spelt_as_in

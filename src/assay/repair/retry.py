@@ -1,32 +1,31 @@
 """`assay retry`: checks the quarantined rows against today's expectations."""
 
+from assay.engine.engine import Engine
 from assay.execution.context import ExecutionContext
 from assay.execution.expectations import deliver
+from assay.execution.input_rows import count_input
 from assay.execution.origins import DUPLICATE
 from assay.execution.removal import RowFilter, of_flow, take_out
-from assay.lake.state import rows_in
+from assay.lake.change_feed import read_files
+from assay.lake.state import TableState, rows_in
+from assay.lake.store import Store
 from assay.logical import build, columns
 from assay.logical.build import call, column, literal
 from assay.logical.tree import Relation
 from assay.pipeline.compiled import CompiledFlow
 
 
-def rejected_origins(context: ExecutionContext, flow: CompiledFlow) -> list[Relation]:
-    """For a flow whose input is stored: these records run through its query again."""
-    files = context.table.files_of(columns.QUARANTINE)
-    return (
-        [_by_expectations(flow).chosen(context.rows_of(files, columns.QUARANTINE))] if files else []
-    )
+def rejected_rows(store: Store, table: TableState, flow: CompiledFlow) -> list[Relation]:
+    """For a flow whose input is stored: the records of these rows run through its query again."""
+    files, schema = table.files_of(columns.QUARANTINE), table.stored_schema(columns.QUARANTINE)
+    return [_by_expectations(flow).chosen(read_files(store, files, schema))] if files else []
 
 
-def lacks_origins(context: ExecutionContext, flow: CompiledFlow) -> bool:
-    unknown = call("isnull", column(columns.INPUT))
-    return any(
-        context.engine.count(build.where(rows, unknown)) for rows in rejected_origins(context, flow)
-    )
+def lacks_origins(engine: Engine, rows: Relation) -> bool:
+    return bool(engine.count(build.where(rows, call("isnull", column(columns.INPUT)))))
 
 
-def judge_again(context: ExecutionContext, flow: CompiledFlow) -> None:
+def check_again(context: ExecutionContext, flow: CompiledFlow) -> None:
     """For a flow that lands its input, where the quarantined rows are all that is left of it."""
     if files := take_out(context, columns.QUARANTINE, _by_expectations(flow)):
         rows = context.rows_of(files, columns.QUARANTINE)
@@ -36,8 +35,7 @@ def judge_again(context: ExecutionContext, flow: CompiledFlow) -> None:
             build.with_columns(rows, {DUPLICATE: build.flag(literal(False))}),
             context.compiled.schema,
         )
-        context.row_counter.rows_in += rows_in(files)
-        context.row_counter.read += rows_in(files)
+        count_input(context, rows_in(files))
 
 
 def _by_expectations(flow: CompiledFlow) -> RowFilter:

@@ -6,7 +6,8 @@ again keeps its input number, so the same rows are set aside again, and no later
 
 from assay.errors import CodeError, UsageError
 from assay.execution.context import ExecutionContext
-from assay.execution.expectations import broken, quarantine
+from assay.execution.expectations import broken
+from assay.execution.input_rows import put_back, reject
 from assay.execution.removal import RowFilter, remove_rows, take_out
 from assay.execution.set_aside_rows import aside_condition
 from assay.execution.violations import stop_on
@@ -71,10 +72,7 @@ def _put_aside(context: ExecutionContext, part: str, entry: SetAside) -> None:
             ).files,
         )
     shared = shared_columns(context.table.visible_schema(part), context.compiled.schema)
-    quarantine(
-        context, context.materialize(build.select(rows, [*shared, *columns.STORED, *marks])).files
-    )
-    context.row_counter.read += rows_in(files)
+    reject(context, build.select(rows, [*shared, *columns.STORED, *marks]))
 
 
 def _take(context: ExecutionContext, part: str, row_filter: RowFilter) -> list[DataFile]:
@@ -100,12 +98,11 @@ def _bring_back(context: ExecutionContext, part: str, number: int) -> None:
     }
     rows = build.with_columns(context.rows_of(files, part), fresh)
     back = context.write(rows)[0] if part == columns.ROWS else list(context.materialize(rows).files)
-    context.add(part, back)
     if part == context.output_part:
         _stop_if_failing(context, context.rows_of(back, part))
-        context.delivered += back
-        context.row_counter.read += rows_in(files)
-        context.row_counter.written += rows_in(back)
+        put_back(context, rows_in(files), back)
+    else:
+        context.add(part, back)
 
 
 def _stop_if_failing(context: ExecutionContext, rows: Relation) -> None:

@@ -9,7 +9,7 @@ from time import perf_counter
 
 from assay.errors import AssayError, UpdateError, located
 from assay.execution.context import ExecutionContext
-from assay.flows.landing.source_read import ReadAgain
+from assay.execution.table_write import table_write, with_rereads
 from assay.flows.table_update import TableUpdate
 from assay.lake.journal.journal import Stamp
 from assay.lake.journal.ledger import combined
@@ -139,11 +139,12 @@ class Update:
         name = self.workspace.planning.namespace.shorten(table.name)
         self.listener(Started(name))
         started, first = perf_counter(), len(transaction.row_counts)
-        updates = [self._update(table.name, transaction)]
+        write = partial(self._update, table.name, transaction)
+        updates = [with_rereads(transaction, write)]
         while updates[-1].took_snapshot:
             compiler.reads.close(table.name)
             compiler.reads.relanded.discard(table.name)
-            updates.append(self._update(table.name, transaction))
+            updates.append(with_rereads(transaction, write))
         compiler.settled.add(table.name)
         row_counts = transaction.row_counts[first:]
         result = Staged(
@@ -154,26 +155,17 @@ class Update:
 
     def _update(self, name: str, transaction: Transaction) -> TableUpdate:
         compiler, planning = self.workspace.compiler, self.workspace.planning
-        before = dict(transaction.tables)
-        while True:
-            compiler.forget(name)
-            compiled = compiler.compile(name)
-            dataset = compiled.dataset
-            context = ExecutionContext(
-                planning.engine, transaction, compiled, compiler.catalog.functions
-            )
-            update = TableUpdate(context, compiler, planning)
-            try:
-                with located(dataset.place), compiler.session.conf.overridden(dataset.conf):
-                    if compiled.conflict:
-                        short = planning.namespace.shorten(name)
-                        raise UpdateError(f"`{short}` cannot keep its rows. {compiled.conflict}")
-                    counts = update.run()
-                    if dataset.sink:
-                        fill_outbox(context, self.workspace)
-            except ReadAgain:
-                transaction.tables.clear()
-                transaction.tables.update(before)
-            else:
-                transaction.row_counts += [counts] if counts else []
-                return update
+        compiler.forget(name)
+        compiled = compiler.compile(name)
+        dataset, conf = compiled.dataset, compiler.session.conf
+        with located(dataset.place), conf.overridden(dataset.conf):
+            if compiled.conflict:
+                short = planning.namespace.shorten(name)
+                raise UpdateError(f"`{short}` cannot keep its rows. {compiled.conflict}")
+            functions = compiler.catalog.functions
+            with table_write(planning.engine, transaction, compiled, functions) as context:
+                update = TableUpdate(context, compiler.table_status(name), planning, conf)
+                update.run()
+            if dataset.sink:
+                fill_outbox(context, self.workspace)
+        return update

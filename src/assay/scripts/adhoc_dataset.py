@@ -7,14 +7,16 @@ from dataclasses import replace
 from assay.engine.session.user_session import caller
 from assay.execution.context import ExecutionContext
 from assay.execution.removal import clear
+from assay.execution.table_write import table_write
 from assay.execution.type_widening import widen
 from assay.execution.violations import ExpectationError
 from assay.flows import classify
-from assay.flows.context import PlanningContext, TableStatus
+from assay.flows.context import PlanningContext
 from assay.flows.flow_update import FlowUpdate
+from assay.flows.status import TableStatus
 from assay.lake.change_feed import ChangeFeed
 from assay.lake.journal.journal import Mode
-from assay.lake.state import DataFile, FlowState, TableState, rows_in
+from assay.lake.state import DataFile, FlowState, TableState
 from assay.lake.transaction import Logged, Transaction
 from assay.logical import columns, functions, tree
 from assay.logical.clock import set_clock_in
@@ -48,11 +50,6 @@ class _Published(PlanningContext):
         return super().feed(scan, owner, state, seen)
 
 
-class _Addition(FlowUpdate):
-    def _clear(self) -> None:
-        """A batch has no earlier rows of its own."""
-
-
 def batch_flow(house: Lakehouse, plan: Relation) -> CompiledFlow:
     return flow_of(house, BATCHES, plan, house.scope.reads_in(plan), None)
 
@@ -84,7 +81,7 @@ def writing_to(
     mode: Mode,
     expectations: Sequence[Expectation] = (),
 ) -> Iterator[ExecutionContext]:
-    """`table` has the definition that the write leaves. The account is closed at the end."""
+    """`table` has the definition that the write leaves."""
     stored = transaction.tables.get(table.name)
     dataset = Dataset(
         table.name,
@@ -95,28 +92,25 @@ def writing_to(
         partition_by=table.definition.partition_by,
     )
     needs = frozenset(scan.name for scan in flow.inputs if scan.kind == "table") - {table.name}
-    bare = tables.assemble(dataset, (), needs, TableStatus(None, False, False), house.catalog)
+    bare = tables.assemble(dataset, (), needs, TableStatus(), house.catalog)
     conf = sorted(house.engine.conf.items())
     compiled = tables.with_code(replace(bare, flows=(flow,)), house.catalog, conf)
     # Erasure may clean a table by origin only if no row holds values of other rows.
     mixes = needs and (mode == "incremental" or not _is_row_by_row(flow))
     kind = "materialized view" if mixes and not table.private else table.kind
-    transaction.put(table.but(landing=table.landing and not needs, kind=kind))
-    context = ExecutionContext(house.engine, transaction, compiled, house.catalog.functions)
-    if stored and mode != "full":
-        widen(context, stored, *_SHARED)
     try:
-        yield context
+        with table_write(
+            house.engine, transaction, compiled, house.catalog.functions, mode
+        ) as context:
+            transaction.put(table.but(landing=table.landing and not needs, kind=kind))
+            if stored and mode != "full":
+                widen(context, stored, *_SHARED)
+            yield context
     except ExpectationError as error:
         error.hint = f"Nothing of this write is in `{house.project.namespace.shorten(table.name)}`."
         if f"`{REPLACED}`" in error.message:
             raise AnalysisError(error.message, hint=error.hint) from error
         raise
-    gained = context.table.rows() - (stored.rows() if stored else 0)
-    if context.row_counter.read or context.row_counter.removed or context.row_counter.rows_in:
-        transaction.row_counts.append(
-            context.row_counter.account(table.name, mode, compiled.expectations, gained)
-        )
     house.outcome.notes += context.notes
 
 
@@ -125,15 +119,15 @@ def _is_row_by_row(flow: CompiledFlow) -> bool:
 
 
 def run_batch(house: Lakehouse, context: ExecutionContext) -> None:
-    """Add the rows of the work's query."""
+    """Add the rows of the write's query."""
     flow = context.compiled.flows[0]
     table_schema.check_output(flow.schema)
     earlier = context.table.flows
     context.transaction.put(
         context.table.but(flows={k: v for k, v in earlier.items() if k != BATCHES})
     )
-    table_status = TableStatus(None, False, False)
-    _Addition(context, flow, table_status, planning_context(house, context)).run()
+    planning = planning_context(house, context)
+    FlowUpdate(context, flow, TableStatus(), planning, replaces=False).run()
     context.transaction.put(context.table.but(flows=earlier))
     close_batch(context)
 
@@ -173,19 +167,6 @@ def planning_context(house: Lakehouse, context: ExecutionContext) -> PlanningCon
 
 def rows_and_rejects(table: TableState) -> list[DataFile]:
     return [file for file in table.files if file.part in _SHARED]
-
-
-def take_away(context: ExecutionContext, files: Sequence[DataFile]) -> None:
-    """What an overwrite replaces. Whatever follows the table starts again."""
-    context.row_counter.removed += rows_in(file for file in files if file.part == columns.ROWS)
-    context.transaction.remove(context.table.name, files)
-    for part in {columns.ROWS, columns.QUARANTINE} if files else ():
-        context.transaction.note(
-            context.table.name,
-            part,
-            changed=context.transaction.number,
-            reset=context.transaction.number,
-        )
 
 
 def count_as_version(transaction: Transaction, name: str) -> None:

@@ -7,7 +7,7 @@ from pyspark.sql.types import StructType
 from assay.engine.session.user_session import caller
 from assay.errors import UnsupportedError
 from assay.execution.context import ExecutionContext
-from assay.execution.removal import RowFilter, remove_rows
+from assay.execution.removal import RowFilter, overwrite_files, remove_rows
 from assay.lake.journal.journal import Mode
 from assay.lake.state import Definition, FlowState, TableState
 from assay.lake.transaction import Transaction
@@ -80,7 +80,7 @@ def _stage(
         if asked.rows is not None:
             adhoc_dataset.run_batch(house, context)
         if whole:
-            adhoc_dataset.take_away(context, old)
+            overwrite_files(context, old)
         elif expectations:
             _remove_old(context, RowFilter(adhoc_dataset.lowered(house, context, expectations[0])))
         elif by_partition:

@@ -4,10 +4,11 @@ from typing import Any
 
 from pyspark.sql import DataFrame
 
+from assay.execution.input_rows import restore_files
+from assay.execution.removal import overwrite_files
 from assay.lake import time_travel
 from assay.lake.journal.journal import Change, Entry
-from assay.lake.parquet import footers
-from assay.lake.state import TableState, rows_in
+from assay.lake.state import TableState
 from assay.lake.transaction import Transaction
 from assay.logical import build, columns
 from assay.scripts import adhoc_dataset, targets
@@ -84,14 +85,12 @@ def _put_back(
     with adhoc_dataset.writing_to(
         house, transaction, now.but(definition=then.definition), flow, "full"
     ) as context:
-        adhoc_dataset.take_away(context, adhoc_dataset.rows_and_rejects(now))
+        overwrite_files(context, adhoc_dataset.rows_and_rejects(now))
         time_travel.require_files(transaction.store, then, then.files_of(columns.QUARANTINE))
+        restore_files(context, then.files_of())
+        context.add(columns.QUARANTINE, then.files_of(columns.QUARANTINE))
         for part in (columns.ROWS, columns.QUARANTINE):
-            context.add(part, then.files_of(part))
             transaction.note(now.name, part, reset=transaction.number)
-        stored = (footers.describe(transaction.store, file.path) for file in then.files_of())
-        context.row_counter.rows_in = context.row_counter.read = rows_in(stored)
-        context.row_counter.written = context.row_counter.judged = then.rows()
     adhoc_dataset.count_as_version(transaction, now.name)
 
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from assay.engine.engine import Engine
 from assay.engine.session.user_session import UserSession
-from assay.flows.landing.source_read import ReadAgain
+from assay.execution.table_write import with_rereads
 from assay.lake.journal.journal import Stamp
 from assay.lake.lake import Lake
 from assay.lake.state import TableState
@@ -59,16 +59,12 @@ class Lakehouse:
         """`operation` is the name that Delta's history would give it."""
         started, stamp = perf_counter(), self.lock()
         settings = {**stamp.settings, "operation": operation}
-        while True:
-            with self.lake.begin(stamp.but(clock=self.clock(), settings=settings)) as transaction:
-                try:
-                    result = stage(transaction)
-                except ReadAgain:
-                    continue
-                if self.lake.publish(transaction):
-                    self.outcome.update = stamp.update
-            self._record(transaction, perf_counter() - started)
-            return result
+        with self.lake.begin(stamp.but(clock=self.clock(), settings=settings)) as transaction:
+            result = with_rereads(transaction, lambda: stage(transaction))
+            if self.lake.publish(transaction):
+                self.outcome.update = stamp.update
+        self._record(transaction, perf_counter() - started)
+        return result
 
     def _record(self, transaction: Transaction, seconds: float) -> None:
         for counts in transaction.row_counts:

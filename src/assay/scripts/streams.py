@@ -7,8 +7,9 @@ from functools import partial
 from pyspark.sql import DataFrame
 
 from assay.errors import UnsupportedError
-from assay.flows.context import TableStatus
+from assay.execution.removal import overwrite_files
 from assay.flows.flow_update import FlowUpdate
+from assay.flows.status import TableStatus
 from assay.lake.change_feed import ChangeFeed, Changes
 from assay.lake.journal.journal import Mode
 from assay.lake.state import Definition, TableState
@@ -115,8 +116,8 @@ def _stage(
     mode: Mode = "append" if flow.shape.kind is FlowKind.APPEND else "incremental"
     with adhoc_dataset.writing_to(house, transaction, table, flow, mode) as context:
         if stream.output_mode == "complete" and flow.name not in table.flows:
-            adhoc_dataset.take_away(context, adhoc_dataset.rows_and_rejects(context.table))
-        table_status = TableStatus(transaction.base.tables.get(table.name), False, False)
+            overwrite_files(context, adhoc_dataset.rows_and_rejects(context.table))
+        table_status = TableStatus(transaction.base.tables.get(table.name))
         update = FlowUpdate(
             context,
             context.compiled.flows[0],
@@ -125,7 +126,7 @@ def _stage(
         )
         update.run()
     house.outcome.held += [file for file in context.compiled.held if file not in house.outcome.held]
-    return context.row_counter.rows_in, update.more
+    return sum(counts.rows_in for counts in transaction.row_counts), update.more
 
 
 def _check_mode(stream: Stream, flow: CompiledFlow) -> None:

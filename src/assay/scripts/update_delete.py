@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from assay.execution.context import ExecutionContext
+from assay.execution.input_rows import count_input
 from assay.execution.removal import RowFilter, remove_rows
 from assay.lake.state import TableState, rows_in
 from assay.lake.transaction import Transaction
@@ -81,8 +82,7 @@ def _stage(house: Lakehouse, transaction: Transaction, table: TableState, asked:
             origin = [column(name) for name in columns.CARRIED]
             every = assignments.with_the_rest(new, schema)
             assignments.deliver_values(context, with_new(context.rows_of(removed)), every, origin)
-            context.row_counter.rows_in += rows_in(removed)
-            context.row_counter.read += rows_in(removed)
+            count_input(context, rows_in(removed))
     measure(transaction, **{"numUpdatedRows" if values else "numDeletedRows": rows_in(removed)})
     return rows_in(removed)
 

@@ -43,12 +43,6 @@ def update_stream(run: FlowRun, feeds: Mapping[str, ChangeFeed], again: Sequence
     return True
 
 
-def lost_origins(feeds: Mapping[str, ChangeFeed]) -> bool:
-    """Whether a removed row has no origin, so that what came of it cannot be found."""
-    removed = [file for feed in feeds.values() for file in feed.removed_files()]
-    return any(file.filled(columns.INPUT) < file.rows for file in removed)
-
-
 def _deliver(
     run: FlowRun, deduplicator: Deduplicator, rows_in: int, batch: Slice
 ) -> Materialized | None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from hashlib import sha256
 
 from assay.execution.context import ExecutionContext, Materialized
+from assay.execution.input_rows import write_for_events
 from assay.execution.removal import RowFilter, remove_rows
 from assay.flows.cdc import scd
 from assay.flows.cdc.scd import PLACE, TIED
@@ -108,14 +109,8 @@ def _replace(
             context,
             RowFilter(listed=stale.rows, names=[columns.GROUP], values=identity, bounds=bounds),
         )
-    context.add(columns.ROWS, added)
-    # The delivered events were counted as written. Those that made no row did not reach the table,
-    # and a row that stems from an earlier event was read again from the log.
-    row_counter = context.row_counter
-    row_counter.written += rows_in(added) - rows_in(context.delivered)
-    row_counter.filtered += without_row
-    row_counter.read += rows_in(added) - _filled(added, _NEW)
-    row_counter.ties += ties
+    older = rows_in(added) - _filled(added, _NEW)
+    write_for_events(context, added, older=older, unused=without_row, ties=ties)
 
 
 def _truncates(context: ExecutionContext, files: list[DataFile]) -> Relation | None:

@@ -2,6 +2,7 @@
 
 from assay.execution.context import ExecutionContext
 from assay.execution.expectations import deliver
+from assay.execution.input_rows import count_filtered, count_input, count_read
 from assay.execution.origins import DUPLICATE, rank_duplicates
 from assay.execution.query import FlowRun
 from assay.flows.cdc import scd
@@ -45,11 +46,10 @@ def deliver_snapshot(run: FlowRun, cdc: CdcPlan) -> None:
     key = [build.hashed([keys.comparable(stored[k], cdc.events[k].dataType) for k in cdc.keys])]
     missing = keys.not_matching(current, [column(HASH)], theirs, [HASH])
     deletes = context.materialize(_deletes(run, cdc, missing))
-    context.row_counter.rows_in += snapshot.count
-    context.row_counter.read += snapshot.count + deletes.count
-    context.row_counter.filtered += context.engine.count(
-        keys.not_matching(snapshot.rows, key, differing.rows, [HASH])
-    )
+    count_input(context, snapshot.count)
+    count_read(context, deletes.count)
+    unchanged = keys.not_matching(snapshot.rows, key, differing.rows, [HASH])
+    count_filtered(context, context.engine.count(unchanged))
     deliver(context, run.flow, keys.matching(snapshot.rows, key, differing.rows, [HASH]), schema)
     if deletes.count:
         deliver(

@@ -10,6 +10,7 @@ from assay.execution.origins import unmarked
 from assay.execution.query import FlowRun
 from assay.execution.removal import RowFilter, clear, take_out
 from assay.flows.incremental import partial_aggregates
+from assay.flows.incremental.file_skipping import joins_streams, key_columns
 from assay.flows.incremental.groups import Groups
 from assay.lake.change_feed import ChangeFeed, overlapping
 from assay.lake.state import rows_in
@@ -36,7 +37,7 @@ def forget(run: FlowRun) -> None:
         run.context.transaction.note(run.context.table.name, part, columns=None)
 
 
-def merged(
+def _merged(
     run: FlowRun, groups: Groups, feeds: Mapping[str, ChangeFeed], touched: Materialized | None
 ) -> Relation | None:
     """The aggregate's rows from partial results that are brought up to date, if it keeps any."""
@@ -110,3 +111,18 @@ def _refresh(
 
     rows = keys.matching(traced, [_INPUT], inputs, [columns.INPUT])
     context.add(part, context.materialize(run.binder(near)(split.partial(rows))).files)
+
+
+def merged_partials(
+    run: FlowRun, groups: Groups, feeds: Mapping[str, ChangeFeed], touched: Materialized | None
+) -> Relation | None:
+    """Groups by time need no partial results: their rows lie together."""
+    refresh_key = groups.refresh_key
+    if refresh_key.kind != "aggregate" or refresh_key.deduplicates or joins_streams(run):
+        return None
+    if run.context.late is not None:
+        forget(run)  # or they would be out of date once those rows are released
+        return None
+    if any(found.is_time for found in key_columns(run, groups).values()):
+        return None
+    return _merged(run, groups, feeds, touched)

@@ -1,72 +1,46 @@
-"""Computes a view or an aggregate: all of it, or the groups that changed."""
+"""Finds the groups that differ between the old and the new input, and replaces those."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from datetime import datetime, timezone
 
 from pyspark.errors import PySparkException
 
-from assay.errors import AssayError, CodeError
-from assay.execution import file_layout
+from assay.errors import AssayError, CodeError, UpdateError
 from assay.execution.context import Materialized
 from assay.execution.drop_duplicates import Deduplicator
-from assay.execution.dropped_rows.stages import Stages
+from assay.execution.input_rows import count_unused_input
 from assay.execution.origins import DUPLICATE, rank_steadily, unmarked
-from assay.execution.query import FlowRun
+from assay.execution.query import FlowRun, new_rows_of
 from assay.execution.removal import of_flow, retract
-from assay.flows.incremental import changed_rows, partial_state
-from assay.flows.incremental.groups import OPENS, Groups, key_value
-from assay.flows.incremental.key_ranges import KeyColumn, key_column
+from assay.flows.incremental import changed_rows
+from assay.flows.incremental.file_skipping import joins_streams, key_bounds
+from assay.flows.incremental.groups import OPENS, Groups
+from assay.flows.incremental.partial_state import merged_partials
 from assay.lake.change_feed import Bounds, ChangeFeed, overlapping
-from assay.lake.state import rows_in
 from assay.logical import build, columns, driving_path, tree
-from assay.logical.functions import function_name
 from assay.logical.refresh_keys import RefreshKey
-from assay.logical.scans import Scan, bind, scans_in
+from assay.logical.scans import Scan, bind
 from assay.logical.tree import Relation
 from assay.logical.using_keys import with_bare_keys
 
 ChangeFeeds = Mapping[str, ChangeFeed]
 
 
-def compute_full(run: FlowRun, feeds: ChangeFeeds) -> None:
-    """The flow's old rows are gone already."""
-    partial_state.forget(run)
-    plan, refresh_key = with_bare_keys(run.plan, run.context.schema_of), run.flow.shape.refresh_key
-    counted = run.flow.shape.driving or driving_path.driving_scans(plan) or scans_in(plan)
-    files = [file for scan in counted if scan.key in feeds for file in feeds[scan.key].files()]
-    bind_all = run.binder(run.whole)
-    tracer = run.counting_tracer(Deduplicator(run.context, bind_all))
-    if refresh_key:
-        groups = Groups(refresh_key, plan, run.context.schema_of, run.salt)
-        merged = _merged(run, groups, feeds, None)
-        tracer.group = lambda rows: groups.label(rows if merged is None else merged)
-        plan = refresh_key.marked(plan)
-    run.deliver(
-        tracer, tracer.trace(plan), bind_all, lambda: rows_in(files), file_layout.like(files)
-    )
+class IncrementalPlanError(UpdateError):
+    """The engine failed on a plan for the changed groups, which is not the user's query.
 
-
-def compute_groups(run: FlowRun, feeds: ChangeFeeds, refresh_key: RefreshKey) -> bool:
-    """False if it ran in full after all, as the engine failed on a plan for the changed groups.
-
-    Those plans are not the user's. They may meet a fault of the engine that the query does not, or
-    raise an error on a part of a group. If the query itself is at fault, it fails again.
+    Such a plan may meet a fault of the engine that the query does not, or raise an error on a part
+    of a group. If the query itself is at fault, a full recompute fails too.
     """
-    context = run.context
-    roll_back = context.savepoint()
+
+
+def compute_groups(run: FlowRun, feeds: ChangeFeeds, refresh_key: RefreshKey) -> None:
     try:
         _replace_groups(run, feeds, refresh_key)
     except AssayError as error:
-        if not _is_of_the_plan(error):
-            raise
-        roll_back()
-        retract(context, of_flow(columns.flow_tag(run.flow.name)))
-        compute_full(replace(run, stages=Stages()), feeds)
-        name, cause = context.compiled.name.rpartition(".")[2], error.message.splitlines()[0]
-        context.notes.append(f"{name} ran whole, as the plan for its changes failed: {cause[:200]}")
-        return False
-    return True
+        if _is_of_the_plan(error):
+            raise IncrementalPlanError(error.message.splitlines()[0][:200]) from error
+        raise
 
 
 def _is_of_the_plan(error: AssayError) -> bool:
@@ -87,23 +61,24 @@ def _replace_groups(run: FlowRun, feeds: ChangeFeeds, refresh_key: RefreshKey) -
     if refresh_key.kind == "partition" and new:
         _count_unmatched(run, refresh_key.source(groups.plan), feeds)
     if not touched.count:
-        context.row_counter.rows_in += new
+        count_unused_input(context, new)
         return
     row_filter = of_flow(columns.flow_tag(run.flow.name), touched, [columns.GROUP])
     by_origin = (
-        touched.bounds(columns.INPUT) if refresh_key.kind == "origin" and not _pairs(run) else {}
+        touched.bounds(columns.INPUT)
+        if refresh_key.kind == "origin" and not joins_streams(run)
+        else {}
     )
     retract(context, row_filter.within(by_origin))
-    bounds = by_origin or _key_bounds(run, groups, touched)
+    bounds = by_origin or key_bounds(run, groups, touched)
     bind_near = run.binder(lambda scan: _near(feeds[scan.key], bounds))
-    merged = _merged(run, groups, feeds, touched)
+    merged = merged_partials(run, groups, feeds, touched)
 
     def narrowed(rows: Relation) -> Relation:
         if merged is not None:
             return groups.only(merged, touched.rows)
-        if (
-            refresh_key.kind == "aggregate" and bounds
-        ):  # whose input is not traced, and so not driving
+        # An aggregate's input is not traced, and so not driving.
+        if refresh_key.kind == "aggregate" and bounds:
             source = run.tracer(rank_steadily(context.schema_of)).trace(
                 refresh_key.source(groups.plan)
             )
@@ -118,22 +93,11 @@ def _replace_groups(run: FlowRun, feeds: ChangeFeeds, refresh_key: RefreshKey) -
     run.deliver(tracer, tracer.trace(refresh_key.marked(groups.plan)), bind_near, lambda: new)
 
 
-def lacks_groups(feeds: ChangeFeeds, refresh_key: RefreshKey) -> bool:
-    """Whether some input rows have neither an origin nor a group of their own to be known by."""
-    files = [file for feed in feeds.values() for file in (*feed.files(), *feed.removed_files())]
-    unnamed = (
-        max(file.filled(columns.INPUT), file.filled(columns.GROUP)) < file.rows for file in files
-    )
-    return refresh_key.kind == "origin" and any(unnamed)
-
-
 def _count_unmatched(run: FlowRun, source: Relation, feeds: ChangeFeeds) -> None:
     """A row that a join loses below the windows is in no partition, so the new rows are tried."""
     tracer = run.counting_tracer(unmarked)
     tracer.trace(source)
-    run.count_unmatched(
-        tracer, run.binder(lambda scan: feeds[scan.key].new_rows(feeds[scan.key].new_files()))
-    )
+    run.count_unmatched(tracer, run.binder(new_rows_of(feeds)))
 
 
 def _touched(run: FlowRun, groups: Groups, feeds: ChangeFeeds) -> Materialized:
@@ -173,48 +137,6 @@ def _in_its_world(run: FlowRun, scan: Scan, feeds: ChangeFeeds) -> Relation:
     return scan.fitted(worlds[scan.world]())
 
 
-def _merged(
-    run: FlowRun, groups: Groups, feeds: ChangeFeeds, touched: Materialized | None
-) -> Relation | None:
-    """Groups by time need no partial results: their rows lie together."""
-    refresh_key = groups.refresh_key
-    if refresh_key.kind != "aggregate" or refresh_key.deduplicates or _pairs(run):
-        return None
-    if run.context.late is not None:
-        partial_state.forget(run)  # or they would be out of date once those rows are released
-        return None
-    if any(found.is_time for found in _key_columns(run, groups).values()):
-        return None
-    return partial_state.merged(run, groups, feeds, touched)
-
-
-def _key_columns(run: FlowRun, groups: Groups) -> dict[int, KeyColumn]:
-    if len(run.flow.shape.driving) != 1 or _pairs(run):
-        return {}
-    source, found = groups.refresh_key.source(groups.plan), {}
-    for index, key in enumerate(groups.keys):
-        value = key.unresolved_function.arguments[0] if function_name(key) == "window" else key
-        stored = key_column(value, source, run.context.schema_of)
-        if stored and (stored.is_time or value is key):
-            found[index] = stored if value is key else stored.for_windows()
-    return found
-
-
-def _key_bounds(run: FlowRun, groups: Groups, touched: Materialized) -> Bounds:
-    bounds = {}
-    for index, stored in _key_columns(run, groups).items():
-        windowed = function_name(groups.keys[index]) == "window"
-        low, high = (OPENS, columns.CLOSES) if windowed else (key_value(index),) * 2
-        known = touched.bounds(low, high)
-        if (
-            low in known
-            and high in known
-            and (found := stored.bounds(known[low][0], known[high][1]))
-        ):
-            bounds[stored.name] = found
-    return bounds
-
-
 def _near(feed: ChangeFeed, bounds: Bounds) -> Relation:
     return feed.rows(overlapping(feed.files(), bounds))
 
@@ -223,11 +145,6 @@ def _with_input(aggregate: Relation, rows: Relation) -> Relation:
     made = tree.copy(aggregate)
     made.aggregate.input.CopyFrom(rows)
     return made
-
-
-def _pairs(run: FlowRun) -> bool:
-    """Whether it joins streams, so that a row's origin may be that of either."""
-    return any(scan.streaming for scan in (*run.flow.shape.joined, *run.flow.shape.looked_up))
 
 
 def _times(touched: Materialized) -> tuple[datetime, datetime] | None:

@@ -10,8 +10,10 @@ from assay.connectors.contract import Held, Receipt, Split
 from assay.connectors.worker_read import Arrival, Share, gather, rows_of, share_out
 from assay.execution import file_layout
 from assay.execution.context import ExecutionContext
-from assay.execution.expectations import quarantine, stamps
+from assay.execution.expectations import stamps
+from assay.execution.input_rows import count_filtered, count_read, reject
 from assay.execution.removal import RowFilter
+from assay.execution.table_write import ReadAgain
 from assay.flows.landing.erased_records import screen
 from assay.lake import inputs
 from assay.lake.erased import erased_files
@@ -27,10 +29,6 @@ SLICE_BYTES = 1 << 30
 SLICE_FILES = 20_000
 _BYTES_PER_FILE = 100 << 20
 _NAMED_COPIES = 3
-
-
-class ReadAgain(Exception):  # noqa: N818
-    """Reading found a new column or a file to hold, so the table's work must start over."""
 
 
 def slices(splits: Sequence[Split]) -> Iterator[Sequence[Split]]:
@@ -154,8 +152,8 @@ class SourceRead:
         ]
         self._note_copies(landings)
         inputs.append(context.transaction, context.table.name, landings)
-        context.row_counter.read += report.erased
-        context.row_counter.filtered += report.erased
+        count_read(context, report.erased)
+        count_filtered(context, report.erased)
         records = sum(receipt.records for receipt in report.receipts.values())
         return records - report.erased - self._quarantine_malformed()
 
@@ -209,9 +207,7 @@ class SourceRead:
         if files:
             verdict = {columns.REASON: build.literal("malformed"), **stamps(context, self.tag)}
             rows = build.with_columns(context.rows_of(files, columns.QUARANTINE), verdict)
-            quarantine(context, context.materialize(rows).files)
-            context.row_counter.rows_in += rows_in(files)
-            context.row_counter.read += rows_in(files)
+            reject(context, rows, is_input=True)
         return rows_in(files)
 
     def _note_copies(self, landings: Sequence[Landing]) -> None:

@@ -3,17 +3,19 @@
 Their origins are kept in a part of the table, so that they stay out when a group is computed again.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
 
 from pyspark.sql.types import StructType
 
 from assay.execution.context import ExecutionContext
-from assay.execution.expectations import quarantine, stamps
+from assay.execution.expectations import stamps
+from assay.execution.input_rows import count_late, reject
 from assay.execution.origins import unmarked
-from assay.execution.query import FlowRun
+from assay.execution.query import FlowRun, new_rows_of
 from assay.execution.removal import RowFilter, clear, of_flow, take_out
+from assay.lake.change_feed import ChangeFeed
 from assay.logical import build, columns, keys, tree
 from assay.logical.build import alias, call, column, literal
 from assay.logical.clock import names_in
@@ -40,7 +42,7 @@ def forget(context: ExecutionContext, flow: str) -> None:
         take_out(context, columns.QUARANTINE, of_flow(columns.flow_tag(part_of(flow))))
 
 
-def release(context: ExecutionContext, flow: str, removed: Relation) -> None:
+def _release(context: ExecutionContext, flow: str, removed: Relation) -> None:
     """These input rows are gone, and others may take their origins."""
     gone = RowFilter(listed=removed, names=columns.ORIGIN, values=[*map(column, columns.ORIGIN)])
     take_out(context, part_of(flow), gone)
@@ -48,7 +50,7 @@ def release(context: ExecutionContext, flow: str, removed: Relation) -> None:
     take_out(context, columns.QUARANTINE, replace(gone, condition=own.condition, bounds=own.bounds))
 
 
-def hold_back(
+def _hold_back(
     run: FlowRun, new_rows: Callable[[Scan], Relation], watermark: datetime | None
 ) -> None:
     context, part = run.context, part_of(run.flow.name)
@@ -68,7 +70,7 @@ def hold_back(
                 build.where(last, call("<=", column("last"), literal(watermark))), columns.ORIGIN
             )
         )
-        context.row_counter.late += late.count
+        count_late(context, late.count)
         if not late.count:
             continue
         context.transaction.note(context.table.name, part, columns=StructType().json())
@@ -80,7 +82,21 @@ def hold_back(
             )
 
 
-def listed(context: ExecutionContext, flow: str) -> Relation | None:
+def sort_out(
+    run: FlowRun, feeds: Mapping[str, ChangeFeed], watermark: datetime | None, quarantines: bool
+) -> None:
+    """Bring the flow's list of late rows up to date, before its query runs."""
+    context, name = run.context, run.flow.name
+    if _listed(context, name) is not None:
+        for feed in (feed for feed in feeds.values() if feed.removed_files()):
+            _release(context, name, feed.removed_rows())
+    context.late = None
+    if quarantines:
+        _hold_back(run, new_rows_of(feeds), watermark)
+    context.late = _listed(context, name)
+
+
+def _listed(context: ExecutionContext, flow: str) -> Relation | None:
     files = context.table.files_of(part_of(flow))
     return build.aggregate(context.rows_of(files, part_of(flow)), columns.ORIGIN) if files else None
 
@@ -89,15 +105,12 @@ def _quarantine(run: FlowRun, rows: Relation) -> None:
     """An aggregate's input row has only some of the table's columns, such as its keys."""
     context = run.context
     shared = shared_columns(context.engine.schema(rows), context.compiled.schema)
-    verdict = {
+    marks = {
         columns.REASON: literal("late"),
         **stamps(context, columns.flow_tag(part_of(run.flow.name))),
     }
-    materialized = context.materialize(
-        build.with_columns(build.select(rows, [*shared, *columns.ORIGIN, columns.LANDED]), verdict)
-    )
-    quarantine(context, materialized.files)
-    context.row_counter.read += materialized.count
+    kept = build.select(rows, [*shared, *columns.ORIGIN, columns.LANDED])
+    reject(context, build.with_columns(kept, marks))
 
 
 def _stateful_uses(plan: Relation) -> Iterator[tuple[Relation, Expression]]:

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta, timezone
 from itertools import takewhile
 
 from assay.execution.expectations import broken
+from assay.execution.input_rows import count_late
 from assay.execution.origins import unmarked
 from assay.execution.query import FlowRun
 from assay.execution.violations import stop_on
@@ -47,7 +48,7 @@ def advance(
             rows = run.binder(new_rows)(run.tracer(unmarked).trace(node.with_watermark.input))
         measures = _measures(node, None if strict else before, None if strict else run.context.now)
         measured = run.context.engine.collect(build.aggregate(rows, [], measures)).to_pylist()[0]
-        run.context.row_counter.late += measured["late"]
+        count_late(run.context, measured["late"])
         if own := _watermark(measured["latest"], delay_of(node)):
             reached[place] = max(own, reached.get(place, own))
     if not nodes or any(place not in reached for place in range(len(nodes))):

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from assay.flows.context import PlanningContext, source_changes
+from assay.flows.context import PlanningContext
+from assay.flows.status import source_changes
 from assay.lake import expiry
 from assay.lake.state import TableState
 from assay.logical import columns, tree

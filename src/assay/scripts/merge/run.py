@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 from assay.errors import UpdateError
 from assay.execution.context import ExecutionContext, Materialized
+from assay.execution.input_rows import count_filtered, count_input, count_read
 from assay.execution.origins import DUPLICATE, rank_duplicates
 from assay.execution.query import FlowRun
 from assay.execution.removal import remove_rows
 from assay.execution.row_counts import unbalanced
 from assay.flows.landing import ingest
 from assay.lake.change_feed import ChangeFeed, read_files
+from assay.lake.state import rows_in
 from assay.logical import build, columns
 from assay.logical.build import call, column
 from assay.logical.scans import Scan
@@ -72,14 +74,12 @@ class MergeRun:
 
     def run(self) -> Counter[str]:
         context, source = self.context, self.source.rows
-        context.row_counter.rows_in += self.source.count
+        count_input(context, self.source.count)
         before = context.rows_of(context.table.files_of())
         self._refuse_several_matches(before)
-        removed = context.rows_of(
-            remove_rows(context, QueryFilter(taken=self._taken, left=self._left))
-            if self._removes
-            else []
-        )
+        matched = QueryFilter(taken=self._taken, left=self._left)
+        taken = remove_rows(context, matched) if self._removes else []
+        removed = context.rows_of(taken)
         rows_for: dict[When, Relation] = {
             "matched": build.join(removed, source, "inner", self.condition),
             "not matched": build.join(source, before, "left_anti", self.condition),
@@ -87,7 +87,7 @@ class MergeRun:
         }
         done = Counter(source=self.source.count)
         for clause in self.clauses:
-            if clause.action != "insert" and not context.row_counter.removed:
+            if clause.action != "insert" and not rows_in(taken):
                 continue
             rows = build.where(rows_for[clause.when], clause.applies)
             if clause.action == "delete":
@@ -97,11 +97,11 @@ class MergeRun:
                 context, rows, clause.values, _origin(clause)
             )
             if clause.when == "not matched by source":
-                context.row_counter.read += context.engine.count(rows)
+                count_read(context, context.engine.count(rows))
         self._count_source(before, rows_for["not matched"])
-        if context.row_counter.removed != done["update"] + done["delete"]:
+        if rows_in(taken) != done["update"] + done["delete"]:
             raise unbalanced(
-                f"{context.row_counter.removed:,} rows were taken out, "
+                f"{rows_in(taken):,} rows were taken out, "
                 f"but {done['update']:,} updated and {done['delete']:,} deleted"
             )
         return done
@@ -126,12 +126,12 @@ class MergeRun:
         }
         measures = map(build.alias, totals.values(), totals)
         (found,) = context.engine.collect(build.aggregate(by_row, [], measures)).to_pylist()
-        context.row_counter.read += self.source.count + (found["further"] or 0)
-        context.row_counter.filtered += found["unused"]
+        count_read(context, found["further"] or 0)
+        count_filtered(context, found["unused"])
         inserts = [clause.applies for clause in self.clauses if clause.action == "insert"]
         if build.all_of([]) not in inserts:
             passed_over = build.where(unmatched, call("not", build.any_of(inserts)))
-            context.row_counter.filtered += context.engine.count(passed_over)
+            count_filtered(context, context.engine.count(passed_over))
 
     @property
     def _removes(self) -> bool:
