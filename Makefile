@@ -6,7 +6,7 @@ READY := $(VENV)/.ready
 export ASSAY_SPARK_ENV ?= $(CURDIR)/.venv-spark
 SPARK := $(ASSAY_SPARK_ENV)/.ready
 SERVICES := spark or kafka or browser or stores or histories
-CASES := ../shared/cases
+CASES := tests/cases
 
 .PHONY: test test-services test-spark lint cases demo differential histories torture bench pins
 
@@ -30,11 +30,10 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# One shared answer, of `fillna` with one key, is Spark Connect's. Classic Spark's is tested here.
 cases: $(READY)
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python $(CASES)/run.py \
 		$(addprefix $(CASES)/,core.yml code.yml files.yml safety.yml incremental.yml)
-	grep -vF "fillna({'x': '0'})" $(CASES)/exact.jsonl | $(BIN)/python $(CASES)/exact.py /dev/stdin
+	$(BIN)/python $(CASES)/exact.py $(CASES)/exact.jsonl
 
 demo: $(READY)
 	rm -rf .demo

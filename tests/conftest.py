@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 from assay.engine.engine import Engine
 from real_spark import SMALL_QUERIES, running_spark
 from sandbox import Sandbox
+from scripts.scenarios import REAL_CRM
 
 settings.register_profile(
     "seeded",
@@ -50,10 +51,16 @@ def fresh_workers(monkeypatch):
         yield
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("real_crm") and not REAL_CRM.is_dir():
+        pytest.skip("The real CRM files are not part of the project.")
+
+
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
-    """CI has all that the tests need, so a skip there is a failure."""
+def pytest_runtest_makereport(item):
+    """CI has all that the tests need, apart from the real CRM files, so a skip there fails."""
     report = yield
-    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("ASSAY_NO_SKIPS"):
+    excused = hasattr(report, "wasxfail") or item.get_closest_marker("real_crm")
+    if report.skipped and not excused and os.environ.get("ASSAY_NO_SKIPS"):
         report.outcome, report.longrepr = "failed", f"Nothing may be skipped: {report.longrepr}"
     return report

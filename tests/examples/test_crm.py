@@ -1,13 +1,11 @@
 import csv
 from decimal import Decimal
-from pathlib import Path
 
 import pytest
 
 from assay.cli.main import invoke
 from sandbox import Sandbox
-
-REAL = Path(__file__).parents[3] / "shared" / "data" / "crm"
+from scripts.scenarios import REAL_CRM
 
 
 @pytest.fixture
@@ -40,9 +38,9 @@ def test_the_audit_catches_a_misspelt_product_in_the_sample(crm):
     assert "7 same" in crm.assay("verify").said
 
 
-@pytest.mark.skipif(not REAL.is_dir(), reason="the real files are not part of the project")
+@pytest.mark.real_crm
 def test_the_figures_of_the_real_files(crm):
-    crm.run("--path", f"/Volumes/crm/uploads={REAL}")
+    crm.run("--path", f"/Volumes/crm/uploads={REAL_CRM}")
     rows = {table["name"]: table["rows"] for table in crm.json("tables")}
     assert [rows[f"silver.{name}"] for name in ("accounts", "products", "sales_teams")] == [
         85,

@@ -1,11 +1,9 @@
-from pathlib import Path
-
 import pytest
 
-CRM = Path(__file__).parents[3] / "shared" / "data" / "crm"
+from scripts.scenarios import REAL_CRM
 
 
-@pytest.mark.skipif(not CRM.exists(), reason="needs ../shared/data/crm")
+@pytest.mark.real_crm
 def test_won_value_per_office(box):
     box.pipeline("""
         for name in ["accounts", "data_dictionary", "products", "sales_pipeline", "sales_teams"]:
@@ -26,7 +24,7 @@ def test_won_value_per_office(box):
             return spark.sql('''SELECT regional_office, sum(close_value) AS won
                 FROM LIVE.silver_deals WHERE deal_stage = 'Won' GROUP BY 1''')
     """)
-    box.run("--path", f"/mnt/crm={CRM}")
+    box.run("--path", f"/mnt/crm={REAL_CRM}")
     assert [t["rows"] for t in box.json("tables") if t["layer"] == "bronze"] == [
         85,
         21,

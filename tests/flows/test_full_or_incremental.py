@@ -1,4 +1,4 @@
-"""What is not on a list runs whole, and keys and sorts that are easy to get wrong."""
+"""What is not on a list is recomputed in full, and keys and sorts that are easy to get wrong."""
 
 from datetime import datetime
 from decimal import Decimal
@@ -7,7 +7,7 @@ import pytest
 from pyspark.errors import PySparkException
 
 from assay.errors import UpdateError
-from assay.flows.incremental import partial_state
+from assay.flows.incremental import partial_state, refresh_groups
 from sandbox import landing_table
 
 SORTED = "raw.orderBy(F.desc('n'))"
@@ -28,7 +28,7 @@ def declared(queries):
     return (f"dlt.table(lambda: ({query}), name={name!r})" for name, query in queries.items())
 
 
-def test_the_plan_says_why_a_view_runs_whole(box, embedded):
+def test_the_plan_says_why_a_view_is_recomputed(box, embedded):
     """Spark rejects a star in a key."""
     queries = {f"v{number}": query for number, query in enumerate(NOT_LISTED)}
     start = "raw, by_k = dlt.read('raw'), Window.partitionBy('k')"
@@ -105,7 +105,7 @@ def test_keys_and_partial_results_at_their_edges(box, monkeypatch):
     box.land("1.json", early | {"f": 0.0, "d": int(huge)}, late | {"f": 0.0, "d": int(huge)})
     box.run()
     box.land("2.json", early | {"f": -0.0, "d": 1})
-    assert "ran whole" not in box.run().said
+    assert "was recomputed in full" not in box.run().said
     assert box.sql("SELECT * FROM by_struct") == [(3,)]
     assert box.one("SELECT count(*) FROM zeros") == 1
     assert sorted(map(tuple, box.spark.table("skipped_hour").collect())) == [
@@ -130,10 +130,28 @@ def test_a_view_runs_whole_if_the_engine_fails_on_its_changes(box, monkeypatch, 
     monkeypatch.setattr(refresh_groups, "key_bounds", fail)
     box.land("2.csv", "1")
     said = box.run(code=0 if cause else 1).said
-    assert ("counts ran whole" in said) == bool(cause)
+    assert ("counts was recomputed in full" in said) == bool(cause)
     assert box.sql("SELECT * FROM counts") == [(1, 2 if cause else 1), (2, 1)]
     last = "SELECT mode, rows_written, rows_removed FROM ledger() WHERE table_name = 'counts'"
     assert box.sql(f"{last} AND update_id = 2") == ([("full", 2, 2)] if cause else [])
+
+
+def test_the_plan_names_the_full_recompute_that_missing_origins_force(box):
+    queries = {
+        "counts": "dlt.read('raw').groupBy('k').count()",
+        "copied": "dlt.read_stream('counts').select('k', 'count')",
+    }
+    box.pipeline(landing_table("k INT"), *declared(queries))
+    box.land("1.csv", "1", "2")
+    box.run()
+    box.land("2.csv", "1")
+    planned = {one["table"]: one for one in box.json("plan")}
+    assert [planned[name]["action"] for name in queries] == ["incremental", "full"]
+    assert "cannot be traced" in planned["copied"]["why"]
+    box.run()
+    modes = dict(box.sql("SELECT table_name, mode FROM ledger() WHERE update_id = 2"))
+    assert [modes[name] for name in queries] == ["incremental", "full"]
+    assert box.sql("SELECT * FROM copied") == [(1, 2), (2, 1)]
 
 
 def test_of_a_union_of_batches_the_left_side_stays(box):

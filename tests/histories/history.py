@@ -203,7 +203,7 @@ class History:
             assert named, said
             self._fail(named[1], [said[place.start() :].partition("\nNot published")[0]])
             return False
-        self.report.fell_back += re.findall(r"\w+ ran whole, as .*", said)
+        self.report.fell_back += re.findall(r"\w+ was recomputed in full, as .*", said)
         return True
 
     def _compare(self, expected):

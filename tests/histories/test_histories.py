@@ -2,7 +2,7 @@
 
 import pytest
 
-from assay.flows.incremental import allowed, allowed_functions
+from assay.flows.incremental import allowed, allowed_functions, refresh_groups
 from assay.logical import tree
 from assay.logical.functions import function_name
 from histories.generator import View

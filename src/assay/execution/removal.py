@@ -79,6 +79,19 @@ def remove_rows(context: ExecutionContext, row_filter: RowFilter) -> list[DataFi
     return removed
 
 
+def remove_unlisted(
+    context: ExecutionContext,
+    files: Sequence[DataFile],
+    staying: Sequence[DataFile],
+    going: Relation,
+) -> None:
+    """Put `staying` in the place of `files`. No list is kept, so followers start again."""
+    transaction, name = context.transaction, context.table.name
+    context.row_counter.removed += context.engine.count(going)
+    transaction.swap(name, files, staying)
+    transaction.note(name, columns.ROWS, changed=transaction.number, forgotten=transaction.number)
+
+
 def clear(context: ExecutionContext, part: str) -> None:
     """Empty a part. Whatever follows it starts again, so its rows need not be listed."""
     table = context.table

@@ -92,7 +92,7 @@ def _show_plan(planned: "Plan", project: "Project", style: Format) -> None:
             "why": f"flow {step.flow}: {step.why}" if step.flow else step.why,
         }
         for table in planned.tables
-        for step in table.steps
+        for step in table.refreshes
     ]
     print_records(records, style, "No table has a query.")
     for table in planned.tables:

@@ -5,12 +5,13 @@ interrupted, the next `erase` or `maintain` finishes it.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from assay.errors import AssayError, UsageError
 from assay.execution import removal, unique
 from assay.execution.context import ExecutionContext
+from assay.execution.table_write import table_write
 from assay.flows.cdc.erased_values import forget_up_to
 from assay.lake import expiry
 from assay.lake.erased import erased_list
@@ -140,15 +141,12 @@ def _begin(
         for name in sorted(
             found.owners & transaction.tables.keys() & compiler.pipeline.datasets.keys()
         ):
-            context = ExecutionContext(
-                workspace.planning.engine,
-                transaction,
-                compiler.compile(name),
-                compiler.catalog.functions,
-            )
-            if name == table.name:
-                _remove_by_value(workspace, context, where, found)
-            _remove_by_origin(context, found)
+            compiled = replace(compiler.compile(name), expectations=())  # none is asked again
+            engine, functions = workspace.planning.engine, compiler.catalog.functions
+            with table_write(engine, transaction, compiled, functions, "incremental") as context:
+                if name == table.name:
+                    _remove_by_value(workspace, context, where, found)
+                _remove_by_origin(context, found)
             transaction.put(mentions.blanked(workspace, context.table, mentioned, found.listed))
         _schedule_replays(transaction, affected)
         transaction.erasures.append(
@@ -181,11 +179,6 @@ def _remove_by_origin(context: ExecutionContext, found: Matches) -> None:
                 context.add(columns.removed_from(part), removal.take_out(context, part, selection))
     if context.compiled.dataset.unique and context.table.unique:
         unique.settle(context, context.compiled.dataset.unique)
-    if context.row_counter.removed or context.row_counter.read:
-        gained = context.table.rows() - context.transaction.base.tables[context.table.name].rows()
-        context.transaction.row_counts.append(
-            context.row_counter.account(context.table.name, "incremental", (), gained)
-        )
 
 
 def _remove_by_value(
@@ -207,10 +200,7 @@ def _remove_without_origin(workspace: Workspace, context: ExecutionContext, wher
     rows = rows_where(workspace, table, columns.ROWS, files, spared)
     kept = context.write(build.select(rows, table.stored_schema().names))[0]
     removed = rows_where(workspace, table, columns.ROWS, files, f"NOT ({spared})")
-    context.row_counter.removed += context.engine.count(removed)
-    context.transaction.swap(table.name, files, kept)
-    number = context.transaction.number
-    context.transaction.note(table.name, columns.ROWS, changed=number, forgotten=number)
+    removal.remove_unlisted(context, files, kept, removed)
 
 
 def _schedule_replays(transaction: Transaction, affected: AffectedTables) -> None:

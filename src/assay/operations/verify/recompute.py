@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from assay.execution.context import ExecutionContext
+from assay.execution.table_write import table_write
 from assay.flows.table_update import TableUpdate
 from assay.lake.journal.journal import Stamp
 from assay.lake.state import TableState
@@ -37,10 +38,11 @@ def recomputed(workspace: Workspace, table: CompiledTable) -> Iterator[Execution
         compiler.rebuilt = {table.name} if is_stream(table) else set()
         transaction.put(_emptied(stored))
         compiler.tables = transaction.tables
-        context = ExecutionContext(planning.engine, transaction, table, compiler.catalog.functions)
+        conf, functions = compiler.session.conf, compiler.catalog.functions
         try:
-            with compiler.session.conf.overridden(table.dataset.conf):
-                TableUpdate(context, compiler, planning).run()
+            with conf.overridden(table.dataset.conf):
+                with table_write(planning.engine, transaction, table, functions) as context:
+                    TableUpdate(context, compiler.table_status(table.name), planning, conf).run()
                 yield context
         finally:
             compiler.tables, compiler.rebuilt = lake.snapshot.tables, set()

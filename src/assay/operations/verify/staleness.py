@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from assay.flows.context import PlanningContext
-from assay.flows.status import source_changes
+from assay.flows.status import FlowStatus, TableStatus, source_changes
 from assay.lake import expiry
 from assay.lake.state import TableState
 from assay.logical import columns, tree
@@ -78,7 +78,7 @@ def _changed_inputs(
     table: CompiledTable, flow: CompiledFlow, stored: TableState, planning: PlanningContext
 ) -> list[str]:
     tables = planning.lake.snapshot.tables
-    now = planning.flow_status(table, flow, stored, tables, source_changes(flow), refreshing=False)
+    now = FlowStatus(planning, table, flow, TableStatus(stored), tables, source_changes(flow))
     passed_over = flow.shape.kind is FlowKind.APPEND or flow.flow.once
     read = () if flow.flow.once else flow.shape.followed if passed_over else flow.inputs
     return [f"Its input {now.describe(scan)}" for scan in read if now.changes(scan)]
