@@ -3,7 +3,7 @@ from sandbox import landing_table
 RAW = landing_table("id INT, amount INT")
 
 
-def test_rules_in_any_position_and_form_are_counted_in_source_order(box):
+def test_expectations_in_any_position_and_form_are_counted_in_source_order(box):
     box.pipeline(
         RAW,
         """
@@ -36,7 +36,7 @@ def test_rules_in_any_position_and_form_are_counted_in_source_order(box):
     }
 
 
-def test_a_view_with_rules_accounts_for_its_rows_out_of_sight(box):
+def test_a_view_with_expectations_counts_its_rows_in_a_private_table(box):
     box.pipeline(
         RAW,
         """
@@ -57,7 +57,7 @@ def test_a_view_with_rules_accounts_for_its_rows_out_of_sight(box):
     assert [table["name"] for table in box.json("tables")] == ["raw", "clean"]
 
 
-def test_a_failed_rule_stops_its_group_and_no_other(box):
+def test_a_failed_expectation_stops_its_group_and_no_other(box):
     box.pipeline(
         RAW,
         """
@@ -81,7 +81,7 @@ def test_a_failed_rule_stops_its_group_and_no_other(box):
     assert box.table("second")["rows"] == 2
 
 
-def test_a_fail_rule_judges_a_window_once_it_has_closed(box):
+def test_a_fail_expectation_checks_a_window_once_it_has_closed(box):
     box.pipeline(
         landing_table("at TIMESTAMP"),
         """

@@ -36,7 +36,7 @@ def wrong_rows(box, table, generated):
     return box.sql(f"SELECT count(*), count_if(NOT ({right})) FROM {table}")[0]
 
 
-def test_in_change_capture(box):
+def test_in_cdc(box):
     targets = [
         f"""
         dlt.create_streaming_table({name!r}, schema={schema(generated, name != "filled")!r})

@@ -239,15 +239,15 @@ def test_a_query_that_cannot_be_staged_runs_as_it_is_and_says_so(box):
 
 def test_nothing_is_published_if_a_row_goes_missing(box, monkeypatch):
     """The fault is put where rows are written, and only the counts can show it."""
-    judged = expectations._judged
+    checked = expectations._checked
 
     def losing_one(work, flow, rows, checks):
         if work.compiled.name.endswith("odd"):
             third = build.call("==", build.column("id"), build.literal(3))
             rows = build.where(rows, build.call("not", third))
-        return judged(work, flow, rows, checks)
+        return checked(work, flow, rows, checks)
 
-    monkeypatch.setattr(expectations, "_judged", losing_one)
+    monkeypatch.setattr(expectations, "_checked", losing_one)
     shop(box, {"odd": "o.where('is_odd(id)')"})
     said = box.run(code=1).said
     assert "6 rows were read, but 2 written, 0 quarantined and 3 filtered" in said

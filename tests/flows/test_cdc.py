@@ -107,7 +107,7 @@ def test_targets_equal_the_model(box, seed):
     assert ties == len(changes) - unsequenced - len(distinct)
 
 
-def test_struct_sequences_nested_nulls_and_the_targets_rules(box):
+def test_struct_sequences_nested_nulls_and_the_targets_expectations(box):
     box.pipeline(
         landing_table("id INT, at STRUCT<a: INT, b: INT>, day INT, n INT, op STRING", form="json"),
         """

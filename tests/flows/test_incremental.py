@@ -274,7 +274,7 @@ def test_copies_that_share_an_origin_are_counted_once(box):
     assert box.sql("SELECT * FROM tagged") == by_group
 
 
-def test_duplicates_from_a_join_of_streams_are_dropped_whole(box):
+def test_duplicates_from_a_join_of_streams_force_a_full_recompute(box):
     box.pipeline(
         landing_table("k INT, id INT"),
         """

@@ -115,7 +115,7 @@ def test_a_clock_counts_wherever_it_is_more_than_a_stamp(box):
     assert timed == dict.fromkeys(expected, Dependence.DAILY)
 
 
-def test_a_view_is_stamped_anew_once_another_table_computes_with_its_stamp(box):
+def test_a_view_is_stamped_again_once_another_table_computes_with_its_stamp(box):
     stamped = views(stamped=DEPENDENT["stamped"])
     box.pipeline(RAW, stamped)
     box.land("1.csv", "1,2026-03-20")

@@ -37,7 +37,7 @@ def test_an_audit_holds_back_every_group_that_it_reads(box):
     assert {t["name"]: t["rows"] for t in box.json("tables")} == {"raw": 3, "left": 1, "right": 1}
 
 
-def test_retry_judges_by_todays_rules_and_lands_nothing(box):
+def test_retry_uses_todays_expectations_and_lands_nothing(box):
     box.pipeline(
         RAW,
         BOOKS,

@@ -106,7 +106,7 @@ def test_a_full_refresh_that_is_stopped_is_not_dropped_in_silence(box):
     assert "The full refresh did not reach clean, and is not tried again." in outcome.notes
 
 
-def test_rests_grow_longer(monkeypatch):
+def test_the_backoff_grows(monkeypatch):
     clock, tries = [0.0], []
     monkeypatch.setattr(backoff, "monotonic", lambda: clock[0])
     known = backoff.Backoff()

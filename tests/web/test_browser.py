@@ -139,5 +139,5 @@ def test_the_page_follows_an_update_and_shows_its_error(page, box):
         box.land("2.csv", "987654")
         box.run(code=1)
         page.goto(urljoin(url, "updates"))
-        expect(page.locator(".notice.bad")).to_contain_text("1 row breaks the rule `small`")
+        expect(page.locator(".notice.bad")).to_contain_text("1 row breaks the expectation `small`")
         assert "987654" not in page.content()

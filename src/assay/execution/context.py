@@ -108,15 +108,15 @@ class ExecutionContext:
         self,
         rows: Relation,
         *,
-        judged: bool = False,
+        checked: bool = False,
         part: str = columns.ROWS,
         cluster: Expression | None = None,
     ) -> tuple[list[DataFile], list[DataFile]]:
-        """Stage rows for a part, by partition. If `judged`, those with a REASON come second."""
+        """Stage rows for a part, by partition. If `checked`, those with a REASON come second."""
         partitions = list(self.table.definition.partition_by) if part == columns.ROWS else []
         if partitions:
             cluster = partition_label(partitions, embedded=self.engine.embedded)
-        apart = call("isnotnull", column(columns.REASON)) if judged else None
+        apart = call("isnotnull", column(columns.REASON)) if checked else None
         kept, rejected = self.write_apart(rows, apart, cluster)
         if partitions:
             kept = [

@@ -49,9 +49,9 @@ class Deduplicator:
     bind_old: Callable[[Relation], Relation] | None = None
     """Gives a plan the input that was read before, for a `dropDuplicates` that is new."""
     freed: Mapping[str, Sequence[DataFile]] | None = None
-    """Keys of rows that were taken back, by part. None if no earlier verdict can change."""
+    """Keys of rows that were taken back, by part. None if no earlier row can be affected."""
     displaced: list[Relation] = field(default_factory=list)
-    """Origins of earlier rows that must be judged again, together with these."""
+    """Origins of earlier rows that must be ranked again, together with these."""
     _new: dict[str, Keys] = field(default_factory=dict)
 
     def __call__(self, rows: Relation, by: Mapping[str, Expression], node: Relation) -> Relation:

@@ -34,8 +34,8 @@ def deliver(
     fitted, misfits = fit(context, output, schema)
     expectations = [*context.compiled.expectations, *misfits]
     kept, rejected = context.write(
-        _judged(context, flow, fitted, expectations),
-        judged=True,
+        _checked(context, flow, fitted, expectations),
+        checked=True,
         part=context.output_part,
         cluster=cluster,
     )
@@ -54,7 +54,7 @@ def deliver(
     )
     row_counter = context.row_counter
     row_counter.written += rows_in(kept)
-    row_counter.judged += rows_in(files) - sum(file.filled(DUPLICATE) for file in files)
+    row_counter.checked += rows_in(files) - sum(file.filled(DUPLICATE) for file in files)
     for name, expectation in flags.items():
         row_counter.broken[expectation.name] += sum(file.filled(name) for file in files)
     context.add(context.output_part, [_without_flags(file) for file in kept])
@@ -98,7 +98,7 @@ def has_open_windows(flow: CompiledFlow) -> bool:
     return flow.shape.kind is FlowKind.INCREMENTAL and flow.watermarked
 
 
-def _judged(
+def _checked(
     context: ExecutionContext,
     flow: CompiledFlow,
     rows: Relation,

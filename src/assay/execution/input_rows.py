@@ -59,7 +59,7 @@ def restore_files(context: ExecutionContext, files: Sequence[DataFile]) -> None:
     context.add(columns.ROWS, files)
     count_input(context, rows_in(footers.describe(store, file.path) for file in files))
     context.row_counter.written += rows_in(files)
-    context.row_counter.judged += rows_in(files)
+    context.row_counter.checked += rows_in(files)
 
 
 def write_for_events(

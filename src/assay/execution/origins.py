@@ -33,7 +33,7 @@ Marker = Callable[[Relation, Mapping[str, Expression], Relation], Relation]
 
 
 @dataclass
-class Tracer:
+class OriginTracer:
     resolver: Resolver
     mark: Marker
     group: Callable[[Relation], Relation] | None = None
@@ -132,7 +132,7 @@ class Tracer:
     def _count_joins(self, rows: Relation) -> None:
         if self.counter and any(node.HasField("join") for node in tree.walk(rows)):
             inner = Counter(self.resolver, self.counter.volatility)
-            Tracer(self.resolver, rank_steadily(self.resolver), counter=inner).trace(rows)
+            OriginTracer(self.resolver, rank_steadily(self.resolver), counter=inner).trace(rows)
             self.counter.take_joins(inner)
 
     def _label(
@@ -150,7 +150,7 @@ class Tracer:
     def _off_path(self, node: Relation) -> None:
         """Even here `dropDuplicates` keeps the first to arrive, and the clock needs the landing."""
         if driving_path.below(node) and any(map(_needs_origin, driving_path.walk(node))):
-            side = Tracer(self.resolver, rank_steadily(self.resolver))
+            side = OriginTracer(self.resolver, rank_steadily(self.resolver))
             hidden = side._follow(node, marking=False)
             bare = build.drop(driving_path.unnamed(node), hidden)
             tree.replace(node, tree.rewrite(bare, _not_driving))

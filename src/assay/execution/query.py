@@ -15,7 +15,7 @@ from assay.execution.dropped_rows.queries import (
 from assay.execution.dropped_rows.stages import Bind, Stages
 from assay.execution.dropped_rows.volatility import Volatility
 from assay.execution.expectations import deliver
-from assay.execution.origins import Marker, Tracer
+from assay.execution.origins import Marker, OriginTracer
 from assay.lake.change_feed import ChangeFeed
 from assay.logical import clock, columns
 from assay.logical.build import column
@@ -40,7 +40,7 @@ class FlowRun:
         # A stream that is computed in full must stamp its old rows as it did before.
         landing = self.flow.direct or self.flow.shape.kind is not FlowKind.APPEND
         return clock.set_clock(
-            self.flow.plan, self.context.now, self.context.compiled.judged, landing=landing
+            self.flow.plan, self.context.now, self.context.compiled.checked, landing=landing
         )
 
     def binder(self, driving: Callable[[Scan], Relation]) -> Callable[[Relation], Relation]:
@@ -60,17 +60,19 @@ class FlowRun:
             return stored
         return not_matching(stored, [*map(column, columns.ORIGIN)], late, columns.ORIGIN)
 
-    def tracer(self, mark: Marker, group: Callable[[Relation], Relation] | None = None) -> Tracer:
+    def tracer(
+        self, mark: Marker, group: Callable[[Relation], Relation] | None = None
+    ) -> OriginTracer:
         late = self.context.late if self.flow.shape.kind is FlowKind.APPEND else None
-        return Tracer(self.context.schema_of, mark, group, late=late)
+        return OriginTracer(self.context.schema_of, mark, group, late=late)
 
-    def counting_tracer(self, mark: Marker, group: Bind | None = None) -> Tracer:
+    def counting_tracer(self, mark: Marker, group: Bind | None = None) -> OriginTracer:
         """For the pass that gives the rows. Its plans need a `binder`."""
         return replace(self.tracer(mark, group), counter=self._counter())
 
     def deliver(
         self,
-        tracer: Tracer,
+        tracer: OriginTracer,
         traced: Relation,
         with_rows: Callable[[Relation], Relation],
         rows_in: Callable[[], int],
@@ -105,7 +107,7 @@ class FlowRun:
         )
         context.row_counter.filtered += dropped.filtered
 
-    def count_unmatched(self, tracer: Tracer, with_rows: Bind, rows: int = 0) -> None:
+    def count_unmatched(self, tracer: OriginTracer, with_rows: Bind, rows: int = 0) -> None:
         """For a traced query that is accounted for from its output on, which has so many `rows`."""
         dropped = DroppedRowQueries(
             self.context, tracer.counter or self._counter(), with_rows, self.stages

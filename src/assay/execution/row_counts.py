@@ -20,7 +20,7 @@ class RowCounter:
     late: int = 0
     removed: int = 0
     unmatched: int = 0
-    judged: int = 0
+    checked: int = 0
     ties: int = 0
     lost: list[LostValues] = field(default_factory=list)
     joins: list[UnmatchedRows] = field(default_factory=list)
@@ -44,7 +44,7 @@ class RowCounter:
         }
         rules = [
             ExpectationCounts(
-                rule=c.name, action=c.action, passed=self.judged - broken, failed=broken
+                rule=c.name, action=c.action, passed=self.checked - broken, failed=broken
             )
             for c in table.expectations
             if c.own

@@ -14,7 +14,7 @@ from assay.logical.tree import Expression
 from assay.sql.lower import lower_expression
 
 
-def aside_condition(entry: SetAside, table: TableState, store: Store) -> Expression:
+def set_aside_condition(entry: SetAside, table: TableState, store: Store) -> Expression:
     terms = [call("<=", column(columns.INPUT), build.long(entry.up_to))]
     if entry.file:
         listed = inputs.read(store, table, ["name", "input"])

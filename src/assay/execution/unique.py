@@ -14,7 +14,7 @@ _WAS, _TIE, _WHO, _ROWS, _NEW = (columns.PREFIX + n for n in ("was", "tie", "who
 _REASON = column(columns.REASON)
 
 
-def settle(context: ExecutionContext, unique: Unique) -> None:
+def enforce_unique(context: ExecutionContext, unique: Unique) -> None:
     schema = context.compiled.schema
     names = [spelt_as_in(schema, name) for name in unique.keys]
     values = keys.comparables(schema, names)
@@ -47,9 +47,9 @@ def settle(context: ExecutionContext, unique: Unique) -> None:
 
 
 def _candidates(context: ExecutionContext, bounds: Bounds) -> Relation:
-    """The table's rows and those that they outranked, with the verdict so far as WAS."""
+    """The table's rows and those that they outranked, with the reason so far as WAS."""
     table, wanted = context.table, context.table.stored_schema(columns.QUARANTINE).names
-    standing = context.rows_of(overlapping(table.files_of(), bounds))
+    winning = context.rows_of(overlapping(table.files_of(), bounds))
     blank = {
         name: build.null(columns.TYPES[name]) for name in columns.REJECTED[len(columns.STORED) :]
     }
@@ -59,7 +59,7 @@ def _candidates(context: ExecutionContext, bounds: Bounds) -> Relation:
         if f.filled(columns.OUTRANKED)
     ]
     outranked = build.where(context.rows_of(losing, columns.QUARANTINE), column(columns.OUTRANKED))
-    both = [build.select(build.with_columns(standing, blank), wanted), outranked]
+    both = [build.select(build.with_columns(winning, blank), wanted), outranked]
     return build.with_columns(build.union(both), {_WAS: _REASON})
 
 
@@ -119,7 +119,7 @@ def _move(
     }
     stored = context.table.stored_schema(columns.QUARANTINE).names
     winners, losers = context.write(
-        build.select(build.with_columns(moving.rows, stamps), stored), judged=True
+        build.select(build.with_columns(moving.rows, stamps), stored), checked=True
     )
     context.add(columns.ROWS, winners)
     context.add(columns.QUARANTINE, losers)

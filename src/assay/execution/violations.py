@@ -8,7 +8,7 @@ from pyspark.sql.types import BooleanType, StringType, StructField, StructType
 
 from assay.errors import CodeError, UpdateError
 from assay.execution.context import ExecutionContext
-from assay.execution.set_aside_rows import aside_condition
+from assay.execution.set_aside_rows import set_aside_condition
 from assay.lake.change_feed import read_files
 from assay.lake.quarantine import SOURCE, with_source
 from assay.lake.state import DataFile
@@ -48,7 +48,7 @@ def _not_set_aside(context: ExecutionContext, rows: Relation) -> Relation:
     """Rows that land straight in a table are set aside only after the expectations have run."""
     lands = any(flow.direct for flow in context.compiled.flows)
     for order in context.table.set_aside if lands else ():
-        aside = build.is_true(aside_condition(order, context.table, context.transaction.store))
+        aside = build.is_true(set_aside_condition(order, context.table, context.transaction.store))
         others = build.where(rows, build.call("not", aside))
         with suppress(CodeError):  # it is about another of the table's sources
             context.engine.schema(others)
@@ -66,10 +66,14 @@ def stop_on(
     shown = context.engine.collect(texts).to_pylist()
     names = ", ".join(f"`{expectation.name}`" for expectation in expectations)
     breaks = "1 row breaks" if count == 1 else f"{count:,} rows break"
-    lines = [f"{breaks} the rule{'s' * (len(expectations) > 1)} {names}:", *map(_line, shown)]
+    lines = [
+        f"{breaks} the expectation{'s' * (len(expectations) > 1)} {names}:",
+        *map(_line, shown),
+    ]
     raise ExpectationError(
         "\n".join(lines),
-        hint="Mend the rule, or quarantine the rows with `assay set-aside`, and run again.",
+        hint="Change the expectation, or quarantine the rows with `assay set-aside`, "
+        "and run again.",
         place=expectations[0].place,
     )
 

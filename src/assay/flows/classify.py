@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from assay.errors import UnsupportedError
-from assay.execution.origins import Tracer, rank_duplicates
+from assay.execution.origins import OriginTracer, rank_duplicates
 from assay.flows import shapes
 from assay.lake.state import FlowState
 from assay.logical import clock, functions, tree
@@ -28,7 +28,7 @@ def classify(
     schema = catalog.schema(plan)
     check_watermarks(plan, catalog.schema)
     # Whatever cannot carry origins must fail now, before anything is written.
-    catalog.schema(Tracer(catalog.schema, rank_duplicates).trace(plan))
+    catalog.schema(OriginTracer(catalog.schema, rank_duplicates).trace(plan))
     volatile = functions.is_volatile(plan, catalog.functions)
     used = {scan.name: reads[scan.name] for scan in scans_in(plan) if scan.kind == "source"}
     kept = state and any(source.kept for source in state.sources.values())
@@ -47,7 +47,7 @@ def classify(
     )
 
 
-def judged_columns(
+def checked_columns(
     expectations: Sequence[ResolvedExpectation], unique: Unique | None
 ) -> frozenset[str]:
     by_expectations = [

@@ -73,7 +73,9 @@ class FlowUpdate:
             ingest.prepare_kept(self.context, read)
             for splits in () if read.unchanged else self._slices(read):
                 ingest.keep(self.context, read, splits)
-            set_aside.sort_out(self.context, columns.kept_from(read.key), self.planning.repair_plan)
+            set_aside.apply_set_asides(
+                self.context, columns.kept_from(read.key), self.planning.repair_plan
+            )
 
     def _refresh(self, state: FlowState) -> FlowState:
         context, flow = self.context, self.flow
@@ -113,7 +115,7 @@ class FlowUpdate:
         if flow.direct:
             watermark = self._land(run, status, state.watermark)
         else:
-            late_rows.sort_out(run, feeds, state.watermark, self.planning.quarantines_late)
+            late_rows.list_late_rows(run, feeds, state.watermark, self.planning.quarantines_late)
             output = self._compute(run, refresh.strategy, status, feeds)
             watermark = watermarks.advance(
                 replace(run, context=replace(context, late=None)),  # late rows, too, are measured
@@ -124,7 +126,7 @@ class FlowUpdate:
                 output=output,
             )
         if has_open_windows(flow):
-            watermarks.judge_closed_windows(run, state.watermark, watermark)
+            watermarks.check_closed_windows(run, state.watermark, watermark)
         context.modes.add(refresh.mode)
         return state.but(
             positions={scan.key: context.transaction.number for scan in flow.inputs},

@@ -42,7 +42,7 @@ def shape_of(plan: Relation, resolver: Resolver, *, volatile: bool) -> Shape:
         FlowKind.INCREMENTAL,
         tuple(driving),
         others,
-        "it is not read row by row",
+        "its changes cannot be followed row by row",
         tuple(joined),
         refresh_key,
     )

@@ -53,9 +53,9 @@ class TableUpdate:
             with located(flow.flow.place), self.conf.overridden(flow.flow.conf):
                 self.flows[-1].run()
         if context.output_part in landed_parts(context.table):
-            set_aside.sort_out(context, context.output_part, self.planning.repair_plan)
-        set_aside.close_orders(context)
-        self._settle()
+            set_aside.apply_set_asides(context, context.output_part, self.planning.repair_plan)
+        set_aside.close_set_asides(context)
+        self._apply_keys()
         forget_erased(context)
 
     @property
@@ -86,8 +86,8 @@ class TableUpdate:
             definition=compiled.definition,
         )
         reads_lake = any(scan.kind == "table" for flow in compiled.flows for scan in flow.inputs)
-        aside = [entry for entry in table.set_aside if entry.id != repair_plan.brought_back]
-        if added := repair_plan.put_aside.get(compiled.name):
+        aside = [entry for entry in table.set_aside if entry.id != repair_plan.undone]
+        if added := repair_plan.set_asides.get(compiled.name):
             aside = [*(entry for entry in aside if entry.id != added.id), added]
         transaction.put(
             table.but(
@@ -108,7 +108,7 @@ class TableUpdate:
         parts = {name: part for name, part in context.table.parts.items() if name != columns.EVENTS}
         context.transaction.put(context.table.but(flows={}, identities={}, parts=parts))
 
-    def _settle(self) -> None:
+    def _apply_keys(self) -> None:
         context, compiled = self.context, self.context.compiled
         if compiled.cdc:
             is_new = [call("==", column(columns.ENTRY), build.long(context.transaction.number))]
@@ -118,6 +118,6 @@ class TableUpdate:
             ]
             apply.apply_changes(context, compiled.cdc, build.all_of(is_new))
         elif compiled.dataset.unique:
-            unique.settle(context, compiled.dataset.unique)
+            unique.enforce_unique(context, compiled.dataset.unique)
         elif compiled.flows:
             context.transaction.put(context.table.but(unique=""))

@@ -140,7 +140,7 @@ class CompiledTable:
     needs: frozenset[str]
     """The pipeline's tables that it reads."""
     expectations: tuple[ResolvedExpectation, ...] = ()
-    judged: frozenset[str] = frozenset()
+    checked: frozenset[str] = frozenset()
     """The columns that expectations and `assay.unique` look at."""
     cdc: CdcPlan | None = None
     generated: Generated = field(default_factory=Generated)

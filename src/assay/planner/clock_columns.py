@@ -36,7 +36,7 @@ def dependence(
         return Dependence.NONE
     spread, columns = _own(table, flow, resolver)
     # A view of no input has nothing to stamp.
-    needed = (table.judged | computed_with) if flow.inputs else columns.keys()
+    needed = (table.checked | computed_with) if flow.inputs else columns.keys()
     ruled = (
         part for check in table.expectations for part in tree.walk_expressions(check.condition)
     )
@@ -76,7 +76,7 @@ def computed_with(
             for name, stamps in found:
                 columns[name] = columns.get(name, frozenset()) | stamps
         keys = (*table.cdc.keys, SEQUENCE) if table.cdc else ()
-        looked_at = columns.keys() if table.name in unseen else {*table.judged, *keys}
+        looked_at = columns.keys() if table.name in unseen else {*table.checked, *keys}
         used.update(*(columns.get(name.lower(), ()) for name in looked_at))
     return {name: frozenset(own for table, own in used if table == name) for name, _ in used}
 

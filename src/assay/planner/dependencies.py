@@ -11,7 +11,7 @@ from assay.planner.compiler import Compiler, NotYetError
 
 
 @dataclass
-class Needs:
+class Dependencies:
     compiler: Compiler
     may_stop: Set[str]
     """Tables that an error stops alone. One in any other ends the command."""

@@ -16,11 +16,11 @@ from assay.pipeline.records import Audit
 from assay.pipeline.script_tables import is_script_table
 from assay.planner import table_groups
 from assay.planner.compiler import Compiler, NotYetError
-from assay.planner.dependencies import Needs
+from assay.planner.dependencies import Dependencies
 from assay.planner.notes import corrects_windows, notes_on
-from assay.planner.refusals import refuse_harm
+from assay.planner.refusals import refuse_data_loss
 from assay.planner.request import Selection
-from assay.repair.plan import orders_for_stopped
+from assay.repair.plan import set_asides_for_stopped
 
 _EFFECTS = {
     Strategy.SKIP: Changes.NONE,
@@ -91,7 +91,7 @@ def plan_update(
     refreshed = _full_refreshes(compiler, planning, selection, stored)
     compiler.reads.relanded = refreshed - done
     compiler.settled = set(done)
-    found = Needs(compiler, may_stop - refreshed)
+    found = Dependencies(compiler, may_stop - refreshed)
     found.find(stored)
     needs, deferred, waiting = found.linked, found.deferred, found.waiting
     unplanned = [
@@ -103,8 +103,8 @@ def plan_update(
     )
     if (awaited := planning.repair_plan.awaited) and not done:
         tables = map(compiler.compile, found.planned)
-        planning.repair_plan.put_aside.update(
-            orders_for_stopped(awaited, tables, planning.lake, planning.engine)
+        planning.repair_plan.set_asides.update(
+            set_asides_for_stopped(awaited, tables, planning.lake, planning.engine)
         )
     if emptied := sorted(waiting.keys() & refreshed & compiler.tables.keys()):
         short = planning.namespace.shorten(emptied[0])
@@ -127,7 +127,7 @@ def plan_update(
         if name not in found.stopped:
             with found.stopping(name):
                 table = compiler.compile(name)
-                refuse_harm(table, compiler, planning, allow_loss=selection.allow_loss)
+                refuse_data_loss(table, compiler, planning, allow_loss=selection.allow_loss)
                 plans[name] = _plan_table(table, compiler, planning, expected)
         if error := found.stopped.get(name):
             if name in rebuilt:
@@ -147,7 +147,7 @@ def plan_update(
     )
 
 
-def _awaited(found: Needs) -> frozenset[str] | None:
+def _awaited(found: Dependencies) -> frozenset[str] | None:
     if found.deferred.keys() - (found.may_stop & found.compiler.tables.keys()):
         return None
     read = (error.needs | found.last_read(name) for name, error in found.deferred.items())
@@ -156,7 +156,7 @@ def _awaited(found: Needs) -> frozenset[str] | None:
 
 def _groups(
     plans: Mapping[str, TablePlan],
-    needs: table_groups.Needs,
+    needs: table_groups.Reads,
     audited: Mapping[Audit, frozenset[str]],
 ) -> tuple[Group, ...]:
     """An audit runs with the last group that it reads, and so can hold that one back."""

@@ -15,7 +15,7 @@ from assay.planner.compiler import Compiler
 _NAMED_FILES = 5
 
 
-def refuse_harm(
+def refuse_data_loss(
     table: CompiledTable, compiler: Compiler, planning: PlanningContext, *, allow_loss: bool
 ) -> None:
     stored = compiler.tables.get(table.name)
@@ -27,7 +27,7 @@ def refuse_harm(
     if script_tables.is_script_table(stored):
         raise UsageError(
             f"`{name}` is a script's table, and a pipeline cannot write to it.",
-            hint=f"Name the dataset otherwise, or `assay drop {name}` first.",
+            hint=f"Give the dataset another name, or run `assay drop {name}` first.",
             place=table.dataset.place,
         )
     if table.name in compiler.rebuilt and not table.dataset.resettable:
@@ -44,7 +44,10 @@ def refuse_harm(
         return
     _refuse_renamed_flow(table, stored, name)
     unkept = any(_needs_unkept_input(flow, stored) for flow in table.flows)
-    if conflict := table.conflict or unkept * "Its query now needs input that it did not keep.":
+    if (
+        conflict := table.conflict
+        or unkept * "Its new query needs earlier input again, which was not stored."
+    ):
         raise UsageError(
             f"`{name}` cannot keep its rows. {conflict}",
             hint=f"Undo the change, or rebuild the table: assay run --full-refresh {name}",

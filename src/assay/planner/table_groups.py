@@ -3,27 +3,27 @@
 from collections.abc import Iterable, Mapping, Set
 from graphlib import TopologicalSorter
 
-Needs = Mapping[str, frozenset[str]]
+Reads = Mapping[str, frozenset[str]]
 
 
-def in_order(needs: Needs) -> list[str]:
+def in_order(needs: Reads) -> list[str]:
     # Sorted, so that the order is the same in every process.
     graph = {name: sorted(inputs) for name, inputs in needs.items()}
     return list(TopologicalSorter(graph).static_order())
 
 
-def with_dependents(names: Set[str], needs: Needs) -> set[str]:
+def with_dependents(names: Set[str], needs: Reads) -> set[str]:
     more = {name for name, inputs in needs.items() if inputs & names} - names
     return with_dependents({*names, *more}, needs) if more else set(names)
 
 
-def unbuilt_inputs(names: Set[str], needs: Needs, built: Set[str]) -> set[str]:
+def unbuilt_inputs(names: Set[str], needs: Reads, built: Set[str]) -> set[str]:
     """A table cannot be updated before those that it reads exist."""
     missing = {need for name in names for need in needs.get(name, ()) if need not in built}
     return missing | unbuilt_inputs(missing, needs, built) if missing else set()
 
 
-def groups_of(order: list[str], needs: Needs, audited: Iterable[frozenset[str]]) -> list[list[str]]:
+def groups_of(order: list[str], needs: Reads, audited: Iterable[frozenset[str]]) -> list[list[str]]:
     """Landing tables one by one, then each set of derived tables that reads or audits connect."""
     derived = {name for name in order if needs[name]}
     groups: list[set[str]] = []

@@ -67,11 +67,9 @@ def _with_cdc(table: CompiledTable, kept: TableState | None) -> CompiledTable:
         planned = events.plan_cdc(table, None)
         table = replace(table, conflict=error.message)
     if kept and table.flows and kept.flows and bool(planned) != (columns.EVENTS in kept.parts):
-        table = replace(table, conflict="It has changed between change capture and appending.")
+        table = replace(table, conflict="Its flows have changed from CDC to appending, or back.")
     if planned and (table.dataset.unique or table.generated.identities):
-        raise UnsupportedError(
-            "A change-capture target can have no identity column and no `unique`."
-        )
+        raise UnsupportedError("A CDC target cannot have an identity column or use `assay.unique`.")
     return replace(table, cdc=planned)
 
 
@@ -86,7 +84,7 @@ def _with_expectations(table: CompiledTable, catalog: Catalog) -> CompiledTable:
         with located(unique.place):
             for name in filter(None, (*unique.keys, unique.latest_by)):
                 spelt_as_in(table.schema, name)
-    return replace(table, expectations=lowered, judged=classify.judged_columns(lowered, unique))
+    return replace(table, expectations=lowered, checked=classify.checked_columns(lowered, unique))
 
 
 def _keeps_rows(queries: Sequence[CompiledFlow], table_status: TableStatus) -> bool:

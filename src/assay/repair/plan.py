@@ -8,7 +8,7 @@ from pathlib import Path
 
 from assay.engine.engine import Engine
 from assay.errors import CodeError, UsageError, nearest
-from assay.execution.set_aside_rows import aside_condition
+from assay.execution.set_aside_rows import set_aside_condition
 from assay.lake import inputs
 from assay.lake.change_feed import ChangeFeed
 from assay.lake.lake import Lake
@@ -30,17 +30,17 @@ class RepairPlan:
     """The file's names, as the code spells them. None if new files land as in any run."""
     cleaned: frozenset[str] = frozenset()
     """The same, if the user has said that it holds no erased record."""
-    put_aside: dict[str, SetAside] = field(default_factory=dict)
+    set_asides: dict[str, SetAside] = field(default_factory=dict)
     """By table."""
-    brought_back: int | None = None
-    awaited: "Awaited | None" = None
+    undone: int | None = None
+    awaited: "PendingSetAside | None" = None
 
 
 @dataclass(frozen=True)
-class Awaited:
+class PendingSetAside:
     """A request that fits no landed row. It may mean one that a fail expectation keeps out."""
 
-    order: SetAsideRequest
+    request: SetAsideRequest
     project: Project
     refusal: UsageError
 
@@ -55,20 +55,20 @@ def plan_repair(repair: Repair, project: Project, lake: Lake, engine: Engine) ->
     if isinstance(repair, UndoSetAside):
         if repair.number not in _numbers(lake):
             raise UsageError(
-                f"Nothing is set aside as {repair.number}.", hint="`assay set-aside` lists what is."
+                f"There is no set-aside {repair.number}.", hint="`assay set-aside` lists them."
             )
-        return RepairPlan(brought_back=repair.number)
+        return RepairPlan(undone=repair.number)
     try:
-        return RepairPlan(put_aside=_put_aside(repair, project, lake, engine))
+        return RepairPlan(set_asides=_set_aside(repair, project, lake, engine))
     except UsageError as error:
-        return RepairPlan(reloaded=None, awaited=Awaited(repair, project, error))
+        return RepairPlan(reloaded=None, awaited=PendingSetAside(repair, project, error))
 
 
-def orders_for_stopped(
-    awaited: Awaited, tables: Iterable[CompiledTable], lake: Lake, engine: Engine
+def set_asides_for_stopped(
+    awaited: PendingSetAside, tables: Iterable[CompiledTable], lake: Lake, engine: Engine
 ) -> dict[str, SetAside]:
     """For the tables with a fail expectation and waiting input that the request may be about."""
-    repair, project, orders = awaited.order, awaited.project, {}
+    repair, project, orders = awaited.request, awaited.project, {}
     named = repair.table and project.namespace.complete(parse_name(repair.table))
     for table in tables:
         reads = [read for flow in table.flows for read in flow.reads.values() if not read.unchanged]
@@ -111,7 +111,7 @@ def landed_parts(table: TableState) -> list[str]:
     return kept + [own] * (len(kept) < len(sources))
 
 
-def _put_aside(
+def _set_aside(
     repair: SetAsideRequest, project: Project, lake: Lake, engine: Engine
 ) -> dict[str, SetAside]:
     shorten = project.namespace.shorten
@@ -120,8 +120,8 @@ def _put_aside(
         named = _stored(repair.table, project, lake)
         if named not in tables:
             raise UsageError(
-                f"`{repair.table}` lands no rows. Set them aside where they land.",
-                hint=f"Tables that land rows: {', '.join(shorten(t.name) for t in tables)}.",
+                f"`{repair.table}` reads no source. Set rows aside in their landing table.",
+                hint=f"The landing tables are: {', '.join(shorten(t.name) for t in tables)}.",
             )
         tables = [named]
     files: dict[str, str] = _landed_as(repair.file, project, lake, tables) if repair.file else {}
@@ -147,7 +147,7 @@ def _put_aside(
 
 
 def _matches(entry: SetAside, table: TableState, lake: Lake, engine: Engine) -> bool:
-    condition = aside_condition(entry, table, lake.store)
+    condition = set_aside_condition(entry, table, lake.store)
     for part in landed_parts(table):
         rows = build.where(ChangeFeed(lake.store, table, part).rows(), condition)
         with suppress(CodeError):  # the columns of another of the table's sources

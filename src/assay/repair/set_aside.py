@@ -9,7 +9,7 @@ from assay.execution.context import ExecutionContext
 from assay.execution.expectations import broken
 from assay.execution.input_rows import put_back, reject
 from assay.execution.removal import RowFilter, remove_rows, take_out
-from assay.execution.set_aside_rows import aside_condition
+from assay.execution.set_aside_rows import set_aside_condition
 from assay.execution.violations import stop_on
 from assay.lake.state import DataFile, SetAside, rows_in
 from assay.logical import build, columns
@@ -19,19 +19,19 @@ from assay.pipeline.tables.table_schema import shared_columns
 from assay.repair.plan import RepairPlan, landed_parts
 
 
-def sort_out(context: ExecutionContext, part: str, repair_plan: RepairPlan) -> None:
+def apply_set_asides(context: ExecutionContext, part: str, repair_plan: RepairPlan) -> None:
     """Called once the part has had its new rows."""
-    if repair_plan.brought_back is not None:
-        _bring_back(context, part, repair_plan.brought_back)
+    if repair_plan.undone is not None:
+        _undo(context, part, repair_plan.undone)
     number = context.transaction.number
     landed = [f for f in context.table.files_of(part) if f.span(columns.ENTRY)[1] == number]
     for entry in context.table.set_aside:
-        asked = entry == repair_plan.put_aside.get(context.table.name)
+        asked = entry == repair_plan.set_asides.get(context.table.name)
         if asked or any(file.span(columns.INPUT)[0] <= entry.up_to for file in landed):
-            _put_aside(context, part, entry)
+            _set_aside(context, part, entry)
 
 
-def close_orders(context: ExecutionContext) -> None:
+def close_set_asides(context: ExecutionContext) -> None:
     """An order that was given for rows yet to land holds for none that land later."""
     orders = (
         one.but(up_to=min(one.up_to, context.transaction.inputs)) for one in context.table.set_aside
@@ -39,7 +39,7 @@ def close_orders(context: ExecutionContext) -> None:
     context.transaction.put(context.table.but(set_aside=tuple(orders)))
 
 
-def _put_aside(context: ExecutionContext, part: str, entry: SetAside) -> None:
+def _set_aside(context: ExecutionContext, part: str, entry: SetAside) -> None:
     condition = _condition(context, part, entry)
     if condition is None:
         return
@@ -82,7 +82,7 @@ def _take(context: ExecutionContext, part: str, row_filter: RowFilter) -> list[D
     return files
 
 
-def _bring_back(context: ExecutionContext, part: str, number: int) -> None:
+def _undo(context: ExecutionContext, part: str, number: int) -> None:
     marked = take_out(context, columns.QUARANTINE, RowFilter(_is(columns.ASIDE, number)))
     held = part if part == columns.ROWS else columns.aside_from(part)
     files = (
@@ -119,15 +119,15 @@ def _stop_if_failing(context: ExecutionContext, rows: Relation) -> None:
 
 def _condition(context: ExecutionContext, part: str, entry: SetAside) -> Expression | None:
     """None if it is not about this part."""
-    condition = aside_condition(entry, context.table, context.transaction.store)
+    condition = set_aside_condition(entry, context.table, context.transaction.store)
     try:
         context.engine.schema(build.where(context.rows_of([], part), condition))
     except CodeError as error:
         if len(landed_parts(context.table)) > 1:
             return None
         raise UsageError(
-            f"The rows that are set aside as {entry.id} can no longer be told: {error.message}",
-            hint=f"Undo it with `assay set-aside --undo {entry.id}`, and set them aside anew.",
+            f"The condition of set-aside {entry.id} no longer fits the table: {error.message}",
+            hint=f"Undo it with `assay set-aside --undo {entry.id}`, and set them aside again.",
         ) from error
     return condition
 

@@ -26,6 +26,6 @@ def run_audit(audit: Audit, compiler: Compiler, engine: Engine) -> None:
     lines = [f"  {describe(zip(names, row.values(), strict=True))}" for row in found[:_SHOWN_ROWS]]
     raise AuditError(
         "\n".join([f"The audit `{audit.name}` found {count:,} row{'s' * (count > 1)}:", *lines]),
-        hint="Mend the code, or set the input aside with `assay set-aside`, and run again.",
+        hint="Fix the code, or set the input aside with `assay set-aside`, and run again.",
         place=audit.place,
     )

@@ -1,4 +1,4 @@
-"""Lets work that has failed rest, for longer each time, so that it does not crowd out the rest."""
+"""Exponential backoff for failed tables and sinks, so that they do not crowd out the others."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from assay.monitoring.events import Stopped, WaitingError
 
 FIRST_SECONDS = 2.0
 LONGEST_SECONDS = 600.0
-_LONGEST_OUTSIDE = 30.0
+_LONGEST_EXTERNAL = 30.0
 """For brokers and sinks, which come back with no help from us."""
 
 
@@ -22,22 +22,22 @@ class _Delay(NamedTuple):
 
 @dataclass
 class Backoff:
-    _backoff: dict[tuple[tuple[str, ...], bool], _Delay] = field(default_factory=dict)
+    _delays: dict[tuple[tuple[str, ...], bool], _Delay] = field(default_factory=dict)
 
     def backing_off(self) -> list[Stopped]:
-        return [rest.stopped for rest in self._backoff.values() if rest.until > monotonic()]
+        return [delay.stopped for delay in self._delays.values() if delay.until > monotonic()]
 
     def note(self, stopped: Sequence[Stopped], took: float) -> None:
-        """`stopped` is all that stands stopped after a round, which `took` that long."""
-        before, self._backoff = self._backoff, {}
+        """`stopped` is all that is stopped after a round, which `took` that long."""
+        before, self._delays = self._delays, {}
         for one in (one for one in stopped if not isinstance(one.error, WaitingError)):
-            rest = before.get((one.tables, one.sink))
-            if rest is None or rest.stopped is not one:
-                outside = one.sink or isinstance(one.error, BrokerError)
-                seconds = max(FIRST_SECONDS, took, 2 * rest.seconds if rest else 0)
-                seconds = min(seconds, _LONGEST_OUTSIDE if outside else LONGEST_SECONDS)
-                rest = _Delay(one, seconds, monotonic() + seconds)
-            self._backoff[one.tables, one.sink] = rest
+            delay = before.get((one.tables, one.sink))
+            if delay is None or delay.stopped is not one:
+                is_external = one.sink or isinstance(one.error, BrokerError)
+                seconds = max(FIRST_SECONDS, took, 2 * delay.seconds if delay else 0)
+                seconds = min(seconds, _LONGEST_EXTERNAL if is_external else LONGEST_SECONDS)
+                delay = _Delay(one, seconds, monotonic() + seconds)
+            self._delays[one.tables, one.sink] = delay
 
     def all_backing_off(self, stopped: Sequence[Stopped]) -> bool:
         backing_off = self.backing_off()

@@ -137,7 +137,7 @@ class _Rounds:
         if not plan.stopped and self._is_idle(plan, update):
             return Outcome(stopped=list(self._last.stopped), held=list(self._last.held))
         began = monotonic()
-        outcome = run.carry_out(update, self.selection, plan)
+        outcome = run.execute_plan(update, self.selection, plan)
         tried = [one for one in outcome.stopped if one.error not in plan.stopped.values()]
         self._backoff.note(tried, monotonic() - began)
         if not plan.stopped:

@@ -71,7 +71,7 @@ def follow(
     return update.outcome
 
 
-def carry_out(update: Update, selection: Selection, plan: Plan) -> Outcome:
+def execute_plan(update: Update, selection: Selection, plan: Plan) -> Outcome:
     """Publish, write to the sinks and compact, for a caller that holds the lake's lock."""
     lake = update.workspace.planning.lake
     before = lake.snapshot
@@ -108,7 +108,7 @@ def _run(
         compiler, clock = workspace.compiler, workspace.planning.now
         stamp = stamp_for(project, lake, command, now, clock, compiler.pipeline)
         compiler.tables = lake.snapshot.tables
-        outcome = carry_out(Update(workspace, stamp, listener), selection, plan)
+        outcome = execute_plan(Update(workspace, stamp, listener), selection, plan)
         status.note_outcome(lake, outcome, clock, selection, compiler.reads.only)
         if not plan.stopped:
             status.note_plannable(workspace)

@@ -165,7 +165,7 @@ def planning_context(house: Lakehouse, context: ExecutionContext) -> PlanningCon
     )
 
 
-def rows_and_rejects(table: TableState) -> list[DataFile]:
+def rows_and_quarantine(table: TableState) -> list[DataFile]:
     return [file for file in table.files if file.part in _SHARED]
 
 

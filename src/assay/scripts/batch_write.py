@@ -76,7 +76,7 @@ def _stage(
         "full" if whole else "append" if where is None and not by_partition else "incremental"
     )
     with adhoc_dataset.writing_to(house, transaction, table, flow, mode, expectations) as context:
-        old = adhoc_dataset.rows_and_rejects(context.table)
+        old = adhoc_dataset.rows_and_quarantine(context.table)
         if asked.rows is not None:
             adhoc_dataset.run_batch(house, context)
         if whole:
@@ -122,7 +122,7 @@ def _take_name(house: Lakehouse, target: Target, asked: Write) -> TableState | N
     else:
         targets.require_free(house, name)
         stands_for = {script_tables.STANDS_FOR: table.name}
-        named = targets.unseen(
+        named = targets.private_table(
             name, Definition(columns=table.definition.columns, properties=stands_for)
         )
     house.publish("CREATE TABLE", lambda transaction: transaction.put(named))

@@ -20,7 +20,7 @@ def flow_name(table: TableState | None, checkpoint: str, entry: int) -> str:
     return next(known, f"{_FLOW}{_plain(checkpoint)} {entry}")
 
 
-def waiting_room(checkpoint: str) -> str:
+def batch_table(checkpoint: str) -> str:
     """The table in which a stream's rows wait for foreachBatch."""
     return f"assay.batches.checkpoint_{sha256(_plain(checkpoint).encode()).hexdigest()[:12]}"
 

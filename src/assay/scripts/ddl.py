@@ -48,7 +48,7 @@ def create_view(house: Lakehouse, asked: CreateView) -> None:
         script_tables.QUERY: asked.query.sql.query,
         script_tables.USED: f"{used.catalog}.{used.schema}",
     }
-    view = targets.unseen(
+    view = targets.private_table(
         name, Definition(columns=table_schema.storable(schema).json(), properties=about)
     )
     view = stored.but(definition=view.definition) if stored else view
@@ -60,7 +60,7 @@ def alter(house: Lakehouse, asked: Alter) -> None:
     if asked.added and schemas.defaults(asked.added, ()):  # as in Delta Lake
         raise UnsupportedError("A column that is added cannot have a DEFAULT.")
     if own := [key for key in asked.properties if key.startswith("assay.")]:
-        raise UnsupportedError(f"The property `{own[0]}` is Assay's own.")
+        raise UnsupportedError(f"The property `{own[0]}` is reserved for Assay.")
     old = stored.definition
     properties = {k: v for k, v in {**old.properties, **asked.properties}.items() if v is not None}
     definition = old.but(

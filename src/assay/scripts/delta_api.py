@@ -18,7 +18,7 @@ from assay.logical.tree import Expression
 from assay.scripts import targets
 from assay.scripts.errors import AnalysisError
 from assay.scripts.lakehouse import Lakehouse
-from assay.scripts.statements import carry_out
+from assay.scripts.statements import run_statement
 from assay.scripts.table_builder import TableBuilder
 from assay.sql.commands.records import (
     Assignments,
@@ -118,7 +118,7 @@ class DeltaTable(Refusing):
         return _Optimizer(self.vacuum)
 
     def _run(self, command: Command) -> DataFrame:
-        return carry_out(self.house, command)
+        return run_statement(self.house, command)
 
     @classmethod
     def _existing(cls, target: Target) -> "DeltaTable":
@@ -178,7 +178,7 @@ class MergeBuilder:
         return MergeBuilder(self._house, replace(self._asked, evolving=True))
 
     def execute(self) -> DataFrame:
-        return carry_out(self._house, self._asked)
+        return run_statement(self._house, self._asked)
 
     def _with(
         self, when: When, action: Any, condition: Value | None, values: Assignments | None = None

@@ -36,7 +36,7 @@ class ScriptFiles(Files):
         return True
 
     def cp(self, from_: str, to: str, recurse: bool = False) -> bool:
-        source, target = self._found(from_), self._changeable(to)
+        source, target = self._create(from_), self._changeable(to)
         target.parent.mkdir(parents=True, exist_ok=True)
         if source.is_dir() and recurse:
             shutil.copytree(source, target, dirs_exist_ok=True)
@@ -85,7 +85,7 @@ class ScriptFiles(Files):
             folder = script_tables.folder_of(table, self._house.project)
             if targets.is_within(here, folder) and not (or_table and here == folder):
                 raise UnsupportedError(
-                    f"{path} lies in a table's folder, which only writes change."
+                    f"{path} is in a table's folder. Write to the table instead."
                 )
         if "://" in here or targets.is_within(str(self._house.project.root), here):
             raise UnsupportedError(f"{path} is mapped to {here}, which a script cannot change.")

@@ -85,7 +85,7 @@ def _put_back(
     with adhoc_dataset.writing_to(
         house, transaction, now.but(definition=then.definition), flow, "full"
     ) as context:
-        overwrite_files(context, adhoc_dataset.rows_and_rejects(now))
+        overwrite_files(context, adhoc_dataset.rows_and_quarantine(now))
         time_travel.require_files(transaction.store, then, then.files_of(columns.QUARANTINE))
         restore_files(context, then.files_of())
         context.add(columns.QUARANTINE, then.files_of(columns.QUARANTINE))

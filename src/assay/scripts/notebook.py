@@ -159,7 +159,9 @@ class Notebooks(Refusing):
         for file in (Path(f"{start}{ending}") for start in starts for ending in _ENDINGS):
             if file.is_file():
                 return file.resolve()
-        raise CodeError(f"There is no notebook {written}.", hint=f"It is sought at {starts[0]}.")
+        raise CodeError(
+            f"There is no notebook {written}.", hint=f"Assay looked for it at {starts[0]}."
+        )
 
 
 def _flush_open_files() -> None:

@@ -41,7 +41,7 @@ class ScriptSession(UserSession):
                 raise text.error("spark.sql takes one statement", len(first.sql))
             if (command := read_command(first, args or {})) is None:
                 return self._query(sqlQuery, args, kwargs)
-            return statements.carry_out(self._house, command)
+            return statements.run_statement(self._house, command)
 
     def _query(self, sql: str, args: Any, frames: dict[str, Any]) -> DataFrame:
         """Databricks lets a query select from `(DESCRIBE HISTORY t)`."""

@@ -16,7 +16,7 @@ from assay.sql.commands import records
 from assay.sql.commands.records import Command, CopyInto, Describe, Edit, Merge, Show, Write
 
 
-def carry_out(house: Lakehouse, command: Command) -> DataFrame:
+def run_statement(house: Lakehouse, command: Command) -> DataFrame:
     with house.scope.action():
         answer = _ACTIONS[type(command)](house, command)
     return house.session.range(0) if answer is None else answer

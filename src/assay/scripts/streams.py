@@ -55,21 +55,21 @@ def _fill(house: Lakehouse, stream: Stream) -> int:
         with house.scope.action():
             house.lock()
             if _table_of(house, stream) is None and stream.write.target.name:
-                house.publish("CREATE TABLE", partial(_found, house, stream))
+                house.publish("CREATE TABLE", partial(_create, house, stream))
             stage = partial(_stage, house, stream, house.scope.new_reads())
             count, more = house.publish(stream.operation, stage)
             read += count
     return read
 
 
-def _found(house: Lakehouse, stream: Stream, transaction: Transaction) -> None:
+def _create(house: Lakehouse, stream: Stream, transaction: Transaction) -> None:
     """Spark makes a named table first, as a version of its own."""
     transaction.put(_prepared(house, stream, house.scope.new_reads())[0])
 
 
 def _table_of(house: Lakehouse, stream: Stream) -> TableState | None:
     if stream.each_batch:
-        return house.tables.get(checkpoints.waiting_room(stream.checkpoint))
+        return house.tables.get(checkpoints.batch_table(stream.checkpoint))
     table = targets.find(house, stream.write.target)
     return table and targets.own(house, table)
 
@@ -103,8 +103,8 @@ def _prepared(
     schema = table_schema.storable(flow.schema.toNullable()).json()
     if stored:
         return stored.but(definition=stored.definition.but(columns=schema)), flow
-    return targets.unseen(
-        checkpoints.waiting_room(stream.checkpoint), Definition(columns=schema)
+    return targets.private_table(
+        checkpoints.batch_table(stream.checkpoint), Definition(columns=schema)
     ), flow
 
 
@@ -116,7 +116,7 @@ def _stage(
     mode: Mode = "append" if flow.shape.kind is FlowKind.APPEND else "incremental"
     with adhoc_dataset.writing_to(house, transaction, table, flow, mode) as context:
         if stream.output_mode == "complete" and flow.name not in table.flows:
-            overwrite_files(context, adhoc_dataset.rows_and_rejects(context.table))
+            overwrite_files(context, adhoc_dataset.rows_and_quarantine(context.table))
         table_status = TableStatus(transaction.base.tables.get(table.name))
         update = FlowUpdate(
             context,

@@ -76,7 +76,7 @@ def for_change(house: Lakehouse, target: Target) -> TableState:
     return own(house, require(house, target))
 
 
-def founded(house: Lakehouse, target: Target, definition: Definition) -> TableState:
+def new_table(house: Lakehouse, target: Target, definition: Definition) -> TableState:
     """A new table, with no rows."""
     target = plain(house, target)
     _refuse_outside(house, target)
@@ -98,7 +98,7 @@ def require_free(house: Lakehouse, name: str) -> None:
     if name in house.tables:
         raise UnsupportedError(
             f"The lake still lists the table in {house.tables[name].location} as `{name}`.",
-            hint="Take another name, or remove that table with `assay drop`.",
+            hint="Choose another name, or remove that table with `assay drop`.",
         )
 
 
@@ -108,7 +108,7 @@ def was_dropped(house: Lakehouse, folder: str) -> bool:
     )
 
 
-def unseen(name: str, definition: Definition) -> TableState:
+def private_table(name: str, definition: Definition) -> TableState:
     """A table that only serves scripts: a view, a second name, or a batch on its way."""
     made = str(uuid4())
     return TableState(

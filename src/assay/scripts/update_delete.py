@@ -75,7 +75,7 @@ def _stage(house: Lakehouse, transaction: Transaction, table: TableState, asked:
         with_new(matched.chosen(context.rows_of([])))  # a mistake is one even if no row meets it
         if is_volatile(matched.chosen(context.rows_of([])), house.catalog.functions):
             rows, hits = context.rows_of(context.table.files_of()), {_HIT: condition}
-            matched = _judged(context, over(rows, lambda named: build.with_columns(named, hits)))
+            matched = _checked(context, over(rows, lambda named: build.with_columns(named, hits)))
         removed = remove_rows(context, matched)
         if values and removed:
             new = {name: column(f"{_NEW}{index}") for index, name in enumerate(values)}
@@ -87,7 +87,7 @@ def _stage(house: Lakehouse, transaction: Transaction, table: TableState, asked:
     return rows_in(removed)
 
 
-def _judged(context: ExecutionContext, rows: Relation) -> QueryFilter:
+def _checked(context: ExecutionContext, rows: Relation) -> QueryFilter:
     """A random or Python function judges each row once, as it might answer otherwise again."""
     stored, hit = context.materialize(rows).rows, build.is_true(column(_HIT))
     taken, left = (build.drop(build.where(stored, it), [_HIT]) for it in (hit, call("not", hit)))

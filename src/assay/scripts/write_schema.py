@@ -41,7 +41,7 @@ def defined(
         )
         definition = redacted_definition(given)
         if stored is None:
-            return targets.founded(house, asked.target, definition)
+            return targets.new_table(house, asked.target, definition)
         definition = targets.marked(definition, located=targets.is_located(stored))
         return stored.but(definition=definition, identities={})
     old = stored.definition

@@ -82,7 +82,7 @@ def _hold_back(
             )
 
 
-def sort_out(
+def list_late_rows(
     run: FlowRun, feeds: Mapping[str, ChangeFeed], watermark: datetime | None, quarantines: bool
 ) -> None:
     """Bring the flow's list of late rows up to date, before its query runs."""

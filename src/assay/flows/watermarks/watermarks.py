@@ -64,7 +64,7 @@ def _watermark(latest: int | None, delay: timedelta) -> datetime | None:
     return _EPOCH + min(since_1970, _LAST - _EPOCH) if since_1970 >= _FIRST - _EPOCH else None
 
 
-def judge_closed_windows(run: FlowRun, before: datetime | None, watermark: datetime | None) -> None:
+def check_closed_windows(run: FlowRun, before: datetime | None, watermark: datetime | None) -> None:
     """Fail expectations see the windows that have just closed or, once closed, were corrected."""
     context = run.context
     expectations = [

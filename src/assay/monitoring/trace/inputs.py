@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 
 from pyspark.sql.types import StructType
 
-from assay.execution.origins import Tracer, unmarked
+from assay.execution.origins import OriginTracer, unmarked
 from assay.lake.change_feed import Bounds, overlapping, read_files
 from assay.lake.state import FlowState, TableState, position_key
 from assay.logical import build, columns, keys
@@ -126,7 +126,7 @@ def _inputs_reject(table: TableState, workspace: Workspace) -> bool:
 def _through_flow(inputs: FlowInputs, schema: StructType) -> list[Relation]:
     """What the flow would have made of the rows that were quarantined upstream of it."""
     workspace, made = inputs.workspace, []
-    plan = Tracer(workspace.compiler.catalog.schema, unmarked).trace(inputs.flow.plan)
+    plan = OriginTracer(workspace.compiler.catalog.schema, unmarked).trace(inputs.flow.plan)
     given = {name.lower() for name in inputs.flow.schema.names}
     values = [
         alias(

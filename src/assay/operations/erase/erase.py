@@ -178,7 +178,7 @@ def _remove_by_origin(context: ExecutionContext, found: Matches) -> None:
             for part in (columns.kept_from(key) for key, one in flow.sources.items() if one.kept):
                 context.add(columns.removed_from(part), removal.take_out(context, part, selection))
     if context.compiled.dataset.unique and context.table.unique:
-        unique.settle(context, context.compiled.dataset.unique)
+        unique.enforce_unique(context, context.compiled.dataset.unique)
 
 
 def _remove_by_value(

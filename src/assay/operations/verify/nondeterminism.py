@@ -126,7 +126,7 @@ def _spread(
     marks = spread.through(plan)
     deciding = {*spread.deciding, *(one for node in tree.walk(plan) for one in causes(node, node))}
     keys = (*table.cdc.keys, SEQUENCE, *_versioned_by(table)) if table.cdc else ()
-    deciding.update(*(marks.get(name.lower(), ()) for name in (*table.judged, *keys)))
+    deciding.update(*(marks.get(name.lower(), ()) for name in (*table.checked, *keys)))
     checked = (p for one in table.expectations for p in tree.walk_expressions(one.condition))
     deciding.update(one for part in checked for one in causes(plan, part))
     return marks, deciding

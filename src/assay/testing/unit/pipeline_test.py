@@ -103,7 +103,7 @@ class PipelineTest:
             raise UsageError(error.message, hint=hint, place=error.place) from None
         self._read_tables.update(*(table.needs for table in plan.tables))
         self._read_tables.update(*(error.needs for error in plan.deferred.values()))
-        outcome = run.carry_out(_UpdateWithoutSinks(workspace, stamp, quiet), Selection(), plan)
+        outcome = run.execute_plan(_UpdateWithoutSinks(workspace, stamp, quiet), Selection(), plan)
         if outcome.stopped:
             raise outcome.stopped[0].error
         if outcome.held:
