@@ -31,7 +31,7 @@ def test_what_another_tool_turns_on_outlasts_changes_of_the_columns(box):
     assert table.metadata().configuration == {"delta.enableChangeDataFeed": "true"}
 
 
-def test_the_next_commit_mends_a_protocol_of_the_first_release(box, monkeypatch):
+def test_the_next_commit_repairs_a_protocol_of_the_first_release(box, monkeypatch):
     features = {"readerFeatures": ["timestampNtz"], "writerFeatures": ["timestampNtz"]}
     released = {"minReaderVersion": 3, "minWriterVersion": 7, **features}
     code = f"""
@@ -41,7 +41,7 @@ def test_the_next_commit_mends_a_protocol_of_the_first_release(box, monkeypatch)
     box.pipeline(landing_table("id INT"), code)
     with monkeypatch.context() as patch:
         patch.setattr("assay.lake.delta.protocol.raised", lambda *_: released)
-        patch.setattr("assay.lake.journal_entries._lists_features", lambda _: False)
+        patch.setattr("assay.lake.delta.protocol.needs_feature_list", lambda _: False)
         box.land("1.csv", "1")
         box.run()
     assert opened(box).protocol().writer_features == ["timestampNtz"]

@@ -44,7 +44,7 @@ def test_it_shows_a_rebuild_and_touches_nothing(box):
 
     columns = "'bigint(id) AS id', 'kind', 'if(id = 3, x + 1, x) AS x', '1 AS one'"
     box.pipeline(BRONZE, CODE.format(light="x < 7", valid="id <> 4", columns=columns))
-    with Store(box.root / ".assay").locks.writing(0):
+    with Store(box.root / ".assay").locks.writing():
         before = files(box)
         tables, said = diff(box)
         assert files(box) == before

@@ -70,17 +70,17 @@ def bounds_of(files: Sequence[DataFile], names: Sequence[str]) -> Bounds:
 
 def by_arrival(files: Iterable[DataFile], most_rows: int) -> Iterator[list[DataFile]]:
     """Slices in the order of arrival. Files with rows of one landing stay together."""
-    piece: list[DataFile] = []
+    group: list[DataFile] = []
     rows = reached = 0
     for file in sorted(files, key=lambda file: file.span(columns.INPUT)):
         low, high = file.span(columns.INPUT)
-        if piece and low > reached and rows + file.rows > most_rows:
-            yield piece
-            piece, rows = [], 0
-        piece.append(file)
+        if group and low > reached and rows + file.rows > most_rows:
+            yield group
+            group, rows = [], 0
+        group.append(file)
         rows, reached = rows + file.rows, max(reached, high)
-    if piece:
-        yield piece
+    if group:
+        yield group
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,7 @@ def clear_abandoned(store: Store, last: int) -> None:
                 store.delete_folder(f"{STAGING}/{folder}")
 
 
-def clear_beaten(store: Store, last: int) -> None:
+def clear_outdated(store: Store, last: int) -> None:
     """For an erasure, which cannot wait: a killed command may have staged the rows."""
     for files in _outdated(store, last).values():
         BucketPath(store.locate(STAGING)).delete_files(files)

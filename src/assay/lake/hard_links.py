@@ -33,7 +33,7 @@ def renew(store: Store, table: TableState) -> list[str]:
     return list(paths.values())
 
 
-def bring_back(store: Store, table: TableState, files: Iterable[DataFile]) -> None:
+def restore(store: Store, table: TableState, files: Iterable[DataFile]) -> None:
     for file in files:
         if not store.exists(file.path):
             store.link(_pin(table, file.path), file.path)

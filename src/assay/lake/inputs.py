@@ -105,11 +105,11 @@ def _refuse_repeats(store: Store, table: TableState, landings: Sequence[Landing]
     part = table.part(columns.ROWS)
     if not (until := max(part.expired, part.unplaced)):
         return
-    anew = {(one.source, one.name): one for one in reversed(landings) if one.input is not None}
+    again = {(one.source, one.name): one for one in reversed(landings) if one.input is not None}
     sources = {key: state for flow in table.flows.values() for key, state in flow.sources.items()}
     for key, state in sources.items():
-        for old in matching(store, table, key, "name", [name for _, name in anew]):
-            new = anew.get((key, old.name))
+        for old in matching(store, table, key, "name", [name for _, name in again]):
+            new = again.get((key, old.name))
             repeats = new and old.first_record + old.records > new.first_record
             if (
                 repeats

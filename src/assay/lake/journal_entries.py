@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from assay.errors import UpdateError
 from assay.lake import layout
-from assay.lake.delta import foreign_commits, log_writer
+from assay.lake.delta import foreign_commits, protocol
+from assay.lake.delta.log_files import log_folder, log_path
 from assay.lake.journal.journal import Change
 from assay.lake.redaction import refuse_secrets, without_secret_bounds
 from assay.lake.state import DataFile, TableState
@@ -65,8 +66,8 @@ def unpublished(store: Store, last: int) -> Iterator[str]:
 def _change(transaction: Transaction, table: TableState, old: TableState | None) -> Change:
     before = {file.path for file in old.files} if old else set()
     if old is None:
-        table, logged = _founded(transaction, table)
-    elif transaction.store.exists(log_writer.log_folder(old.location)):
+        table, logged = _created(transaction, table)
+    elif transaction.store.exists(log_folder(old.location)):
         logged = Logged(old.version, frozenset(file.path for file in old.files_of()))
     else:
         logged = Logged(-1, frozenset(), redefine=True)
@@ -77,11 +78,11 @@ def _change(transaction: Transaction, table: TableState, old: TableState | None)
     removed_rows = tuple(sorted(logged.paths - rows))
     redefined = old is None or logged.redefine or old.definition != table.definition
     commits = redefined or rows != logged.paths
-    if commits and _lists_features(table):
+    if commits and protocol.needs_feature_list(table.visible_schema()):
         redefined = redefined or not (old and old.protocol_whole)
         table = table.but(protocol_whole=True)
     version = logged.version + commits
-    if commits and transaction.store.exists(log_writer.log_path(table.location, version)):
+    if commits and transaction.store.exists(log_path(table.location, version)):
         raise UpdateError(
             f"Another tool has just written to {transaction.store.locate(table.location)}.",
             hint="Its change is not overwritten. Run this command again.",
@@ -98,11 +99,7 @@ def _change(transaction: Transaction, table: TableState, old: TableState | None)
     )
 
 
-def _lists_features(table: TableState) -> bool:
-    return '"timestamp_ntz"' in table.definition.columns
-
-
-def _founded(transaction: Transaction, table: TableState) -> tuple[TableState, Logged]:
+def _created(transaction: Transaction, table: TableState) -> tuple[TableState, Logged]:
     """A new table starts a Delta log, or continues that of a dropped table in its place."""
     store, where = transaction.store, transaction.store.locate(table.location)
     others = (other for other in transaction.tables.values() if other.name != table.name)
@@ -117,7 +114,7 @@ def _founded(transaction: Transaction, table: TableState) -> tuple[TableState, L
         table = table.but(parts={**table.parts, columns.ROWS: rows})
     earlier = [one for one in transaction.base.dropped.values() if one.location == table.location]
     last = max(earlier, key=lambda one: one.version, default=None)
-    has_log = bool(store.files_under(log_writer.log_folder(table.location)))
+    has_log = bool(store.files_under(log_folder(table.location)))
     if has_log and last and not foreign_commits.is_ahead(store, last):
         return table, Logged(last.version, frozenset())
     # An erasure deletes every Parquet file in a table's folder that it cannot vouch for.

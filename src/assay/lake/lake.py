@@ -8,6 +8,7 @@ from pathlib import Path
 from assay.errors import AssayError, UpdateError
 from assay.lake import conflicts, hard_links, journal_entries, reconcile
 from assay.lake.delta import foreign_commits, log_writer
+from assay.lake.delta.log_files import log_folder, log_path
 from assay.lake.erased import erased_list
 from assay.lake.gitignore import keep_out_of_git
 from assay.lake.journal import files
@@ -16,8 +17,6 @@ from assay.lake.state import TableState
 from assay.lake.store import STAGING, Store
 from assay.lake.transaction import Transaction
 from assay.project.storage import Storage
-
-_LOCK_SECONDS = 0.5
 
 
 class Lake:
@@ -30,9 +29,9 @@ class Lake:
         self.notes: list[str] = []
         """What was done about other tools' commits."""
         self._last = self.journal.entry(self.snapshot.number)
-        self._displaced: dict[str, Change] = {}
+        self._conflicting: dict[str, Change] = {}
         """Changes of the last entry whose Delta version another tool has taken."""
-        self._fault: OSError | None = None
+        self._log_error: OSError | None = None
         """Why the last entry is not in all its Delta logs."""
         self._probed = False
         self._roll_forward()
@@ -43,17 +42,17 @@ class Lake:
             self.snapshot, self._last = self.snapshot.after(entry), entry
 
     @contextmanager
-    def writing(self, rulings: reconcile.Rulings | None = None) -> Iterator[None]:
+    def writing(self, resolutions: reconcile.Resolutions | None = None) -> Iterator[None]:
         """Write to a lake that is whole. In a folder, be the only one who does."""
         with self._with_other_writers() if self.store.shared else self._alone():
             keep_out_of_git(self.store, self.snapshot.tables.values())
-            self._take_in(rulings)
+            self._take_in(resolutions)
             yield
-            self._require_whole()
+            self._require_logs_written()
 
     @contextmanager
     def begin(self, stamp: Stamp) -> Iterator[Transaction]:
-        self._require_whole()
+        self._require_logs_written()
         self._take_in()
         with self._transaction(stamp) as transaction:
             yield transaction
@@ -91,37 +90,37 @@ class Lake:
         with suppress(OSError):  # `maintain` makes up for it
             self.journal.copy(entry)
         self._roll_forward()
-        if founded := [change.table for change in changes if not change.table.version]:
-            keep_out_of_git(self.store, founded)
+        if created := [change.table for change in changes if not change.table.version]:
+            keep_out_of_git(self.store, created)
         with suppress(OSError):  # `maintain` makes up for these
             hard_links.follow(self.store, entry)
             self._checkpoint(entry)
         return entry
 
-    def changed_by_others(self) -> dict[str, foreign_commits.Foreign]:
+    def changed_by_others(self) -> dict[str, foreign_commits.ForeignChanges]:
         """The tables whose Delta logs hold commits that the journal does not know."""
         ahead = [
             table
             for table in self.snapshot.tables.values()
-            if table.name in self._displaced or foreign_commits.is_ahead(self.store, table)
+            if table.name in self._conflicting or foreign_commits.is_ahead(self.store, table)
         ]
         self._require_entries(ahead)
         if ahead and self.journal.entry(self.snapshot.number + 1):
             return {}  # they may be those of a writer that is at work
         return {
             t.name: foreign_commits.inspect(
-                self.store, t, t.version + (t.name not in self._displaced)
+                self.store, t, t.version + (t.name not in self._conflicting)
             )
             for t in ahead
         }
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
-        with self.store.locks.writing(_LOCK_SECONDS):
+        with self.store.locks.writing():
             self.refresh()
             leftovers = list(journal_entries.unpublished(self.store, self.snapshot.number))
             self._roll_forward()
-            self._require_whole()
+            self._require_logs_written()
             # In a copy of a lake, a table outside it is ahead, and its files are the original's.
             for path in () if self.changed_by_others() else leftovers:
                 self.store.delete(path)
@@ -136,7 +135,7 @@ class Lake:
             self._probed = True
         self.refresh()
         self._roll_forward()
-        self._require_whole()
+        self._require_logs_written()
         conflicts.clear_abandoned(self.store, self.snapshot.number)
         yield
 
@@ -174,59 +173,59 @@ class Lake:
 
         It needs no lock, as all who do it write the same files.
         """
-        entry, self._fault, self._displaced = self._last, None, {}
+        entry, self._log_error, self._conflicting = self._last, None, {}
         if entry is None:
             return
         try:
             for change in (change for change in entry.changes if change.commits):
                 table = change.table
-                if table.version and not self.store.exists(log_writer.log_folder(table.location)):
+                if table.version and not self.store.exists(log_folder(table.location)):
                     continue  # the table's folder was deleted, and a rebuild starts a new log
-                if not self.store.exists(log_writer.log_path(table.location, table.version)):
+                if not self.store.exists(log_path(table.location, table.version)):
                     self.journal.sync(entry)
                 if not log_writer.commit(self.store, entry, change):
-                    self._displaced[table.name] = change
+                    self._conflicting[table.name] = change
         except OSError as error:
-            self._fault = error
+            self._log_error = error
 
-    def _require_whole(self) -> None:
-        if self._fault:
+    def _require_logs_written(self) -> None:
+        if self._log_error:
             self._roll_forward()
-        if self._fault:
+        if self._log_error:
             raise AssayError(
                 f"Update {self.snapshot.update} is published, but other tools cannot see all of "
-                f"it, as a Delta log could not be written: {self._fault}",
+                f"it, as a Delta log could not be written: {self._log_error}",
                 hint="Mend the cause. The next command then writes it.",
             )
 
     def _checkpoint(self, entry: Entry) -> None:
         if entry.number % CHECKPOINT_EVERY == 0:
             self.journal.checkpoint(self.snapshot)
-        for change in entry.changes if not self._fault else ():
+        for change in entry.changes if not self._log_error else ():
             version = change.table.version
             if change.commits and version and version % log_writer.CHECKPOINT_EVERY == 0:
                 log_writer.checkpoint(self.store, change.table)
 
-    def _take_in(self, rulings: reconcile.Rulings | None = None) -> None:
+    def _take_in(self, resolutions: reconcile.Resolutions | None = None) -> None:
         """Without a ruling it changes no row, and so counts as part of the last update."""
         if self._last is None or not (found := self.changed_by_others()):
             return
-        stamp, ruled = self._last.stamp, rulings.tables if rulings else {}
-        if rulings and ruled.keys() & found.keys():
-            stamp = rulings.stamp.but(update=stamp.update + 1)
+        stamp, resolved = self._last.stamp, resolutions.tables if resolutions else {}
+        if resolutions and resolved.keys() & found.keys():
+            stamp = resolutions.stamp.but(update=stamp.update + 1)
         with self._transaction(stamp) as transaction:
             notes = {}
             for name, theirs in found.items():
-                displaced = self._displaced.get(name)
-                unlogged = displaced.table.files_of() if displaced else None
+                conflicting = self._conflicting.get(name)
+                unlogged = conflicting.table.files_of() if conflicting else None
                 notes[name] = reconcile.take_in(
-                    transaction, name, theirs, unlogged, ruled.get(name)
+                    transaction, name, theirs, unlogged, resolved.get(name)
                 )
-                if ruled.get(name) == "take in":
+                if resolved.get(name) == "take in":
                     transaction.account_for_files(name)
             self.publish(transaction)
         self.notes += [f"{name}: {note}" for name, note in notes.items() if note]
-        self._require_whole()
+        self._require_logs_written()
 
     def _require_entries(self, ahead: list[TableState]) -> None:
         """A Delta log that Assay itself has taken further shows that the journal lacks its end."""

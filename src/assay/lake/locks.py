@@ -14,6 +14,7 @@ from assay.lake import damage
 
 _LOCK = "_assay/lock"
 _READERS = "_assay/readers"
+_WAIT_SECONDS = 0.5
 
 
 class BusyError(UsageError):
@@ -27,10 +28,10 @@ class Locks:
     """The lake lies in a bucket."""
 
     @contextmanager
-    def writing(self, seconds: float) -> Iterator[None]:
+    def writing(self) -> Iterator[None]:
         """Be the only writer. The system frees the lock when its holder dies."""
         path, readers = Path(self.root, _LOCK), Path(self.root, _READERS)
-        lock = FileLock(path, timeout=seconds)
+        lock = FileLock(path, timeout=_WAIT_SECONDS)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             lock.acquire()

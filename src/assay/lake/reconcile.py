@@ -14,27 +14,27 @@ from pyspark.sql.pandas.types import to_arrow_schema
 from assay.errors import UsageError
 from assay.lake import file_rewrite, hard_links
 from assay.lake.compaction import bin_packing
-from assay.lake.delta.foreign_commits import Foreign
+from assay.lake.delta.foreign_commits import ForeignChanges
 from assay.lake.journal.journal import Stamp
 from assay.lake.state import DataFile, TableState, rows_in
 from assay.lake.transaction import Logged, Transaction
 from assay.logical import columns
 
-Ruling = Literal["take in", "overrule", "drop"]
+Resolution = Literal["take in", "overrule", "drop"]
 """What an operator has decided about a change to a table's data."""
 
 
-class Rulings(NamedTuple):
-    tables: Mapping[str, Ruling]
+class Resolutions(NamedTuple):
+    tables: Mapping[str, Resolution]
     stamp: Stamp
 
 
 def take_in(
     transaction: Transaction,
     name: str,
-    found: Foreign,
+    found: ForeignChanges,
     unlogged: Sequence[DataFile] | None,
-    ruling: Ruling | None,
+    resolution: Resolution | None,
 ) -> str:
     """Gives a note for the user. `unlogged` are the files of a commit whose version was taken."""
     table = transaction.tables[name]
@@ -48,11 +48,11 @@ def take_in(
     ]
     ours = {file.path for file in table.files_of()}
     theirs = [file for file in found.files.values() if file.path not in ours]
-    hard_links.bring_back(transaction.store, table, replaced)
+    hard_links.restore(transaction.store, table, replaced)
     intact = all(transaction.store.exists(file.path) for file in replaced)
-    if ruling == "drop":
+    if resolution == "drop":
         return ""
-    if ruling == "take in" and (found.harm or not intact):
+    if resolution == "take in" and (found.harm or not intact):
         if not found.plain:
             raise _refusal(table, found, "That cannot be taken in.", ["overrule"])
         _adopt(transaction, table, replaced, theirs, transaction.number)
@@ -60,7 +60,7 @@ def take_in(
             name, columns.ROWS, changed=transaction.number, forgotten=transaction.number
         )
         return "Another tool's change is taken in. The tables that read it will start again."
-    if found.harm and ruling is None:
+    if found.harm and resolution is None:
         raise _refusal(table, found, "", ["overrule"] * intact + ["take in"] * found.plain)
     if not found.harm and unlogged is None:
         transaction.rearranged.add(name)
@@ -124,7 +124,9 @@ def _only_lands(table: TableState) -> bool:
     return all(flow.lands_directly for flow in table.flows.values())
 
 
-def _refusal(table: TableState, found: Foreign, cause: str, ways: list[str]) -> UsageError:
+def _refusal(
+    table: TableState, found: ForeignChanges, cause: str, choices: list[str]
+) -> UsageError:
     name = table.name
     hints = {
         "overrule": f"To undo its change: assay maintain --overrule {name}",
@@ -133,5 +135,5 @@ def _refusal(table: TableState, found: Foreign, cause: str, ways: list[str]) -> 
     return UsageError(
         f"Another tool has changed the {found.harm or 'files'} of `{name}`: the Delta table is at "
         f"version {found.version}, and Assay wrote {table.version}. {cause}".rstrip(),
-        hint="\n".join(hints[way] for way in ways) or f"Drop it: assay drop {name}",
+        hint="\n".join(hints[choice] for choice in choices) or f"Drop it: assay drop {name}",
     )

@@ -9,8 +9,8 @@ from assay.errors import AssayError
 from assay.lake.journal.journal import Change, Entry, Journal, Snapshot, Stamp
 from assay.lake.lake import Lake
 from assay.lake.state import TableState
-from assay.lake.store import Store
-from assay.lake.transaction import STAGING, Transaction
+from assay.lake.store import STAGING, Store
+from assay.lake.transaction import Transaction
 from assay.project.settings import SignalSettings
 from assay.storage.path import StoragePath
 

@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 from dateutil.parser import isoparse
 
 from assay.errors import UsageError, nearest
-from assay.lake.erased.erased_list import is_given_up
+from assay.lake.erased.erased_list import is_deleted_by_erasure
 from assay.lake.journal.journal import Change, Entry, Snapshot
 from assay.lake.lake import Lake
 from assay.lake.state import DataFile, TableState
@@ -69,7 +69,7 @@ def entry_of_version(lake: Lake, name: str, version: int) -> int:
 
 def require_files(store: Store, table: TableState, files: list[DataFile]) -> None:
     what = f"Version {table.version} of `{table.name}`"
-    if any(map(is_given_up, files)):
+    if any(map(is_deleted_by_erasure, files)):
         raise UsageError(
             f"{what} was given up when rows that had fed it were erased.",
             hint="Choose a later one, or rebuild the table with `assay run --full-refresh`.",

@@ -8,8 +8,7 @@ from assay.errors import UpdateError
 from assay.lake.journal.journal import Erasure, RowCounts, Snapshot, Stamp
 from assay.lake.parquet import footers
 from assay.lake.state import DataFile, TableState, rows_in
-from assay.lake.store import STAGING as STAGING
-from assay.lake.store import Store
+from assay.lake.store import STAGING, Store
 
 
 class Logged(NamedTuple):

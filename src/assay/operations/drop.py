@@ -10,7 +10,7 @@ from assay.lake import inputs
 from assay.lake.inputs import Landing
 from assay.lake.journal.journal import Stamp
 from assay.lake.lake import Lake
-from assay.lake.reconcile import Rulings
+from assay.lake.reconcile import Resolutions
 from assay.lake.state import TableState
 from assay.lake.transaction import Transaction
 from assay.logical import columns
@@ -50,7 +50,7 @@ def drop_table(project: Project, written: str, now: datetime | None) -> int:
         _refuse_if_used(project, compiler, name)
         command = f"drop {project.namespace.shorten(name)}"
         stamp = stamp_for(project, lake, command, now, clock, compiler.pipeline)
-    with lake.writing(Rulings({name: "drop"}, stamp)):
+    with lake.writing(Resolutions({name: "drop"}, stamp)):
         stamp = stamp.but(update=lake.snapshot.update + 1)
         publish_drop(lake, stamp, stored_name(project, lake, written))
     return stamp.update

@@ -9,7 +9,14 @@ from uuid import uuid4
 import pyarrow as pa
 
 from assay.lake.delta import log_writer
-from assay.lake.delta.log_files import Action
+from assay.lake.delta.log_files import (
+    Action,
+    encoded,
+    last_checkpoint,
+    log_folder,
+    log_path,
+    read_actions,
+)
 from assay.lake.erased import erased_list
 from assay.lake.parquet import footers
 from assay.lake.state import DataFile, TableState
@@ -28,16 +35,16 @@ class CleanFiles:
         """The path to list a file under: its own, a placeholder, or None if it is empty."""
         if path in self.files:
             return path if self.files[path].rows else None
-        if path.rpartition("/")[2].startswith(erased_list.GIVEN_UP):
+        if path.rpartition("/")[2].startswith(erased_list.ERASED_PREFIX):
             return path
         name = sha256(path.encode()).hexdigest()[:32]
-        return f"{table.location}/{erased_list.GIVEN_UP}{name}.parquet"
+        return f"{table.location}/{erased_list.ERASED_PREFIX}{name}.parquet"
 
 
 def clean_log(store: Store, table: TableState, kept: CleanFiles) -> None:
     """Later versions are left alone, as another writer may be making a new table in this place."""
-    folder = log_writer.log_folder(table.location)
-    later = log_writer.log_path(table.location, table.version + 1).removesuffix(".json")
+    folder = log_folder(table.location)
+    later = log_path(table.location, table.version + 1).removesuffix(".json")
     if not store.exists(folder):
         return
     log_writer.checkpoint(store, table)
@@ -47,9 +54,9 @@ def clean_log(store: Store, table: TableState, kept: CleanFiles) -> None:
         elif later <= path < f"{folder}/:":  # the character after the digits
             continue
         elif path.endswith(".json"):
-            actions = log_writer.read_actions(store, path) or []
+            actions = read_actions(store, path) or []
             if (clean := _clean_actions(table, actions, kept)) != actions:
-                store.put(path, log_writer.encoded(clean))
+                store.put(path, encoded(clean))
         elif path.endswith(".parquet"):
             with store.open_parquet(path) as opened:
                 rows = opened.read()
@@ -64,9 +71,9 @@ def clean_log(store: Store, table: TableState, kept: CleanFiles) -> None:
 
 
 def _last_checkpoint(store: Store, table: TableState) -> bytes:
-    version = log_writer.last_checkpoint(store, table.location)
-    start = log_writer.log_path(table.location, version).removesuffix("json") + "checkpoint."
-    files = store.files_under(log_writer.log_folder(table.location))
+    version = last_checkpoint(store, table.location)
+    start = log_path(table.location, version).removesuffix("json") + "checkpoint."
+    files = store.files_under(log_folder(table.location))
     parts = [path for path in files if path.startswith(start) and path.endswith(".parquet")]
     size = sum(footers.describe(store, path).rows for path in parts)
     several = {"parts": len(parts)} if len(parts) > 1 else {}

@@ -8,7 +8,7 @@ from uuid import uuid4
 
 from assay.errors import UnsupportedError, nearest
 from assay.lake import layout
-from assay.lake.delta import log_writer
+from assay.lake.delta.log_files import log_folder
 from assay.lake.state import Definition, TableState
 from assay.logical.names import parse_name
 from assay.pipeline import script_tables
@@ -174,7 +174,7 @@ def _managed_folder(house: Lakehouse, name: str) -> str:
     """A table that follows a dropped one starts at version 0, and so needs a log of its own."""
     first = layout.table_location(name, house.tables.values(), house.lake.store.schemas)
     folders = (f"{first}.{number}" if number > 1 else first for number in count(1))
-    return next(f for f in folders if not house.lake.store.exists(log_writer.log_folder(f)))
+    return next(f for f in folders if not house.lake.store.exists(log_folder(f)))
 
 
 def _name_for(house: Lakehouse, path: str) -> str:

@@ -10,7 +10,7 @@ from assay.cli.output.terminal import say
 from assay.errors import UsageError
 
 if TYPE_CHECKING:
-    from assay.lake.reconcile import Ruling
+    from assay.lake.reconcile import Resolution
 
 
 def maintain(
@@ -34,7 +34,7 @@ def maintain(
 
     if both := set(names(take_in)) & set(names(overrule)):
         raise UsageError(f"A change to `{both.pop()}` cannot be both taken in and overruled.")
-    rulings: dict[str, Ruling] = dict.fromkeys(names(take_in), "take in")
+    rulings: dict[str, Resolution] = dict.fromkeys(names(take_in), "take in")
     rulings |= dict.fromkeys(names(overrule), "overrule")
     project = invocation(context).project(conf, path, storage)
     if repair_journal and rulings:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from assay.lake.delta.external_table import Commit, DataFile, OutsideTable
+from assay.lake.delta.external_table import Commit, ExternalFile, ExternalTable
 from assay.lake.delta.log_files import Action
 
 
@@ -13,7 +13,7 @@ def feed_actions(commit: Commit) -> list[Action]:
     return commit.recorded or ([] if commit.merged_nothing else commit.removes + commit.adds)
 
 
-def changes_of(table: OutsideTable, commit: Commit) -> list[tuple[DataFile, str | None]]:
+def changes_of(table: ExternalTable, commit: Commit) -> list[tuple[ExternalFile, str | None]]:
     """Each file with the change that its rows are, or None if the file itself says."""
     if commit.recorded or commit.merged_nothing:
         return [(table.file(action), None) for action in commit.recorded]
@@ -28,7 +28,7 @@ def changes_of(table: OutsideTable, commit: Commit) -> list[tuple[DataFile, str 
     ]
 
 
-def _without(file: DataFile, other: DataFile | None) -> DataFile | None:
+def _without(file: ExternalFile, other: ExternalFile | None) -> ExternalFile | None:
     """Its rows that the same file with another deletion vector lacks. None if there are none."""
     if other is None:
         return file

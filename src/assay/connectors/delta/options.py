@@ -10,7 +10,7 @@ from assay.connectors.delta.stream import Following
 from assay.engine.spark_compat.rowwise import moments
 from assay.errors import CodeError, UnsupportedError, UsageError
 from assay.lake.delta import schemas
-from assay.lake.delta.external_table import OutsideTable, has_feed, has_log
+from assay.lake.delta.external_table import ExternalTable, has_feed, has_log
 from assay.project.paths import PathMap
 
 _START = ("startingVersion", "startingTimestamp")
@@ -64,7 +64,7 @@ def delta_source(
     for ends in (_END, _AS_OF) if streaming else ():
         if options.point(*ends) != (None, None):
             raise CodeError(f"A stream has no end, so it takes no `{ends[0]}` or `{ends[1]}`.")
-    latest = OutsideTable(folder)
+    latest = ExternalTable(folder)
     table = latest.at(_last_version(latest, options, spelt, feed=feed))
     following = Following()
     if streaming:
@@ -80,7 +80,7 @@ def delta_source(
     )
 
 
-def _last_version(table: OutsideTable, options: _Options, spelt: str, *, feed: bool) -> int:
+def _last_version(table: ExternalTable, options: _Options, spelt: str, *, feed: bool) -> int:
     names = _END if feed else _AS_OF
     version, moment = options.point(*names)
     if moment is not None and (version := table.times.last_until(moment)) is None:
@@ -90,7 +90,7 @@ def _last_version(table: OutsideTable, options: _Options, spelt: str, *, feed: b
     return min(version, table.version) if feed else version
 
 
-def _feed_columns(end: OutsideTable, latest: OutsideTable) -> StructType:
+def _feed_columns(end: ExternalTable, latest: ExternalTable) -> StructType:
     """Without column mapping, Spark gives a range of changes the columns added since."""
     grown = end.columns.keys() <= latest.columns.keys() and end.mapping == latest.mapping == "none"
     return (
@@ -98,12 +98,12 @@ def _feed_columns(end: OutsideTable, latest: OutsideTable) -> StructType:
     )
 
 
-def _start(table: OutsideTable, options: _Options) -> int | None:
+def _start(table: ExternalTable, options: _Options) -> int | None:
     version, moment = options.point(*_START)
     return version if moment is None else table.times.first_from(moment)
 
 
-def _first_of_range(table: OutsideTable, options: _Options) -> int:
+def _first_of_range(table: ExternalTable, options: _Options) -> int:
     if (start := _start(table, options)) is None:
         raise CodeError("A batch read of a change feed needs `startingVersion`.")
     first, end = options.point(*_START)[0], options.point(*_END)[0]
@@ -112,7 +112,7 @@ def _first_of_range(table: OutsideTable, options: _Options) -> int:
     return start
 
 
-def _following(table: OutsideTable, options: _Options) -> Following:
+def _following(table: ExternalTable, options: _Options) -> Following:
     if options.text("excludeRegex") is not None:
         hint = "Filter the rows by their partition columns."
         raise UnsupportedError("The option `excludeRegex` is not supported.", hint=hint)

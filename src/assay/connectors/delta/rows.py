@@ -10,7 +10,7 @@ from pyspark.sql.pandas.types import to_arrow_type
 from pyspark.sql.types import ArrayType, DataType, MapType, StructField, StructType
 
 from assay.engine.spark_compat.rowwise import moments
-from assay.lake.delta.external_table import DataFile, read_data
+from assay.lake.delta.external_table import ExternalFile, read_data
 from assay.lake.delta.schemas import FIELD_ID, physical_name
 
 _BATCH_ROWS = 65_536
@@ -22,7 +22,7 @@ class FileRows:
         self._mapping = mapping
         self._time_zone = time_zone
 
-    def batches(self, place: str, file: DataFile) -> Iterator[dict[str, pa.Array]]:
+    def batches(self, place: str, file: ExternalFile) -> Iterator[dict[str, pa.Array]]:
         start = 0
         for batch in read_data(place, _BATCH_ROWS):
             kept = ~_bits(file.deleted, start, len(batch))
@@ -32,7 +32,7 @@ class FileRows:
             rows = (batch if kept.all() else batch.filter(pa.array(kept))).to_struct_array()
             yield {field.name: self._column(rows, field, file) for field in self._schema}
 
-    def _column(self, rows: pa.StructArray, field: StructField, file: DataFile) -> pa.Array:
+    def _column(self, rows: pa.StructArray, field: StructField, file: ExternalFile) -> pa.Array:
         name = physical_name(field, self._mapping).lower()
         for key, text in file.partition.items():
             if key.lower() == name:

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from assay.errors import UsageError
 from assay.lake.delta import schemas
-from assay.lake.delta.external_table import Commit, OutsideTable, has_feed
+from assay.lake.delta.external_table import Commit, ExternalTable, has_feed
 from assay.lake.delta.log_files import Action
 
 
 class MetadataHistory:
     """Of a run of commits that ends at the table's version."""
 
-    def __init__(self, table: OutsideTable, commits: Sequence[Commit]) -> None:
+    def __init__(self, table: ExternalTable, commits: Sequence[Commit]) -> None:
         self._table = table
         self._first = commits[0].version if commits else table.version
         self._changes = [commit for commit in commits if commit.metadata]

@@ -15,7 +15,7 @@ from assay.connectors.contract import RECORD, SPLIT, Discovery, Held, Reading, R
 from assay.connectors.delta.rows import FileRows, arrow_type, plain
 from assay.connectors.delta.stream import LOG, Backlog, CommitFile, DeltaOffset, Following, backlog
 from assay.errors import UpdateError, UsageError
-from assay.lake.delta.external_table import OutsideTable, place_of
+from assay.lake.delta.external_table import ExternalTable, place_of
 
 _FEED = (
     StructField("_change_type", StringType()),
@@ -42,7 +42,7 @@ class DeltaSource:
     time_zone: str
 
     def discover(self, landed: Mapping[str, str]) -> Discovery:
-        table = OutsideTable(self.folder, self.version)
+        table = ExternalTable(self.folder, self.version)
         stored = {name: json.loads(offset) for name, offset in landed.items() if offset}
         # If the read has been given another path, the names that have landed start with the old.
         listed = next((name for name in stored if name.endswith(_COLUMNS)), self.spelt + _COLUMNS)
@@ -96,7 +96,7 @@ class DeltaSource:
         return place_of(self.folder, _AT_VERSION.sub("", name.removeprefix(f"{self.spelt}/")))
 
     def _splits(
-        self, table: OutsideTable, steps: list[CommitFile], names: Mapping[str, str]
+        self, table: ExternalTable, steps: list[CommitFile], names: Mapping[str, str]
     ) -> Iterator[Split]:
         changed = None if self.streaming else self._last_change(table)
         for step in steps:
@@ -110,7 +110,7 @@ class DeltaSource:
                 detail=step,
             )
 
-    def _last_change(self, table: OutsideTable) -> int | None:
+    def _last_change(self, table: ExternalTable) -> int | None:
         """A batch is read again after any commit, as one may change rows and leave the files.
 
         A bucket's clock, or a copy, gives two commits the same time.

@@ -12,7 +12,7 @@ from hashlib import sha256
 from assay.connectors.delta.change_feed import changes_of, feed_actions
 from assay.connectors.delta.schema_changes import MetadataHistory
 from assay.errors import UsageError
-from assay.lake.delta.external_table import Commit, DataFile, OutsideTable
+from assay.lake.delta.external_table import Commit, ExternalFile, ExternalTable
 
 LOG = "_delta_log"
 """The path of a split with no rows, which takes the stream past commits that gave it none."""
@@ -36,7 +36,7 @@ class DeltaOffset:
 
 @dataclass(frozen=True)
 class CommitFile:
-    file: DataFile
+    file: ExternalFile
     offset: DeltaOffset
     change: str | None = "insert"
     """What its rows are in the change feed. None if the file itself says."""
@@ -72,7 +72,7 @@ class Backlog:
 
 
 def backlog(
-    table: OutsideTable, landed: Mapping[str, DeltaOffset], following: Following
+    table: ExternalTable, landed: Mapping[str, DeltaOffset], following: Following
 ) -> Backlog:
     if any(
         offset.table != table.id or offset.version > table.version for offset in landed.values()
@@ -89,7 +89,7 @@ def backlog(
 
 
 def _from_log(
-    table: OutsideTable, landed: Mapping[str, DeltaOffset], following: Following
+    table: ExternalTable, landed: Mapping[str, DeltaOffset], following: Following
 ) -> Backlog:
     reached = max(landed.values(), key=lambda m: (m.version, m.last), default=None)
     first = (following.start or 0) if reached is None else reached.version + reached.last
@@ -112,7 +112,7 @@ def _from_log(
 
 
 def _from_commits(
-    table: OutsideTable, first: int, known: dict[str, DeltaOffset], following: Following
+    table: ExternalTable, first: int, known: dict[str, DeltaOffset], following: Following
 ) -> Backlog:
     commits: list[Commit] = []
     for version in range(first, table.version + 1):
@@ -140,7 +140,7 @@ def _is_skipped(commit: Commit, following: Following) -> bool:
 
 
 def _obstacle(
-    table: OutsideTable, commit: Commit, history: MetadataHistory, following: Following
+    table: ExternalTable, commit: Commit, history: MetadataHistory, following: Following
 ) -> str:
     if commit.removes and not (following.feed or following.repeat_changes):
         return f"Version {commit.version} changes rows. `skipChangeCommits` would pass over it."
@@ -151,7 +151,7 @@ def _obstacle(
 
 
 def _steps(
-    table: OutsideTable, commit: Commit, known: Mapping[str, DeltaOffset], following: Following
+    table: ExternalTable, commit: Commit, known: Mapping[str, DeltaOffset], following: Following
 ) -> list[CommitFile]:
     offset = DeltaOffset(table.id, "", commit.version, False, "all")
     if following.feed:
@@ -173,10 +173,10 @@ def _steps(
     ]
 
 
-def _to_the_end(table: OutsideTable, steps: list[CommitFile]) -> list[CommitFile]:
+def _to_the_end(table: ExternalTable, steps: list[CommitFile]) -> list[CommitFile]:
     if steps and steps[-1].offset.version == table.version:
         return steps
-    file = DataFile(LOG, 0, table.log.modified_ms(table.version) or 0, {})
+    file = ExternalFile(LOG, 0, table.log.modified_ms(table.version) or 0, {})
     return [
         *steps,
         CommitFile(file, DeltaOffset(table.id, LOG, table.version, False, None, last=True)),
@@ -187,13 +187,14 @@ def _marks(steps: list[CommitFile]) -> dict[str, DeltaOffset]:
     return {step.offset.path: step.offset for step in steps}
 
 
-def _difference(table: OutsideTable, landed: Mapping[str, DeltaOffset]) -> list[CommitFile]:
+def _difference(table: ExternalTable, landed: Mapping[str, DeltaOffset]) -> list[CommitFile]:
     """Rows are taken back first, so that none stands twice in between."""
     files = table.files()
     gone = {path for path, offset in landed.items() if _stands(offset)} - {f.path for f in files}
     offset = DeltaOffset(table.id, "", table.version, True, None)
     steps = [
-        CommitFile(DataFile(path, 0, 0, {}), replace(offset, path=path)) for path in sorted(gone)
+        CommitFile(ExternalFile(path, 0, 0, {}), replace(offset, path=path))
+        for path in sorted(gone)
     ]
     for file in files:
         if file.path not in landed or landed[file.path].rows != _rows(file):
@@ -211,5 +212,5 @@ def _stands(offset: DeltaOffset | None) -> bool:
     return offset is not None and offset.rows is not None
 
 
-def _rows(file: DataFile) -> str:
+def _rows(file: ExternalFile) -> str:
     return sha256(file.deleted).hexdigest()[:16] if file.deleted else "all"

@@ -3,14 +3,14 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
-from assay.lake.delta.log_files import of_kind
-from assay.lake.delta.snapshot import Snapshot
+from assay.lake.delta.log_files import commit_info
+from assay.lake.delta.snapshot import DeltaSnapshot
 
 _LOOKED_BACK = 100
 
 
 class CommitTimes:
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: DeltaSnapshot) -> None:
         self._snapshot, self._log = snapshot, snapshot.log
         self._of_files: dict[int, int] = {}
 
@@ -47,8 +47,7 @@ class CommitTimes:
         return versions[at:], versions[:at]
 
     def _in_commit(self, version: int) -> int | None:
-        infos = of_kind(self._log.commit(version) or (), "commitInfo")
-        return infos[0].get("inCommitTimestamp") if infos else None
+        return commit_info(self._log.commit(version)).get("inCommitTimestamp")
 
     def _of_file(self, version: int) -> int | None:
         """Versions are asked for in order, so each rests on the one before."""

@@ -13,8 +13,8 @@ import pyarrow as pa
 from assay.errors import UnsupportedError, UsageError
 from assay.lake.delta import deletion_vectors, schemas
 from assay.lake.delta.commit_times import CommitTimes
-from assay.lake.delta.log_files import Action, LogFiles, of_kind
-from assay.lake.delta.snapshot import Snapshot
+from assay.lake.delta.log_files import Action, LogFiles, commit_info, of_kind
+from assay.lake.delta.snapshot import DeltaSnapshot
 from assay.lake.parquet.reader import ParquetReader
 from assay.lake.parquet.rebase import CalendarError
 from assay.lake.store import Store
@@ -33,7 +33,7 @@ _MERGED_ROWS = ("numTargetRowsInserted", "numTargetRowsUpdated", "numTargetRowsD
 
 
 @dataclass(frozen=True)
-class DataFile:
+class ExternalFile:
     path: str
     """Below the table's folder, unless it is absolute."""
     size: int
@@ -58,7 +58,7 @@ class Commit:
         self.recorded = of_kind(actions, "cdc")
         """The files of the change feed, if the writer made any."""
         self.metadata = next(iter(of_kind(actions, "metaData")), None)
-        self._info = next(iter(of_kind(actions, "commitInfo")), {})
+        self._info = commit_info(actions)
 
     @property
     def merged_nothing(self) -> bool:
@@ -68,7 +68,7 @@ class Commit:
         return is_merge and all(str(counts.get(name)) == "0" for name in _MERGED_ROWS)
 
 
-class OutsideTable:
+class ExternalTable:
     """As of one version."""
 
     def __init__(
@@ -76,7 +76,7 @@ class OutsideTable:
     ) -> None:
         self.folder = folder
         self.log = log or LogFiles(Store(Storage(folder)), folder)
-        self._snapshot = Snapshot(self.log, version)
+        self._snapshot = DeltaSnapshot(self.log, version)
         self._require_readable(self._snapshot.protocol)
         self.version, self.metadata = self._snapshot.version, self._snapshot.metadata
         self.id = str(self.metadata["id"])
@@ -93,10 +93,10 @@ class OutsideTable:
     def columns(self) -> dict[str, schemas.Column]:
         return schemas.columns_of(self.schema, self.mapping)
 
-    def at(self, version: int) -> "OutsideTable":
-        return self if version == self.version else OutsideTable(self.folder, version, self.log)
+    def at(self, version: int) -> "ExternalTable":
+        return self if version == self.version else ExternalTable(self.folder, version, self.log)
 
-    def files(self) -> list[DataFile]:
+    def files(self) -> list[ExternalFile]:
         files = map(self.file, self._snapshot.adds())
         return sorted(files, key=lambda file: (file.modified_ms, file.path))
 
@@ -108,8 +108,8 @@ class OutsideTable:
             self._require_readable(protocol)
         return Commit(version, actions)
 
-    def file(self, action: Action) -> DataFile:
-        return DataFile(
+    def file(self, action: Action) -> ExternalFile:
+        return ExternalFile(
             unquote(action["path"]),
             action.get("size") or 0,
             action.get("modificationTime") or 0,
@@ -117,12 +117,12 @@ class OutsideTable:
             self._deleted(action) if action.get("deletionVector") else b"",
         )
 
-    def removed_files(self, commit: Commit) -> list[DataFile]:
+    def removed_files(self, commit: Commit) -> list[ExternalFile]:
         """Some writers leave out their partitions, which the version before has."""
         files = [*map(self.file, commit.removes)]
         if all(action.get("partitionValues") is not None for action in commit.removes):
             return files
-        adds = Snapshot(self.log, commit.version - 1).adds()
+        adds = DeltaSnapshot(self.log, commit.version - 1).adds()
         partitions = {unquote(add["path"]): add.get("partitionValues") or {} for add in adds}
         return [replace(f, partition=partitions[f.path]) for f in files if f.path in partitions]
 

@@ -18,6 +18,7 @@ from deltalake import (
 
 from assay.errors import AssayError, UpdateError
 from assay.lake.delta import log_writer
+from assay.lake.delta.log_files import log_folder, log_path, of_kind, read_actions
 from assay.lake.store import Store
 from assay.storage import buckets
 from assay.storage.file_system import storage_path
@@ -43,7 +44,7 @@ def deliver(folder: str, rows: pa.RecordBatchReader, how: Delivery) -> None:
     try:
         table = _opened(folder)
         if table is None:
-            table = _begun(folder, rows.schema, how)
+            table = _create(folder, rows.schema, how)
         elif how.mode == "error":
             hint = "Choose the mode `append`, `overwrite` or `ignore`."
             raise UpdateError(f"The table at {folder} already exists.", hint=hint)
@@ -65,7 +66,7 @@ def deliver(folder: str, rows: pa.RecordBatchReader, how: Delivery) -> None:
 
 
 def is_table(folder: str) -> bool:
-    names = _names_in(f"{folder}/{_LOG}")
+    names = _names_in(log_folder(folder))
     return any(name.endswith((".json", ".parquet")) for name in names)
 
 
@@ -77,7 +78,7 @@ def _names_in(folder: str) -> list[str]:
     return [name for name, _ in storage_path(folder).entries()]
 
 
-def _begun(folder: str, schema: pa.Schema, how: Delivery) -> DeltaTable | None:
+def _create(folder: str, schema: pa.Schema, how: Delivery) -> DeltaTable | None:
     """From here on, a crash leaves a folder that is known for ours."""
     names = _names_in(folder)
     if _LOG not in names and any(not name.startswith(("_", ".")) for name in names):
@@ -172,8 +173,6 @@ def _properties(schema: pa.Schema) -> WriterProperties:
 def _sync_last(folder: str) -> None:
     """delta-rs syncs nothing, and the batch is about to be noted as sent."""
     store = Store(Path(folder))
-    log = log_writer.log_path(".", DeltaTable(folder).version())
-    added = [
-        action["add"] for action in log_writer.read_actions(store, log) or () if "add" in action
-    ]
+    log = log_path(".", DeltaTable(folder).version())
+    added = of_kind(read_actions(store, log) or (), "add")
     store.sync([log, *(unquote(add["path"]) for add in added)])

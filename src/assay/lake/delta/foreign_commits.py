@@ -1,13 +1,14 @@
 """Finds out what other tools have committed to our Delta tables."""
 
-import json
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
+
+import pyarrow as pa
 
 from assay.errors import UsageError
 from assay.lake import layout
 from assay.lake.delta import log_writer
+from assay.lake.delta.log_files import commit_info, last_checkpoint, log_path, read_actions
 from assay.lake.state import DataFile, TableState
 from assay.lake.store import Store
 from assay.logical.schemas import parse_schema
@@ -21,7 +22,7 @@ _HARMLESS_FEATURES = {
 
 
 @dataclass(frozen=True)
-class Foreign:
+class ForeignChanges:
     """A Delta table that is not as Assay left it."""
 
     version: int
@@ -36,8 +37,8 @@ class Foreign:
 def is_ahead(store: Store, table: TableState) -> bool:
     """Old commits may have been cleaned up, but only those before a checkpoint."""
     return (
-        store.exists(log_writer.log_path(table.location, table.version + 1))
-        or log_writer.last_checkpoint(store, table.location) > table.version
+        store.exists(log_path(table.location, table.version + 1))
+        or last_checkpoint(store, table.location) > table.version
     )
 
 
@@ -46,17 +47,17 @@ def next_entry(store: Store, table: TableState) -> int:
 
     A copy of the lake may have written to a table that lies outside it, and counts as such a tool.
     """
-    if not layout.lies_outside(table):
-        with suppress(ValueError):  # `inspect` says what is wrong with it
-            path = log_writer.log_path(table.location, table.version + 1)
-            first = (log_writer.read_actions(store, path) or [{}])[0]
-            return int(first.get("commitInfo", {}).get("assayEntry", 0))
-    return 0
+    if layout.lies_outside(table):
+        return 0
+    actions = read_actions(store, log_path(table.location, table.version + 1))
+    return int(commit_info(actions).get("assayEntry", 0))
 
 
-def inspect(store: Store, table: TableState, first: int) -> Foreign:
-    """`first` is the first version that is not ours."""
-    import pyarrow as pa
+def inspect(store: Store, table: TableState, first: int) -> ForeignChanges:
+    """`first` is the first version that is not ours.
+
+    delta-rs reads the table, so that `assay verify` has a second opinion of the logs that we write.
+    """
     from deltalake.exceptions import DeltaError
 
     try:
@@ -69,7 +70,7 @@ def inspect(store: Store, table: TableState, first: int) -> Foreign:
             hint=f"Delete the log's files from version {first} on, or put a backup back.",
         ) from error
     commits = [
-        log_writer.read_actions(store, log_writer.log_path(table.location, version))
+        read_actions(store, log_path(table.location, version))
         for version in range(first, delta.version() + 1)
     ]
     actions = [action for commit in commits for action in commit or ()]
@@ -80,7 +81,9 @@ def inspect(store: Store, table: TableState, first: int) -> Foreign:
     moves = (action[kind] for action in actions for kind in ("add", "remove") if kind in action)
     rewritten = None in commits or any(move.get("dataChange", True) for move in moves)
     harm = "rows" if masked or (rewritten and not same_files) else ""
-    return Foreign(delta.version(), files, redefined or harm, plain=not redefined and not masked)
+    return ForeignChanges(
+        delta.version(), files, redefined or harm, plain=not redefined and not masked
+    )
 
 
 def _file(table: TableState, add: dict[str, Any]) -> DataFile:
@@ -97,7 +100,7 @@ def _file(table: TableState, add: dict[str, Any]) -> DataFile:
 
 def _redefinition(table: TableState, delta: Any) -> str:
     metadata, protocol = delta.metadata(), delta.protocol()
-    theirs = parse_schema(json.dumps(json.loads(delta.schema().to_json())))
+    theirs = parse_schema(delta.schema().to_json())
     if theirs.simpleString() != table.visible_schema().simpleString():
         return "columns"
     if tuple(metadata.partition_columns) != table.definition.partition_by:

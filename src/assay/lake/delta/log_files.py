@@ -3,17 +3,22 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 import pyarrow as pa
 
 from assay.errors import AssayError, UsageError
+from assay.lake.damage import DamagedCommitError
 from assay.lake.store import Store
 from assay.storage.path import Stat
+
+if TYPE_CHECKING:
+    pass
 
 Action = dict[str, Any]
 
@@ -29,7 +34,7 @@ class LogFiles:
 
     def __init__(self, store: Store, location: str) -> None:
         self.place = store.locate(location)
-        self._store, self._folder = store, f"{location}/_delta_log"
+        self._store, self._folder = store, log_folder(location)
         self._commits: dict[int, list[Action] | None] = {}
 
     @cached_property
@@ -86,9 +91,7 @@ class LogFiles:
     def _lines(self, name: str) -> list[Action] | None:
         try:
             data = self._store.read(f"{self._folder}/{name}")
-            if data is None:
-                return None
-            return [json.loads(line) for line in data.splitlines() if line.strip()]
+            return None if data is None else _decoded(data)
         except (OSError, ValueError) as error:
             raise self.unreadable(f"_delta_log/{name}: {error}") from None
 
@@ -108,6 +111,41 @@ class LogFiles:
 
 def of_kind(actions: Sequence[Action], kind: str) -> list[Action]:
     return [action[kind] for action in actions if action.get(kind)]
+
+
+def commit_info(actions: Sequence[Action] | None) -> Action:
+    return next(iter(of_kind(actions or (), "commitInfo")), {})
+
+
+def last_checkpoint(store: Store, location: str) -> int:
+    data = store.read(f"{log_folder(location)}/_last_checkpoint")
+    return int(json.loads(data)["version"]) if data else -1
+
+
+def log_folder(location: str) -> str:
+    return f"{location}/_delta_log"
+
+
+def log_path(location: str, version: int) -> str:
+    return f"{log_folder(location)}/{_commit_name(version)}"
+
+
+def read_actions(store: Store, path: str) -> list[Action] | None:
+    """A commit of one of the lake's own tables, which is never empty. None if it is missing."""
+    if (data := store.read(path)) is None:
+        return None
+    with suppress(ValueError):
+        if actions := _decoded(data):
+            return actions
+    raise DamagedCommitError(store.locate(path))
+
+
+def encoded(actions: Iterable[Action]) -> bytes:
+    return "".join(json.dumps(action) + "\n" for action in actions).encode()
+
+
+def _decoded(data: bytes) -> list[Action]:
+    return [json.loads(line) for line in data.splitlines() if line.strip()]
 
 
 def _commit_name(version: int) -> str:

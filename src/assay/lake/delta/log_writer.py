@@ -6,8 +6,7 @@ one version, so it only makes the checkpoints.
 """
 
 import json
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
@@ -19,8 +18,16 @@ from assay.errors import UsageError
 from assay.far_times import FarTime
 from assay.lake.damage import DamagedCommitError
 from assay.lake.delta import protocol
-from assay.lake.delta.log_files import LogFiles
-from assay.lake.delta.snapshot import Snapshot
+from assay.lake.delta.log_files import (
+    Action,
+    LogFiles,
+    commit_info,
+    encoded,
+    last_checkpoint,
+    log_path,
+    read_actions,
+)
+from assay.lake.delta.snapshot import DeltaSnapshot
 from assay.lake.journal.journal import Change, Entry
 from assay.lake.state import Bound, DataFile, TableState
 from assay.lake.store import Store
@@ -52,15 +59,14 @@ def commit(store: Store, entry: Entry, change: Change) -> bool:
         if store.put_if_absent(path, encoded(_actions(store, entry, change))):
             return True
     try:
-        actions = read_actions(store, path)
+        info = commit_info(read_actions(store, path))
     except DamagedCommitError:
-        mend(store, entry, change)
-        actions = read_actions(store, path)
-    info = (actions or [{}])[0].get("commitInfo", {})
+        repair(store, entry, change)
+        info = commit_info(read_actions(store, path))
     return (info.get("assayEntry"), info.get("timestamp")) == (entry.number, _moment(entry))
 
 
-def mend(store: Store, entry: Entry, change: Change) -> bool:
+def repair(store: Store, entry: Entry, change: Change) -> bool:
     """Write a commit again if its file is damaged. True if it was."""
     path = log_path(change.table.location, change.table.version)
     try:
@@ -88,32 +94,6 @@ def checkpoint(store: Store, table: TableState) -> None:
             raise OSError(f"The log of {table.name} got no checkpoint: {error}") from error
 
 
-def last_checkpoint(store: Store, location: str) -> int:
-    data = store.read(f"{log_folder(location)}/_last_checkpoint")
-    return int(json.loads(data)["version"]) if data else -1
-
-
-def log_folder(location: str) -> str:
-    return f"{location}/_delta_log"
-
-
-def log_path(location: str, version: int) -> str:
-    return f"{log_folder(location)}/{version:020d}.json"
-
-
-def read_actions(store: Store, path: str) -> list[dict[str, Any]] | None:
-    if (data := store.read(path)) is None:
-        return None
-    with suppress(ValueError):
-        if actions := [json.loads(line) for line in data.splitlines() if line]:
-            return actions
-    raise DamagedCommitError(store.locate(path))
-
-
-def encoded(actions: Iterable[dict[str, Any]]) -> bytes:
-    return "".join(json.dumps(action) + "\n" for action in actions).encode()
-
-
 def path_of(table: TableState, uri: str) -> str:
     """A file's path in the lake, from its path in the log."""
     return f"{table.location}/{unquote(uri)}"
@@ -135,7 +115,7 @@ def _moment(entry: Entry) -> int:
     return int(entry.written_at.timestamp() * 1000)
 
 
-def _actions(store: Store, entry: Entry, change: Change) -> Iterator[dict[str, Any]]:
+def _actions(store: Store, entry: Entry, change: Change) -> Iterator[Action]:
     table = change.table
     moment, data_change = _moment(entry), not change.rearranged
     yield {
@@ -170,12 +150,12 @@ def uri_of(table: TableState, path: str) -> str:
     return quote(path.removeprefix(table.location + "/"), safe="/=")
 
 
-def _redefinition(store: Store, table: TableState, moment: int) -> Iterator[dict[str, Any]]:
+def _redefinition(store: Store, table: TableState, moment: int) -> Iterator[Action]:
     """What other tools have turned on stays on, so the version before is read from the log."""
     logged, had, theirs = None, None, {}
     if table.version:
         try:
-            before = Snapshot(LogFiles(store, table.location), table.version - 1)
+            before = DeltaSnapshot(LogFiles(store, table.location), table.version - 1)
             logged, theirs = before.protocol, before.properties
             had = protocol.before_lowering(logged, before.log)
         except UsageError as error:
@@ -186,7 +166,7 @@ def _redefinition(store: Store, table: TableState, moment: int) -> Iterator[dict
     yield {"metaData": _metadata(table, moment, kept)}
 
 
-def _metadata(table: TableState, moment: int, kept: dict[str, str]) -> dict[str, Any]:
+def _metadata(table: TableState, moment: int, kept: dict[str, str]) -> Action:
     definition = table.definition
     own = {
         key: value
@@ -205,7 +185,7 @@ def _metadata(table: TableState, moment: int, kept: dict[str, str]) -> dict[str,
     }
 
 
-def statistics(table: TableState, file: DataFile) -> dict[str, Any]:
+def statistics(table: TableState, file: DataFile) -> Action:
     types = {f.name: f.dataType for f in table.visible_schema() if f.name not in file.partition}
     bounded = [name for name in types if name in file.low]
     return {

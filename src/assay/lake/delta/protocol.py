@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pyspark.sql.types import StructType, TimestampNTZType
 
 from assay.lake.delta import schemas
-from assay.lake.delta.log_files import Action, LogFiles, of_kind
+from assay.lake.delta.log_files import Action, LogFiles, commit_info, of_kind
 
 _LEAST = {"minReaderVersion": 1, "minWriterVersion": 2}
 _NTZ = ["timestampNtz"]
@@ -31,11 +31,16 @@ _SINCE_WRITER = {
 def raised(protocol: Action | None, schema: StructType) -> Action:
     """All that it has, and what the schema needs. A new table has none yet."""
     protocol = protocol or _LEAST
-    types = {column.data_type for column in schemas.columns_of(schema, "none").values()}
-    if TimestampNTZType() in types:
+    if needs_feature_list(schema):
         protocol = _united(protocol, _WITH_NTZ)
     # Spark takes NOT NULL for an invariant, and reads no table that has one and does not say so.
     return protocol if all(field.nullable for field in schema) else _united(protocol, _LEAST)
+
+
+def needs_feature_list(schema: StructType) -> bool:
+    """Only a protocol that lists its features can allow TIMESTAMP_NTZ."""
+    columns = schemas.columns_of(schema, "none").values()
+    return any(column.data_type == TimestampNTZType() for column in columns)
 
 
 def writer_features(protocol: Action) -> set[str]:
@@ -59,7 +64,7 @@ def before_lowering(protocol: Action, log: LogFiles) -> Action:
 def _protocols_back(log: LogFiles) -> Iterator[tuple[Action, bool]]:
     for version in reversed(log.versions):
         actions = log.commit(version) or []
-        ours = any("assayEntry" in info for info in of_kind(actions, "commitInfo"))
+        ours = "assayEntry" in commit_info(actions)
         yield from ((protocol, ours) for protocol in of_kind(actions, "protocol"))
 
 

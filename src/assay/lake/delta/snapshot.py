@@ -13,7 +13,7 @@ from assay.lake.delta.log_files import Action, LogFiles, of_kind
 _ADD = ("path", "partitionValues", "size", "modificationTime", "deletionVector")
 
 
-class Snapshot:
+class DeltaSnapshot:
     def __init__(self, log: LogFiles, version: int | None = None) -> None:
         self.log = log
         latest = max([*log.versions[-1:], *log.checkpoints], default=None)

@@ -17,7 +17,7 @@ from assay.lake.store import Store
 from assay.logical import columns
 
 FOLDER = "_assay/erased"
-GIVEN_UP = "erased-"
+ERASED_PREFIX = "erased-"
 """How the name begins that stands for a file which could not be cleaned, and is gone."""
 
 
@@ -139,8 +139,8 @@ def may_hold(file: DataFile, listed: pa.Table) -> bool:
     return file.part != columns.INPUTS and any(low <= number <= high for number in inputs)
 
 
-def is_given_up(file: DataFile) -> bool:
-    return file.path.rpartition("/")[2].startswith(GIVEN_UP)
+def is_deleted_by_erasure(file: DataFile) -> bool:
+    return file.path.rpartition("/")[2].startswith(ERASED_PREFIX)
 
 
 def _origin_texts(rows: pa.Table) -> pa.ChunkedArray:

@@ -3,12 +3,11 @@
 from contextlib import nullcontext
 
 from assay.lake.delta import log_writer
+from assay.lake.delta.log_files import log_path
 from assay.lake.journal import files
 from assay.lake.journal.files import CHECKPOINT, COPIES, FOLDER, entry_path
 from assay.lake.journal.journal import Journal, Snapshot, entry_in
 from assay.lake.store import Store
-
-_LOCK_SECONDS = 0.5
 
 
 def renew_copies(store: Store, last: int) -> None:
@@ -25,7 +24,7 @@ def repair(store: Store) -> list[str]:
     """Gives the paths of the files that it has repaired. It repairs all or none."""
     if not store.exists("_assay"):
         return []
-    with nullcontext() if store.shared else store.locks.writing(_LOCK_SECONDS):
+    with nullcontext() if store.shared else store.locks.writing():
         known = files.numbers(store, FOLDER) | files.numbers(store, COPIES)
         copies = {
             entry_path(number): _sound_copy(store, number)
@@ -35,10 +34,10 @@ def repair(store: Store) -> list[str]:
         for path, data in copies.items():
             store.put(path, data)
         store.sync(copies)
-        return [*copies, *_mend_checkpoint(store), *_repair_delta_logs(store)]
+        return [*copies, *_repair_checkpoint(store), *_repair_delta_logs(store)]
 
 
-def _mend_checkpoint(store: Store) -> list[str]:
+def _repair_checkpoint(store: Store) -> list[str]:
     checkpoint = store.read(CHECKPOINT)
     if checkpoint is None or files.decoded(checkpoint, Snapshot):
         return []
@@ -53,10 +52,10 @@ def _repair_delta_logs(store: Store) -> list[str]:
     journal = Journal(store)
     present = {table.id for table in journal.latest().tables.values()}
     return [
-        log_writer.log_path(change.table.location, change.table.version)
+        log_path(change.table.location, change.table.version)
         for entry in journal.entries()
         for change in entry.changes
-        if change.commits and change.table.id in present and log_writer.mend(store, entry, change)
+        if change.commits and change.table.id in present and log_writer.repair(store, entry, change)
     ]
 
 

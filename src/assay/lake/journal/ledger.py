@@ -3,14 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 import pyarrow as pa
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
 from assay.lake.journal import event_log
-from assay.lake.journal.journal import Entry, ExpectationCounts, RowCounts, UnmatchedRows
+from assay.lake.journal.journal import Entry, ExpectationCounts, Mode, RowCounts, UnmatchedRows
 from assay.logical import build
 from assay.logical.tree import Relation
 from assay.project.names import Namespace
@@ -18,7 +18,6 @@ from assay.sql.types import parse_schema
 
 _COUNTS = ("read", "written", "quarantined", "filtered", "late", "removed")
 _OTHERS = ("rows_in", "ties", "unmatched")
-_MODES = ("append", "incremental", "full")
 
 
 def combined(row_counts: Sequence[RowCounts]) -> RowCounts:
@@ -31,7 +30,7 @@ def combined(row_counts: Sequence[RowCounts]) -> RowCounts:
         **{name: sum(getattr(a, name) for a in row_counts) for name in (*_OTHERS, *_COUNTS)},
         joins=_by_join(one for account in row_counts for one in account.joins),
         lost=tuple(lost for account in row_counts for lost in account.lost),
-        mode=max((account.mode for account in row_counts), key=_MODES.index),
+        mode=max((account.mode for account in row_counts), key=get_args(Mode).index),
         reasons=dict(sum((Counter(account.reasons) for account in row_counts), Counter())),
         rules=tuple(
             counts[0].but(

@@ -29,13 +29,13 @@ def admit(store: Store, path: str) -> DataFile:
     with store.open_parquet(path) as file:
         has_old_dates = needs_calendar(file.metadata)
         floats = [field.name for field in file.schema_arrow if pa.types.is_floating(field.type)]
-        if spoilt := [name for name in floats if _holds_nan(file, name)]:
+        if with_nan := [name for name in floats if _holds_nan(file, name)]:
             leaves = (file.schema.column(index).path for index in range(len(file.schema)))
-            others = [leaf for leaf in leaves if leaf not in spoilt]
+            others = [leaf for leaf in leaves if leaf not in with_nan]
             with store.parquet_writer(f"{path}.new", file.schema_arrow, others) as writer:
                 for batch in bounded_batches(file):
                     writer.write_batch(batch)
-    if spoilt:
+    if with_nan:
         store.replace(f"{path}.new", path)
     if has_old_dates:
         name_calendar(store.target(path))

@@ -167,4 +167,4 @@ def _delete_unclean_files(lake: Lake, tables: list[TableState], kept: CleanFiles
     for table in lake.snapshot.tables.values():
         hard_links.renew(store, table)
     if store.shared:
-        conflicts.clear_beaten(store, lake.snapshot.number)
+        conflicts.clear_outdated(store, lake.snapshot.number)

@@ -8,10 +8,11 @@ from assay.errors import UsageError
 from assay.lake import expiry
 from assay.lake.compaction import compact
 from assay.lake.delta import log_writer
+from assay.lake.delta.log_files import log_folder
 from assay.lake.journal import copies
 from assay.lake.journal.journal import Entry, Stamp
 from assay.lake.lake import Lake
-from assay.lake.reconcile import Ruling, Rulings
+from assay.lake.reconcile import Resolution, Resolutions
 from assay.lake.state import position_key
 from assay.lake.store import Store
 from assay.logical import columns
@@ -42,13 +43,13 @@ class MaintenanceResult:
 
 
 def maintain(
-    project: Project, now: datetime | None, decisions: Mapping[str, Ruling]
+    project: Project, now: datetime | None, decisions: Mapping[str, Resolution]
 ) -> MaintenanceResult:
     lake, done = existing_lake(project), MaintenanceResult()
     by_table = {stored_name(project, lake, name): decision for name, decision in decisions.items()}
     clock = now or datetime.now(timezone.utc)
     stamp = stamp_for(project, lake, "maintain", now, clock, None)
-    with lake.writing(Rulings(by_table, stamp)):
+    with lake.writing(Resolutions(by_table, stamp)):
         stamp = stamp.but(update=lake.snapshot.update + 1)
         copies.renew_copies(lake.store, lake.snapshot.number)
         expiries = _expiries(project, lake, clock)
@@ -62,7 +63,7 @@ def maintain(
             done.deleted, done.freed = _vacuum(lake, stamp, project.settings.retention_days)
         lake.journal.checkpoint(lake.snapshot)
         for table in lake.snapshot.tables.values():
-            if lake.store.exists(log_writer.log_folder(table.location)):
+            if lake.store.exists(log_folder(table.location)):
                 log_writer.checkpoint(lake.store, table)
     done.update = stamp.update if lake.snapshot.update == stamp.update else None
     done.notes += lake.notes

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from assay.lake import conflicts, hard_links, layout
-from assay.lake.delta import foreign_commits, log_writer
+from assay.lake.delta import foreign_commits
+from assay.lake.delta.log_files import log_folder, log_path
 from assay.lake.erased import erased_list
 from assay.lake.journal.files import COPIES, FOLDER
 from assay.lake.journal.journal import Entry
@@ -104,9 +105,9 @@ def _delete_log(store: Store, table: TableState) -> None:
         if not foreign_commits.is_ahead(store, table):
             clean_log(store, table, CleanFiles({}))
         return
-    log = log_writer.log_folder(table.location)
-    ended = store.exists(log_writer.log_path(table.location, table.version))
-    if ended and not store.exists(log_writer.log_path(table.location, table.version + 1)):
+    log = log_folder(table.location)
+    ended = store.exists(log_path(table.location, table.version))
+    if ended and not store.exists(log_path(table.location, table.version + 1)):
         store.move(log, f"{log}{TEMPORARY}")
     store.delete_folder(f"{log}{TEMPORARY}")
     store.target(table.location).delete_if_empty()

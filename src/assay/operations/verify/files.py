@@ -10,7 +10,8 @@ from pyspark.sql.types import StructType
 from assay.errors import UsageError
 from assay.lake.change_feed import read_files
 from assay.lake.damage import DamagedFileError
-from assay.lake.delta import foreign_commits, log_writer
+from assay.lake.delta import foreign_commits
+from assay.lake.delta.log_files import log_path
 from assay.lake.journal.journal import Journal
 from assay.lake.parquet import footers
 from assay.lake.state import DataFile, TableState
@@ -88,7 +89,7 @@ def _differences(store: Store, listed: DataFile) -> Iterator[str]:
 
 def _check_log(store: Store, table: TableState, last_entry: int, stored: StoredTable) -> set[str]:
     """Returns the files that another tool's commits have replaced, and may have deleted."""
-    if not store.exists(log_writer.log_path(table.location, table.version)):
+    if not store.exists(log_path(table.location, table.version)):
         time.sleep(_COMMIT_SECONDS)
     try:
         logged = foreign_commits.inspect(store, table, table.version + 1)
@@ -119,7 +120,9 @@ def _check_log(store: Store, table: TableState, last_entry: int, stored: StoredT
     return ours.keys() - logged.files.keys()
 
 
-def _disagreements(logged: foreign_commits.Foreign, ours: dict[str, DataFile]) -> Iterator[str]:
+def _disagreements(
+    logged: foreign_commits.ForeignChanges, ours: dict[str, DataFile]
+) -> Iterator[str]:
     def summary(file: DataFile | None) -> object:
         return file and (file.size, file.rows, file.partition)
 
