@@ -14,7 +14,7 @@ class Report:
     refused: list[str] = field(default_factory=list)
     """Queries that the engine cannot run even whole. They count as no history."""
     fell_back: list[str] = field(default_factory=list)
-    """Updates that were recomputed in full because the engine failed on the plan for their changes."""
+    """Views that were recomputed in full, as the engine failed on their incremental plan."""
     incremental: set[str] = field(default_factory=set)
     """The views in which an incremental update has added or removed a row."""
 
