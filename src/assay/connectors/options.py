@@ -32,3 +32,15 @@ class GivenOptions:
         either = f"It must be {' or '.join(choices)}."
         hint = either if len(choices) == 2 else nearest(value, choices)
         raise CodeError(f"The option `{name}` cannot be `{value}`.", hint=hint)
+
+
+def known_sink_options(
+    given: Mapping[str, str], known: Sequence[str], prefix: str = ""
+) -> dict[str, str]:
+    """In lower case. Those that start with `prefix` are for the sink's client to check."""
+    for key in given:
+        if key.lower() not in map(str.lower, known) and not (
+            prefix and key.lower().startswith(prefix)
+        ):
+            raise CodeError(f"The sink has no option `{key}`.", hint=nearest(key, known))
+    return {key.lower(): value for key, value in given.items()}

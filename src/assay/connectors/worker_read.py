@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pydantic import BaseModel, Field
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import DataType, LongType, StringType, StructField, StructType, TimestampType
 
@@ -26,7 +27,6 @@ from assay.connectors.contract import (
     Source,
     Split,
 )
-from assay.connectors.report import Report
 from assay.engine.engine import Engine
 from assay.engine.tasks import rows_from
 from assay.errors import AssayError, UpdateError
@@ -57,6 +57,18 @@ def file_column(name: str) -> StructField:
     return StructField(columns.PREFIX + name, FILE_FIELDS[name][0])
 
 
+class Report(BaseModel):
+    """What a reader saw besides rows. It travels through the lake's storage, and so as data."""
+
+    receipts: dict[str, Receipt] = Field(default_factory=dict)
+    held: list[Held] = Field(default_factory=list)
+    new_columns: str | None = None
+    """The wider schema, as JSON."""
+    erased: int = 0
+    error: tuple[str, str] | None = None
+    """The message and the hint."""
+
+
 class Arrival(NamedTuple):
     """The origin of a split's records, from one record on."""
 
@@ -79,7 +91,7 @@ class Share:
     """Takes the report and malformed records. Without it they are errors and rows of NULLs."""
     folder: str
     erased: Mapping[str, Set[int]] = field(default_factory=dict)
-    """Records that must not land again, by file."""
+    """Records that must not land again, by the name of their split."""
 
     def __call__(self) -> Iterator[pa.RecordBatch]:
         report = Report()
@@ -198,8 +210,10 @@ def _keys_of(batch: pa.RecordBatch) -> Any:
 
 def share_out(whole: Share, engine: Engine) -> list[Share]:
     """Runs of neighbouring splits with about equal bytes, one run for each core."""
-    if engine.cluster and (path := _local_sample(whole)):
-        engine.cluster.workers.require_readable(path)
+    if engine.cluster and whole.splits:
+        path = Path(whole.source.local_path(whole.splits[0].name))
+        if path.is_absolute():  # and so not a URL
+            engine.cluster.workers.require_readable(path)
     workers = engine.cores
     total = sum(split.size for split in whole.splits) + 1
     runs: dict[int, list[int]] = {}
@@ -216,15 +230,6 @@ def share_out(whole: Share, engine: Engine) -> list[Share]:
         )
         for number, run in runs.items()
     ]
-
-
-def _local_sample(share: Share) -> Path | None:
-    """A file or folder of the source, if it lies on this machine's file system."""
-    if share.splits and hasattr(share.source, "local_path"):
-        place = share.source.local_path(share.splits[0].name)
-    else:
-        place = getattr(share.source, "folder", "")
-    return Path(place) if Path(place).is_absolute() else None
 
 
 def rows_of(engine: Engine, shares: Sequence[Share], wanted: StructType) -> Relation:

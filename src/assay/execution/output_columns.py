@@ -10,8 +10,8 @@ from assay.logical.clock import set_clock_in
 from assay.logical.columns import DELETES, TRUNCATES
 from assay.logical.conversion import converted
 from assay.logical.tree import Expression, Relation
+from assay.logical.type_widening import widens
 from assay.pipeline.compiled import ResolvedExpectation
-from assay.pipeline.tables.table_schema import widens
 
 
 def fit(

@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 
 from pyspark.sql.types import StructType
 
-from assay.connectors.registry import Request
+from assay.connectors.contract import Request
 from assay.engine.engine import Answer
 from assay.lake.lake import Lake
 from assay.lake.state import TableState

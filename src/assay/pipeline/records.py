@@ -81,7 +81,7 @@ class Flow:
 
 @dataclass(frozen=True)
 class Sink:
-    format: Literal["delta", "kafka", "function", "parquet", "json", "csv"]
+    format: str
     target: str
     options: Mapping[str, str] = field(default_factory=dict, repr=False)
     """Their keys are in lower case."""

@@ -1,4 +1,4 @@
-"""A flow's reads from outside the lake, set against what they have landed."""
+"""A flow's reads from outside the lake, compared with what they have landed."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
@@ -8,9 +8,8 @@ from hashlib import sha256
 
 from pyspark.sql.types import StructType
 
-from assay.connectors.contract import Discovery, Held, Source, Split
-from assay.connectors.files.source import FileSource
-from assay.connectors.registry import Request, open_source
+from assay.connectors.contract import Discovery, Held, Request, Source, Split
+from assay.connectors.registry import connector_for
 from assay.engine.engine import DEFAULTS, Engine
 from assay.errors import AssayError, UsageError
 from assay.lake import inputs
@@ -53,10 +52,7 @@ class OpenRead:
 
     def is_outdated(self) -> bool:
         """For a session, which outlives what it has opened."""
-        if not isinstance(self.source, FileSource):  # a Delta table is opened at one version
-            return True
-        now = self.source.discover({})
-        return _stats(now.splits) != _stats(self.found.splits) or now.held != self.found.held
+        return not self.source.is_still(self.found)
 
     def hold(self, held: Sequence[Held]) -> None:
         names = {file.name for file in held}
@@ -105,7 +101,9 @@ class OpenReads:
             key = known[0] if known else self._moved.get(name + fresh, fresh)
             state = None if name in self.relanded else states.get(key)
             zone = self._engine.conf[_ZONE]
-            source = open_source(request, self._project, zone, self._now)
+            source = connector_for(request.format).open(
+                request, self._project.path_map, zone, self._now
+            )
             opened[request] = self._opened(key, request, source, state, table)
             opened[request].definition = definition
         return opened[request]
@@ -141,7 +139,7 @@ class OpenReads:
             opened.clear()
 
     def close(self, name: str) -> None:
-        """Look at the table's sources anew, as some of what they held has landed."""
+        """Look at the table's sources again, as some of what they held has landed."""
         for key in [key for key in self._open if key[0] == name]:
             del self._open[key]
 
@@ -163,8 +161,8 @@ class OpenReads:
         read = OpenRead(key, request, source, state, found, list(found.splits), StructType())
         read.reloading, read.zone = reloading, self._engine.conf[_ZONE]
         read.held, read.listing = list(found.held), _listing(request, read.splits, read.zone)
-        if not request.streaming and read.unchanged and isinstance(source, FileSource):
-            read.overwritten = not source.is_as_landed(read.splits, offsets())
+        if not request.streaming and read.unchanged:
+            read.overwritten = not source.is_as_landed(read.splits, offsets)
         if state and not continues and read.unchanged:
             read.schema = parse_schema(state.columns)
         else:
@@ -179,10 +177,6 @@ def _is_outdated_or_gone(read: OpenRead) -> bool:
         return read.is_outdated()
     except AssayError:
         return True
-
-
-def _stats(splits: Sequence[Split]) -> list[object]:
-    return [(split.name, split.detail.stat) for split in splits]
 
 
 def _again(source: Source, offsets: Mapping[str, str], wanted: Set[str]) -> Discovery:
@@ -202,16 +196,10 @@ def _again(source: Source, offsets: Mapping[str, str], wanted: Set[str]) -> Disc
     return Discovery(splits, held)
 
 
-def version_of(split: Split) -> str:
-    if split.until is not None:
-        return f"{split.first_record}..{split.until}"
-    return f"{split.size}@{split.modified.timestamp()}"
-
-
 def _listing(request: Request, splits: Sequence[Split], zone: str) -> str:
     if request.streaming:
         return ""
-    seen = [(split.name, version_of(split)) for split in splits]
+    seen = [(split.name, split.version) for split in splits]
     if zone != DEFAULTS[_ZONE]:  # times that name no zone are read in the session's
         seen.append((_ZONE, zone))
     return sha256(repr((request, seen)).encode()).hexdigest()[:16]

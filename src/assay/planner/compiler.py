@@ -7,7 +7,7 @@ from datetime import datetime
 
 from pyspark.sql.types import StructType
 
-from assay.connectors.registry import Request
+from assay.connectors.contract import Request
 from assay.engine.engine import Engine
 from assay.engine.session.user_session import UserSession
 from assay.errors import AssayError, CodeError, UnknownColumnError, located

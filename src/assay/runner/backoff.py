@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from time import monotonic
 from typing import NamedTuple
 
-from assay.connectors.kafka.connection import BrokerError
+from assay.connectors.contract import OutageError
 from assay.monitoring.events import Stopped, WaitingError
 
 FIRST_SECONDS = 2.0
@@ -33,7 +33,7 @@ class Backoff:
         for one in (one for one in stopped if not isinstance(one.error, WaitingError)):
             delay = before.get((one.tables, one.sink))
             if delay is None or delay.stopped is not one:
-                is_external = one.sink or isinstance(one.error, BrokerError)
+                is_external = one.sink or isinstance(one.error, OutageError)
                 seconds = max(FIRST_SECONDS, took, 2 * delay.seconds if delay else 0)
                 seconds = min(seconds, _LONGEST_EXTERNAL if is_external else LONGEST_SECONDS)
                 delay = _Delay(one, seconds, monotonic() + seconds)

@@ -11,6 +11,7 @@ from assay.errors import nearest
 from assay.lake.state import TableState
 from assay.logical import build
 from assay.logical.tree import Expression
+from assay.logical.type_widening import widens
 from assay.pipeline.tables import table_schema
 from assay.scripts.errors import AnalysisError
 from assay.sql.lower import lower_expression
@@ -60,7 +61,7 @@ def merged(table: StructType, rows: StructType, *, evolving: bool, casting: bool
 
 def assigned(value: Expression, own: DataType, field: StructField) -> Expression:
     """A number that is too large must fail. A cast would wrap it around, but not its text."""
-    narrows = field.dataType in _UPCASTS and not table_schema.widens(own, field.dataType)
+    narrows = field.dataType in _UPCASTS and not widens(own, field.dataType)
     if narrows and isinstance(own, t.NumericType):
         return build.cast(build.cast(value, t.LongType()), t.StringType())
     return value
@@ -111,7 +112,7 @@ def refuse_given_identities(table: StructType, names: list[str]) -> None:
 
 
 def _common_plain(old: DataType, new: DataType, name: str, *, evolving: bool) -> DataType:
-    if new in (old, t.NullType()) or (old in _UPCASTS and table_schema.widens(new, old)):
+    if new in (old, t.NullType()) or (old in _UPCASTS and widens(new, old)):
         return old
     upcast = old in _UPCASTS and new in _UPCASTS
     if upcast and evolving:

@@ -7,7 +7,7 @@ from threading import RLock
 
 from pyspark.sql.types import StructType
 
-from assay.connectors.registry import Request
+from assay.connectors.contract import Request
 from assay.engine.engine import Engine
 from assay.errors import UpdateError
 from assay.lake.lake import Lake

@@ -13,6 +13,11 @@ from assay.sql.dialect import nodes
 from assay.sql.expressions import Lowering
 from assay.sql.scope import Context, Parts, Scope, one_row
 
+_SPARK_FORMATS = {
+    name.lower(): name
+    for name in ("avro", "binaryFile", "csv", "delta", "json", "orc", "parquet", "text", "xml")
+}
+
 
 @dataclass(frozen=True)
 class _Arguments:
@@ -36,11 +41,13 @@ class _Arguments:
 
 
 def files_by_name(parts: Parts) -> Relation | None:
-    """No table has a slash in its name. The connector refuses a format that it does not know."""
-    if len(parts) == 2 and "/" in parts[1]:
-        # The format is hashed into stored state, in this letter case.
-        return _data_source(parts[0].lower().replace("binaryfile", "binaryFile"), [parts[1]], {})
-    return None
+    """Any format may stand before an absolute path. A name with a slash may be a table's."""
+    if len(parts) != 2 or "/" not in parts[1]:
+        return None
+    form, path = parts[0].lower(), parts[1]
+    if form not in _SPARK_FORMATS and not path.startswith("/") and ":/" not in path:
+        return None
+    return _data_source(_SPARK_FORMATS.get(form, form), [path], {})
 
 
 def table_function(call: exp.Expr, context: Context) -> Relation:

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from pathlib import Path
 
-from assay.connectors.contract import NoInputError
-from assay.connectors.registry import Request
+from assay.connectors.contract import NoInputError, Request
 from assay.errors import AssayError
 from assay.flows.context import PlanningContext
 from assay.lake import inputs

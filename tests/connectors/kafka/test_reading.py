@@ -132,7 +132,7 @@ def test_lost_offsets_and_a_new_topic_stop_the_source(box, broker, topic, readin
     broker.delete(topic)
     broker.send(broker.create(topic, 2), *(b"%d" % number for number in range(5)))
     reading()
-    assert "made anew" in box.run(code=3).said
+    assert "recreated" in box.run(code=3).said
     reading(failOnDataLoss="false")
     box.run()
     reading()

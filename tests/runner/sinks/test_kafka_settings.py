@@ -7,7 +7,6 @@ import pytest
 
 from assay.connectors.kafka.sink import produce
 from assay.errors import UsageError
-from assay.pipeline.records import Sink
 from assay.project.paths import PathMap
 
 kafka = pytest.importorskip("confluent_kafka")
@@ -31,9 +30,9 @@ def send(servers, tmp_path):
         topic, url = uuid4().hex, f"kafka://{servers}"
         pairs = (pair.split("=") for pair in settings.split(";") if pair)
         options = {f"kafka.{key}": value for key, value in pairs}
-        sink = Sink("kafka", "", {**options, "kafka.bootstrap.servers": servers, "topic": topic})
+        given = {**options, "kafka.bootstrap.servers": servers, "topic": topic}
         rows = pa.record_batch({"key": keys, "value": values})
-        produce(sink, [rows], PathMap(tmp_path, {url: url}))
+        produce(given, [rows], PathMap(tmp_path, {url: url}))
         reading = {"bootstrap.servers": servers, "group.id": topic, "fetch.wait.max.ms": 10}
         consumer = kafka.Consumer({**reading, "enable.auto.commit": False})
         consumer.assign([kafka.TopicPartition(topic, number, 0) for number in range(4)])

@@ -1,1 +1,1 @@
-"""Delta tables that other tools write, as a source."""
+"""Delta tables outside the lake."""

@@ -7,6 +7,7 @@ from pyspark.sql.types import StructType
 
 from assay.connectors.delta.source import DeltaSource
 from assay.connectors.delta.stream import Following
+from assay.connectors.options import GivenOptions
 from assay.engine.spark_compat.rowwise import moments
 from assay.errors import CodeError, UnsupportedError, UsageError
 from assay.lake.delta import schemas
@@ -18,19 +19,10 @@ _END = ("endingVersion", "endingTimestamp")
 _AS_OF = ("versionAsOf", "timestampAsOf")
 
 
-class _Options:
+class _Options(GivenOptions):
     def __init__(self, given: Mapping[str, str], time_zone: str) -> None:
-        self._values = {key.lower(): value for key, value in given.items()}
+        super().__init__(given)
         self._time_zone = time_zone
-
-    def text(self, name: str) -> str | None:
-        return self._values.get(name.lower())
-
-    def is_on(self, name: str, default: bool = False) -> bool:
-        text = (self.text(name) or str(default)).lower()
-        if text not in ("true", "false"):
-            raise CodeError(f"The option `{name}` is true or false, and not `{self.text(name)}`.")
-        return text == "true"
 
     def point(self, version: str, timestamp: str) -> tuple[int | None, int | None]:
         """A version, a time in milliseconds, or neither."""
@@ -58,7 +50,7 @@ def delta_source(
         raise CodeError("A read of a Delta table takes one path.")
     spelt, folder = paths[0].rstrip("/"), path_map.locate(paths[0])
     options = _Options(given, time_zone)
-    feed = options.is_on("readChangeFeed") or options.is_on("readChangeData")
+    feed = options.flag("readChangeFeed") or options.flag("readChangeData")
     if not has_log(folder):
         raise UsageError(f"{spelt} is not a Delta table.", hint=f"{folder} has no _delta_log.")
     for ends in (_END, _AS_OF) if streaming else ():
@@ -117,12 +109,12 @@ def _following(table: ExternalTable, options: _Options) -> Following:
         hint = "Filter the rows by their partition columns."
         raise UnsupportedError("The option `excludeRegex` is not supported.", hint=hint)
     from_now = (options.text("startingVersion") or "").lower() == "latest"
-    repeats = options.is_on("ignoreChanges") or options.is_on("ignoreFileDeletion")
+    repeats = options.flag("ignoreChanges") or options.flag("ignoreFileDeletion")
     return Following(
         start=table.version + 1 if from_now else _start(table, options),
         from_now=from_now,
-        skip_changes=options.is_on("skipChangeCommits"),
-        skip_deletes=repeats or options.is_on("ignoreDeletes"),
+        skip_changes=options.flag("skipChangeCommits"),
+        skip_deletes=repeats or options.flag("ignoreDeletes"),
         repeat_changes=repeats,
-        skip_lost=not options.is_on("failOnDataLoss", default=True),
+        skip_lost=not options.flag("failOnDataLoss", default=True),
     )

@@ -11,7 +11,16 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql.types import LongType, StringType, StructField, StructType, TimestampType
 
-from assay.connectors.contract import RECORD, SPLIT, Discovery, Held, Reading, Receipt, Split
+from assay.connectors.contract import (
+    RECORD,
+    SPLIT,
+    Discovery,
+    Held,
+    Reading,
+    Receipt,
+    Source,
+    Split,
+)
 from assay.connectors.delta.rows import FileRows, arrow_type, plain
 from assay.connectors.delta.stream import LOG, Backlog, CommitFile, DeltaOffset, Following, backlog
 from assay.errors import UpdateError, UsageError
@@ -25,11 +34,11 @@ _FEED = (
 _COLUMNS = f"/{LOG}/columns"
 """Ends the name of the offset that lists the columns which have landed, by their physical paths."""
 _AT_VERSION = re.compile(r"@\d+[a-z]*$")
-_REFRESH = "A full refresh reads the table anew."
+_REFRESH = "A full refresh reads the table again."
 
 
 @dataclass(frozen=True)
-class DeltaSource:
+class DeltaSource(Source):
     """It sees the table as of one version, so that its columns and files agree."""
 
     spelt: str
@@ -40,6 +49,8 @@ class DeltaSource:
     following: Following
     streaming: bool
     time_zone: str
+
+    moves_records = True
 
     def discover(self, landed: Mapping[str, str]) -> Discovery:
         table = ExternalTable(self.folder, self.version)

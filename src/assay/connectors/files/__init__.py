@@ -1,1 +1,1 @@
-"""Files as a source: what is new in a folder, and its rows."""
+"""Files: finding the new ones, reading their rows, and writing rows as files."""

@@ -1,13 +1,13 @@
 """A read of files in the user's code, as a source."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import cast
 
-from pyspark.sql.types import StructType
+from pyspark.sql.types import StringType, StructType
 
-from assay.connectors.contract import Discovery, NoInputError, Reading, Split
+from assay.connectors.contract import Discovery, NoInputError, Reading, Source, Split
 from assay.connectors.files.discovery import changes
 from assay.connectors.files.discovery.listing import Listing, root_of
 from assay.connectors.files.formats.registry import FORMATS, UNDETECTED
@@ -33,7 +33,7 @@ _UNSUPPORTED = ("xml", "avro", "orc")
 
 
 @dataclass(frozen=True)
-class FileSource:
+class FileSource(Source):
     listing: Listing
     options: Options
     now: datetime | None = None
@@ -59,14 +59,30 @@ class FileSource:
         columns = columns_of(nullable(schema))
         return batches.read(Reader(self.listing, self.options), splits, columns)
 
-    def is_as_landed(self, splits: Sequence[Split], landed: Mapping[str, str]) -> bool:
+    def is_still(self, found: Discovery) -> bool:
+        now = self.discover({})
+        stats = [[(one.name, one.detail.stat) for one in each.splits] for each in (now, found)]
+        return stats[0] == stats[1] and now.held == found.held
+
+    def is_as_landed(
+        self, splits: Sequence[Split], landed: Callable[[], Mapping[str, str]]
+    ) -> bool:
         """`cp -p`, `rsync -t` and `tar` can rewrite a file and keep its size and time."""
+        offsets = landed()
         return all(
-            changes.is_as_landed(self.listing, split, landed.get(split.name)) for split in splits
+            changes.is_as_landed(self.listing, split, offsets.get(split.name)) for split in splits
         )
 
     def local_path(self, name: str) -> str:
         return self.listing.local_path(name)
+
+    def guessed_columns(self, schema: StructType) -> list[str]:
+        options = self.options
+        if options.schema or not (options.format.values_are_text and options.infer_types):
+            return []
+        hinted = {path[0].lower() for path in options.hints}
+        typed = (one.name for one in schema if not isinstance(one.dataType, StringType))
+        return [name for name in typed if name.lower() not in hinted]
 
 
 def file_source(

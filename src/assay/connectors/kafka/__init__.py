@@ -1,1 +1,1 @@
-"""Kafka topics, read through confluent-kafka."""
+"""Kafka, through confluent-kafka."""

@@ -11,7 +11,8 @@ from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicCol
 from confluent_kafka import TopicPartition as Place
 from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 
-from assay.connectors.kafka.connection import BrokerError, Connection
+from assay.connectors.contract import OutageError
+from assay.connectors.kafka.connection import Connection
 from assay.connectors.kafka.options import EARLIEST, LATEST, Partition
 from assay.project.secrets import redact
 
@@ -42,8 +43,8 @@ class Troubles:
         if down or monotonic() - self._heard > PATIENCE_SECONDS:
             raise self.error(self._last)
 
-    def error(self, cause: str) -> BrokerError:
-        return BrokerError(
+    def error(self, cause: str) -> OutageError:
+        return OutageError(
             redact(f"Kafka at {self.connection.servers} cannot be used: {cause.rstrip('.')}."),
             hint="Nothing is lost. The next run goes on from here.",
         )

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl
 
 from assay.connectors.kafka.java_settings import from_java, without_consumers
 from assay.connectors.kafka.security import translated
-from assay.errors import CodeError, UpdateError, UsageError
+from assay.errors import CodeError, UsageError
 from assay.project.paths import PathMap
 from assay.project.secrets import redact
 from assay.project.unmapped import UnmappedError
@@ -28,10 +28,6 @@ _OURS = (
 _LOG = logging.getLogger(__name__)
 _LOG.addHandler(logging.NullHandler())
 _LOG.propagate = False
-
-
-class BrokerError(UpdateError):
-    """The brokers are down, or turn us away."""
 
 
 @dataclass(frozen=True)

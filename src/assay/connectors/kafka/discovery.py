@@ -1,4 +1,4 @@
-"""Sets what the brokers hold against what has landed."""
+"""Compares what the brokers hold with what has landed."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -79,8 +79,8 @@ def _resumed(
         return _within(partition, span, by_id[span.topic_id], options)
     if by_id and options.fail_on_loss:
         raise TopicError(
-            f"The topic `{partition.topic}` is not the one that has landed so far: it was made "
-            "anew, or this is another cluster.",
+            f"The topic `{partition.topic}` is not the one that has landed so far: it was "
+            "recreated, or this is another cluster.",
             hint=_GO_ON,
         )
     return _within(partition, span, 0, options)
@@ -102,7 +102,7 @@ def _require_reached(partition: Partition, span: _Span, offset: int) -> None:
     if offset > span.high:
         raise TopicError(
             f"The offset {offset} is wanted next, but {partition} ends before {span.high}.",
-            hint="If the broker has lost messages, land the topic anew with a full refresh.",
+            hint="If the broker has lost messages, read the topic again with a full refresh.",
         )
 
 

@@ -7,7 +7,6 @@ so that a message has the same origin however the stream was cut into updates.
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from datetime import datetime, timezone
 
 from assay.connectors.contract import Split
 from assay.connectors.kafka.options import Partition
@@ -17,7 +16,6 @@ STARTED = ("kafka:started", "")
 """The offset of a read that has looked once. Partitions that come later land from their start."""
 
 _USUAL_BYTES = 256  # Kafka does not tell the size of a range
-_NO_TIME = datetime.fromtimestamp(0, timezone.utc)
 
 
 @dataclass(frozen=True)
@@ -54,5 +52,7 @@ def splits_from(start: Position, end: int) -> Iterator[Split]:
         until = min(end, (first // BLOCK + 1) * BLOCK)
         after = Position(start.partition, start.topic_id, until)
         name = f"{start.name}-{first // BLOCK}"
-        yield Split(name, (until - first) * _USUAL_BYTES, _NO_TIME, first, after, until)
+        yield Split(
+            name, (until - first) * _USUAL_BYTES, first_record=first, until=until, detail=after
+        )
         first = until

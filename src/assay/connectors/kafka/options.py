@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from assay.connectors.options import GivenOptions
 from assay.errors import CodeError, nearest
 
 EARLIEST, LATEST = -2, -1
@@ -76,8 +77,13 @@ def subscription_name(options: Mapping[str, str]) -> str:
     return "kafka:" + "".join(value for key, value in options.items() if key.lower() in wanted)
 
 
-def read_options(options: Mapping[str, str], *, streaming: bool) -> ReadOptions:
-    given = _by_name(options)
+def read_options(options: Mapping[str, str], schema: str, *, streaming: bool) -> ReadOptions:
+    if schema:
+        raise CodeError(
+            "A read from Kafka has fixed columns, and takes no schema.",
+            hint="Parse its `value`, for instance with from_json.",
+        )
+    given, values = _by_name(options), GivenOptions(options)
     if sum(name in given for name in _SUBSCRIPTIONS) != 1:
         raise CodeError("A read from Kafka needs one of subscribe, subscribePattern and assign.")
     assigned = _assigned(given)
@@ -91,15 +97,16 @@ def read_options(options: Mapping[str, str], *, streaming: bool) -> ReadOptions:
         raise CodeError("A batch read cannot start at the latest offset.")
     if not end.is_time and EARLIEST in (end.everywhere, *end.listed.values()):
         raise CodeError("A read cannot end at the earliest offset.")
+    late_start = values.choice("startingOffsetsByTimestampStrategy", ("error", "latest"))
     return ReadOptions(
         topics=tuple(sorted({*listed, *(partition.topic for partition in assigned)})),
         pattern=_pattern(given.get("subscribePattern")),
         assigned=assigned,
         start=start,
         end=end,
-        late_start_fails=_first_of(given, "startingOffsetsByTimestampStrategy", "error", "latest"),
-        fail_on_loss=_first_of(given, "failOnDataLoss", "true", "false"),
-        headers=not _first_of(given, "includeHeaders", "false", "true"),
+        late_start_fails=late_start != "latest",
+        fail_on_loss=values.flag("failOnDataLoss", True),
+        headers=values.flag("includeHeaders"),
     )
 
 
@@ -113,18 +120,11 @@ def _by_name(options: Mapping[str, str]) -> dict[str, str]:
     return {known[key.lower()]: value for key, value in own.items()}
 
 
-def _first_of(given: Mapping[str, str], name: str, default: str, other: str) -> bool:
-    value = given.get(name, default).strip().lower()
-    if value not in (default, other):
-        raise CodeError(f"`{name}` is {default} or {other}, not `{value}`.")
-    return value == default
-
-
 def _pattern(text: str | None) -> re.Pattern[str] | None:
     try:
         return re.compile(text.strip()) if text else None
     except re.error as error:
-        raise CodeError(f"`subscribePattern` is no regular expression: {error}.") from None
+        raise CodeError(f"`subscribePattern` is not a regular expression: {error}.") from None
 
 
 def _assigned(given: Mapping[str, str]) -> frozenset[Partition]:

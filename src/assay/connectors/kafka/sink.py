@@ -1,6 +1,6 @@
 """Writes rows as Kafka messages, from the columns that Spark's Kafka sink takes."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -8,7 +8,6 @@ from pyspark.sql.types import StructType
 
 from assay.connectors.kafka.connection import Connection, connection_for
 from assay.errors import CodeError, UpdateError
-from assay.pipeline.records import Sink
 from assay.project.paths import PathMap
 
 _TYPES = {
@@ -21,13 +20,13 @@ _TYPES = {
 _QUEUE_KBYTES = 65_536
 
 
-def check(sink: Sink, schema: StructType, path_map: PathMap) -> None:
-    connection_for(sink.options, path_map, writing=True)
+def check(options: Mapping[str, str], schema: StructType, path_map: PathMap) -> None:
+    connection_for(options, path_map, writing=True)
     types = {field.name.lower(): field.dataType.simpleString() for field in schema}
     if "value" not in types:
         hint = 'Make one, as in select(F.to_json(F.struct("*")).alias("value")).'
         raise CodeError("A Kafka sink needs a column `value`.", hint=hint)
-    if "topic" not in types and "topic" not in sink.options:
+    if "topic" not in types and "topic" not in options:
         raise CodeError("A Kafka sink needs the option `topic`, or a column of that name.")
     for name, allowed in _TYPES.items():
         if types.get(name, allowed[0]) not in allowed:
@@ -36,13 +35,15 @@ def check(sink: Sink, schema: StructType, path_map: PathMap) -> None:
             )
 
 
-def produce(sink: Sink, batches: Iterable[pa.RecordBatch], path_map: PathMap) -> None:
+def produce(
+    options: Mapping[str, str], batches: Iterable[pa.RecordBatch], path_map: PathMap
+) -> None:
     """Returns once the brokers have confirmed every message."""
     from confluent_kafka import KafkaException
 
     from assay.connectors.kafka.cluster import Troubles
 
-    connection = connection_for(sink.options, path_map, writing=True)
+    connection = connection_for(options, path_map, writing=True)
     troubles = Troubles(connection)
     producer = _producer(connection, troubles)
     refusals: list[str] = []
@@ -60,7 +61,7 @@ def produce(sink: Sink, batches: Iterable[pa.RecordBatch], path_map: PathMap) ->
             raise troubles.error(refusals[0])
 
     try:
-        for message in _messages(sink, batches):
+        for message in _messages(options, batches):
             try:
                 producer.produce(**message, on_delivery=confirmed)
             except BufferError:
@@ -82,13 +83,15 @@ def _producer(connection: Connection, on_error: Callable[[Any], None]) -> Any:
     return connection.open(Producer, on_error, defaults)
 
 
-def _messages(sink: Sink, batches: Iterable[pa.RecordBatch]) -> Iterator[dict[str, Any]]:
+def _messages(
+    options: Mapping[str, str], batches: Iterable[pa.RecordBatch]
+) -> Iterator[dict[str, Any]]:
     for batch in batches:
         lowered = batch.rename_columns([name.lower() for name in batch.schema.names])
         for row in lowered.select([n for n in _TYPES if n in lowered.schema.names]).to_pylist():
-            row["topic"] = sink.options.get("topic", row.get("topic"))
+            row["topic"] = options.get("topic", row.get("topic"))
             if row["topic"] is None:
-                raise UpdateError("A row's `topic` is NULL.", hint="Mend the flow, and refresh it.")
+                raise UpdateError("A row's `topic` is NULL.", hint="Fix the flow, and refresh it.")
             if row.get("headers"):
                 row["headers"] = [(header["key"], header["value"]) for header in row["headers"]]
             yield {name: value for name, value in row.items() if value is not None}

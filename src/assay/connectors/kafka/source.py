@@ -6,11 +6,19 @@ from dataclasses import dataclass
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
-from assay.connectors.contract import Discovery, Held, NoInputError, Outage, Reading, Split
-from assay.connectors.kafka.connection import BrokerError, Connection, connection_for
+from assay.connectors.contract import (
+    Discovery,
+    Held,
+    NoInputError,
+    Outage,
+    OutageError,
+    Reading,
+    Source,
+    Split,
+)
+from assay.connectors.kafka.connection import Connection, connection_for
 from assay.connectors.kafka.offsets import STARTED
 from assay.connectors.kafka.options import ReadOptions, read_options, subscription_name
-from assay.errors import CodeError
 from assay.project.paths import PathMap
 from assay.sql.types import parse_schema
 
@@ -22,12 +30,14 @@ _HEADERS = ", headers ARRAY<STRUCT<key: STRING, value: BINARY>>"
 
 
 @dataclass(frozen=True)
-class KafkaSource:
+class KafkaSource(Source):
     """Its methods import the client, which is an extra."""
 
     name: str
     connection: Connection
     options: ReadOptions
+
+    numbers_records = True
 
     def discover(self, landed: Mapping[str, str]) -> Discovery:
         """Trouble stops this source alone."""
@@ -36,8 +46,8 @@ class KafkaSource:
 
         try:
             return discover(Cluster(self.connection), self.options, landed)
-        except (BrokerError, TopicError) as error:
-            kind = Outage if isinstance(error, BrokerError) else Held
+        except (OutageError, TopicError) as error:
+            kind = Outage if isinstance(error, OutageError) else Held
             held = kind(self.name, f"{error.message} {error.hint}".strip())
         # A batch must not read as empty, and a stream's table waits until its start is known.
         if STARTED[0] not in landed:
@@ -47,7 +57,7 @@ class KafkaSource:
     def schema(
         self, splits: Sequence[Split], known: StructType | None, *, thorough: bool = False
     ) -> StructType:
-        return parse_schema(_COLUMNS + _HEADERS * self.options.headers)
+        return message_schema(self.options)
 
     def read(self, splits: Sequence[Split], schema: StructType) -> Iterator[Reading]:
         from assay.connectors.kafka.messages import read_splits
@@ -55,14 +65,13 @@ class KafkaSource:
         return read_splits(self.connection, splits, to_arrow_schema(schema, timezone="UTC"))
 
 
+def message_schema(options: ReadOptions) -> StructType:
+    return parse_schema(_COLUMNS + _HEADERS * options.headers)
+
+
 def kafka_source(
     options: Mapping[str, str], schema: str, path_map: PathMap, *, streaming: bool
 ) -> KafkaSource:
-    if schema:
-        raise CodeError(
-            "A read from Kafka has fixed columns, and takes no schema.",
-            hint="Parse its `value`, for instance with from_json.",
-        )
-    read = read_options(options, streaming=streaming)
+    read = read_options(options, schema, streaming=streaming)
     connection = connection_for(options, path_map, writing=False)
     return KafkaSource(subscription_name(options), connection, read)

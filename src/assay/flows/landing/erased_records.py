@@ -1,4 +1,4 @@
-"""Finds erased records again in input that lands anew, wherever they stand in it by now."""
+"""Finds erased records again in input that lands again, wherever they stand in it by now."""
 
 from array import array
 from collections import defaultdict
@@ -21,7 +21,7 @@ from assay.lake.journal.journal import Snapshot
 from assay.lake.state import TableState
 from assay.lake.store import Store
 from assay.logical.schemas import parse_schema
-from assay.pipeline.source_reads import OpenRead, version_of
+from assay.pipeline.source_reads import OpenRead
 
 
 class Screened(NamedTuple):
@@ -38,7 +38,7 @@ def screen(store: Store, snapshot: Snapshot, read: OpenRead, splits: Sequence[Sp
     roaming, found = _roaming(read, known), Screened({}, [], [])
     for split in splits:
         here = [one for one in known.get(split.name, ()) if _is_read_alike(one, read)]
-        if split.until is not None:  # an offset names one message for good
+        if read.source.numbers_records:
             found.numbers[split.name] = {one.record for one in here}
         elif wanted := [*here, *roaming]:
             search = _search(read, split, wanted)
@@ -66,10 +66,10 @@ def vouch_for(store: Store, snapshot: Snapshot, names: Set[str]) -> None:
 def refuse_unrecognised(
     store: Store, snapshot: Snapshot, read: OpenRead, table: TableState | None, vouched: Set[str]
 ) -> None:
-    """A changed file may not land if an erased record could be neither told nor placed in it."""
-    for erasure in snapshot.erasures.values():
+    """A changed file may not land if an erased record cannot be recognised or located in it."""
+    for erasure in () if read.source.numbers_records else snapshot.erasures.values():
         known = erased_list.by_name(store, [erasure])
-        for split in (p for p in read.splits if p.name in known and p.until is None):
+        for split in (p for p in read.splits if p.name in known):
             doubtful = [
                 one
                 for one in known[split.name]
@@ -135,9 +135,9 @@ def _is_read_alike(record: Erased, read: OpenRead) -> bool:
 
 
 def _roaming(read: OpenRead, known: dict[str, list[Erased]]) -> list[Erased]:
-    """Those that may lie in another file by now, as when a table's files are written anew."""
+    """Those that may lie in another file by now, as when a table's files are rewritten."""
     own = [one for some in known.values() for one in some if one.source == label_of(read)]
-    if read.request.format.lower() == "delta":
+    if read.source.moves_records:
         return own
     if read.request.streaming and read.state:
         return []
@@ -211,6 +211,6 @@ def _may_be_edited(name: str) -> Held:
 
 def _is_as_then(read: OpenRead, split: Split, record: Erased) -> bool:
     if not record.digest:
-        return record.version == version_of(split)
+        return record.version == split.version
     items = fingerprints(read.source, split, read.schema, "", only=set())
     return any(isinstance(item, Receipt) and item.digest == record.digest for item in items)

@@ -23,7 +23,7 @@ from assay.logical import build, columns
 from assay.logical.build import call, column
 from assay.logical.schemas import parse_schema
 from assay.logical.tree import Expression, Relation
-from assay.pipeline.source_reads import OpenRead, version_of
+from assay.pipeline.source_reads import OpenRead
 
 SLICE_BYTES = 1 << 30
 SLICE_FILES = 20_000
@@ -66,7 +66,7 @@ class SourceRead:
         self._arrivals = {split.name: self._arrivals_of(split) for split in self.splits}
 
     def replaced(self) -> RowFilter | None:
-        """The rows of records that have landed before, and that these splits give anew."""
+        """The rows of records that have landed before, and that these splits give again."""
         state = self.read.state
         if state is None or not self.read.request.streaming:
             return None
@@ -163,7 +163,7 @@ class SourceRead:
         if self.read.request.streaming:
             earlier = earlier if self.read.state is None or self.read.reloading else []
         else:
-            earlier = [landing for landing in earlier if landing.version == version_of(split)]
+            earlier = [landing for landing in earlier if landing.version == split.version]
         standing = _standing(earlier, 0)
         kept = [
             Arrival(old.first_record, old.input, old.landed_at)
@@ -197,7 +197,7 @@ class SourceRead:
                     first_record=arrival.first_record,
                     records=until - arrival.first_record,
                     landed_at=arrival.landed_at,
-                    version=version_of(split),
+                    version=split.version,
                     digest=receipt.digest,
                 )
 

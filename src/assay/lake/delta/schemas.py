@@ -10,6 +10,7 @@ from pyspark.sql.types import DataType, StructField, StructType
 
 from assay.errors import UnsupportedError
 from assay.lake.delta.log_files import Action
+from assay.logical.type_widening import widens
 
 PHYSICAL_NAME, FIELD_ID = "delta.columnMapping.physicalName", "delta.columnMapping.id"
 
@@ -17,12 +18,6 @@ _KNOWN = re.compile(
     r"string|binary|boolean|byte|short|integer|long|float|double|date|timestamp|timestamp_ntz|void"
     r"|decimal\(\d+, ?\d+\)|(var)?char\(\d+\)|struct|array|map"
 )
-_WHOLE_DIGITS: dict[DataType, int] = {
-    t.ByteType(): 3,
-    t.ShortType(): 5,
-    t.IntegerType(): 10,
-    t.LongType(): 19,
-}
 
 
 class Column(NamedTuple):
@@ -86,14 +81,7 @@ def _reads_as(old: DataType, new: DataType) -> bool:
     """The same type, or one that Delta Lake's type widening allows."""
     if isinstance(old, StructType | t.ArrayType | t.MapType):
         return type(old) is type(new)
-    if old in _WHOLE_DIGITS:
-        if new in _WHOLE_DIGITS or new == t.DoubleType():
-            return _WHOLE_DIGITS[old] <= _WHOLE_DIGITS.get(new, 15)
-        old = t.DecimalType(_WHOLE_DIGITS[old], 0)
-    if isinstance(old, t.DecimalType) and isinstance(new, t.DecimalType):
-        return 0 <= new.scale - old.scale <= new.precision - old.precision
-    widened = ((t.FloatType(), t.DoubleType()), (t.DateType(), t.TimestampNTZType()))
-    return old in (new, t.NullType()) or (old, new) in widened
+    return widens(old, new)
 
 
 def _types(described: Any, name: str) -> Iterator[tuple[str, str]]:

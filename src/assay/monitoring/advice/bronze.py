@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from assay.connectors.registry import CONNECTORS, connector_for
 from assay.logical import columns, functions, tree
 from assay.logical.clock import names_in
 from assay.logical.lossy_casts import lossy_casts
@@ -12,7 +13,7 @@ from assay.pipeline.compiled import CompiledTable
 WHEN = re.compile("ingest|load(ed)?_?(at|ts|time|date|dt)|arriv|landed|processed|modif", re.I)
 WHERE = re.compile("(?<![a-z])(source|file|topic)|(source|input)file|^_origin|^_metadata", re.I)
 CLOCKS = {"current_timestamp", "now", "getdate", "current_date", "curdate", "localtimestamp"}
-_REPLAY = "Do it in silver, where a mistake can be mended by a replay."
+_REPLAY = "Do it in silver, where a mistake can be fixed by a replay."
 
 
 def on_bronze(table: CompiledTable) -> Iterator[Finding]:
@@ -55,16 +56,14 @@ def _provenance(table: CompiledTable) -> str:
         for part in tree.walk_expressions(node)
     }
     read = [name for flow in table.flows for scan in flow.inputs for name in scan.schema.names]
-    formats = {one.request.format.lower() for flow in table.flows for one in flow.reads.values()}
-    if not formats - {"delta", "outside table"}:
+    formats = (one.request.format for flow in table.flows for one in flow.reads.values())
+    used = [each for each in map(connector_for, formats) if not each.reads_tables]
+    if not used:
         return ""  # the table that it copies should say
-    when = (
-        calls & CLOCKS
-        or any(map(WHEN.search, names))
-        or ("kafka" in formats and "timestamp" in names)
-    )
+    timed = any(each.time_column and each.time_column in names for each in used)
+    when = calls & CLOCKS or any(map(WHEN.search, names)) or timed
     where = any(name.startswith(columns.PREFIX) for name in read) or any(map(WHERE.search, names))
-    origin = "`topic`" if "kafka" in formats else "_metadata.file_path"
+    origin = min(used, key=CONNECTORS.index).origin_column
     wanted = {"when": "current_timestamp()"} if not when else {}
     wanted |= {"from where": origin} if not where else {}
     return (

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from pyspark.sql.types import DoubleType, FloatType, StringType
+from pyspark.sql.types import DoubleType, FloatType
 
-from assay.connectors.files.source import FileSource
+from assay.connectors.registry import connector_for
 from assay.monitoring.advice.steps import Finding
 from assay.pipeline.compiled import CompiledTable
 
@@ -29,24 +29,8 @@ def on_money(table: CompiledTable, tables: Mapping[str, CompiledTable]) -> Itera
 
 def on_inference(table: CompiledTable) -> Iterator[Finding]:
     for read in (read for flow in table.flows for read in flow.reads.values()):
-        if not isinstance(read.source, FileSource) or read.request.format in (
-            "delta",
-            "outside table",
-        ):
-            continue
-        options = read.source.options
-        known = {path[0].lower() for path in options.hints}
-        guessed = [
-            field.name
-            for field in read.schema
-            if not isinstance(field.dataType, StringType) and field.name.lower() not in known
-        ]
-        if (
-            options.format.values_are_text
-            and options.infer_types
-            and not options.schema
-            and guessed
-        ):
+        guessed = read.source.guessed_columns(read.schema)
+        if guessed and not connector_for(read.request.format).reads_tables:
             yield Finding(
                 "inferred-csv",
                 f"The type of `{guessed[0]}` is guessed from {read.request}, and other files may "

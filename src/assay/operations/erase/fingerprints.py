@@ -22,7 +22,7 @@ from assay.lake.store import Store
 from assay.logical import columns, operators, tree
 from assay.operations.erase.matches import Matches
 from assay.pipeline.compiled import CompiledFlow
-from assay.pipeline.source_reads import OpenRead, version_of
+from assay.pipeline.source_reads import OpenRead
 from assay.planner.workspace import Workspace
 
 
@@ -79,16 +79,15 @@ def _unchanged(
     store: Store, table: TableState, read: OpenRead, latest: dict[str, Landing]
 ) -> dict[str, Split]:
     """Those of the files whose landed records still stand in their places, each as a whole."""
-    if read.request.format.lower() == "kafka" or read.state is None:
+    if read.source.numbers_records or read.state is None:
         return {}
     if not read.request.streaming:
         splits = (split for split in read.splits if split.name in latest)
-        return {p.name: p for p in splits if version_of(p) == latest[p.name].version}
+        return {p.name: p for p in splits if p.version == latest[p.name].version}
     offsets = inputs.offsets(store, table, read.key, read.state.since)
     since = read.source.discover(offsets)
     changed = {file.name for file in since.held}
-    # A piece that does not start at the file's top has been added to it.
-    changed |= {p.name for p in since.splits if not getattr(p.detail, "offset", 0)}
+    changed |= {p.name for p in since.splits if not p.resumes}
     whole = read.source.discover(
         {name: offset for name, offset in offsets.items() if name not in latest}
     )

@@ -1,11 +1,13 @@
 """The calls that declare sinks. A sink is a private streaming table whose rows are sent on."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
+from assay.connectors.options import GivenOptions
+from assay.connectors.registry import CONNECTORS, connector_for
 from assay.engine.session.user_session import caller
-from assay.errors import CodeError, Place, UnsupportedError, UsageError, nearest
+from assay.errors import Place, UnsupportedError, UsageError
 from assay.logical.names import parse_name
 from assay.pipeline.api.arguments import texts
 from assay.pipeline.load import registry
@@ -19,30 +21,18 @@ SINK_PROPERTY = "assay.sink"
 
 Handler = Callable[[Any, int], None]
 
-_DELTA_OPTIONS = ("path", "tableName", "mergeSchema", "checkpointLocation")
-_FILE_FORMATS: tuple[Literal["parquet", "json", "csv"], ...] = ("parquet", "json", "csv")
-_KAFKA_OPTIONS = ("topic", "includeHeaders", "checkpointLocation")
-
 
 def create_sink(name: str, format: str, options: Mapping[str, Any] | None = None) -> None:
     """A Delta table, a Kafka topic or a folder of files, for append flows to write to."""
-    given = {key.lower(): value for key, value in texts(options).items()}
-    if str(format).lower() == "delta":
-        _require_known(texts(options), _DELTA_OPTIONS)
-        sink = Sink("delta", _folder(given, caller()), given)
-    elif str(format).lower() == "kafka":
-        own = [key for key in texts(options) if not key.lower().startswith("kafka.")]
-        _require_known(own, _KAFKA_OPTIONS)
-        sink = Sink("kafka", f"kafka:{given.get('topic', '*')}", given)
-    elif form := next((one for one in _FILE_FORMATS if one == str(format).lower()), None):
-        if "path" not in given or "tablename" in given:
-            raise CodeError("A sink of files needs the option `path`, and takes no `tableName`.")
-        given.pop("checkpointlocation", None)
-        sink = Sink(form, _folder(given, caller()), given)
-    else:
-        hint = "Use delta, kafka, parquet, json, csv, or a foreach_batch_sink."
+    form, given = str(format).lower(), texts(options)
+    known = [one for connector in CONNECTORS for one in connector.sink_formats()]
+    if form not in known:
+        hint = f"Use {', '.join(known)}, or a foreach_batch_sink."
         raise UnsupportedError(f"A sink of the format `{format}` is not supported.", hint=hint)
-    _declare(name, sink, caller())
+    connector = connector_for(form)
+    checked = connector.sink_options(given)
+    target = connector.sink_name(checked) or _folder(GivenOptions(given), caller())
+    _declare(name, Sink(form, target, checked), caller())
 
 
 def foreach_batch_sink(name: str | Handler | None = None) -> Any:
@@ -75,19 +65,12 @@ def _declare(name: str, sink: Sink, place: Place | None) -> None:
     registry.active().add_dataset(dataset)
 
 
-def _require_known(given: Iterable[str], known: tuple[str, ...]) -> None:
-    for key in given:
-        if key.lower() not in map(str.lower, known):
-            raise CodeError(f"The sink has no option `{key}`.", hint=nearest(key, known))
-
-
-def _folder(given: Mapping[str, str], place: Place | None) -> str:
+def _folder(given: GivenOptions, place: Place | None) -> str:
     """Empty if it is not mapped, which the loader then reports with all the others."""
-    if ("path" in given) == ("tablename" in given):
-        raise CodeError("A Delta sink needs one of the options `path` and `tableName`.")
-    name = registry.active().complete(given["tablename"]) if "tablename" in given else ""
+    table = given.text("tableName")
+    name = "" if table is None else registry.active().complete(table)
     try:
-        return mapped_folder(registry.active().project, given.get("path"), name)
+        return mapped_folder(registry.active().project, given.text("path"), name)
     except UnmappedError as missing:
         missing.place = place
         registry.active().unmapped.append(missing)

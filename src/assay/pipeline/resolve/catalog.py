@@ -7,7 +7,8 @@ from typing import Protocol
 
 from pyspark.sql.types import StructType
 
-from assay.connectors.registry import Request, request_for_table, request_of
+from assay.connectors.contract import Request
+from assay.connectors.registry import request_for_table, request_of
 from assay.engine.engine import Engine
 from assay.errors import UnsupportedError, located, nearest
 from assay.lake.journal.ledger import VIEWS

@@ -8,9 +8,8 @@ from pyspark.sql.types import DataType, StructField, StructType
 
 from assay.errors import CodeError, UnsupportedError, nearest
 from assay.logical import columns
+from assay.logical.type_widening import widens
 
-_WHOLE_NUMBERS = (t.ByteType(), t.ShortType(), t.IntegerType(), t.LongType())
-_DIGITS = (3, 5, 10, 19)
 _STORABLE = (
     *(t.BinaryType, t.BooleanType, t.DateType, t.NumericType, t.StringType),
     *(t.TimestampType, t.TimestampNTZType),
@@ -90,22 +89,6 @@ def shared_columns(landed: StructType, table: StructType) -> list[str]:
     """Those with the same name and type."""
     types = {field.name: field.dataType.simpleString() for field in table}
     return [f.name for f in landed if types.get(f.name) == f.dataType.simpleString()]
-
-
-def widens(narrow: DataType, wide: DataType) -> bool:
-    """Whether every value of one type is a value of the other."""
-    if narrow in _WHOLE_NUMBERS and wide in _WHOLE_NUMBERS:
-        return _WHOLE_NUMBERS.index(narrow) <= _WHOLE_NUMBERS.index(wide)
-    if isinstance(narrow, t.DecimalType) and isinstance(wide, t.DecimalType):
-        digits = narrow.precision - narrow.scale <= wide.precision - wide.scale
-        return digits and narrow.scale <= wide.scale
-    if narrow in _WHOLE_NUMBERS and isinstance(wide, t.DecimalType):
-        return wide.precision - wide.scale >= _DIGITS[_WHOLE_NUMBERS.index(narrow)]
-    if (narrow, wide) == (t.DateType(), t.TimestampNTZType()):
-        return True
-    if wide == t.DoubleType() and narrow in (t.FloatType(), *_WHOLE_NUMBERS[:3]):
-        return True
-    return narrow in (wide, t.NullType())
 
 
 def _merged(first: StructType, second: StructType, path: str = "") -> StructType:

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
-from assay.connectors.files.sink import save_files
-from assay.connectors.kafka import sink as kafka
+from assay.connectors.connector import Batch, SinkWrite
+from assay.connectors.registry import connector_for
 from assay.errors import AssayError, UpdateError, UsageError, located
 from assay.lake.change_feed import overlapping, read_files
 from assay.lake.state import TableState
-from assay.lake.store import Store
 from assay.logical import build, columns
 from assay.logical.build import call, column
 from assay.logical.dataframes import frame
@@ -20,7 +18,7 @@ from assay.pipeline.api.sinks import Handler
 from assay.pipeline.compiled import CompiledTable
 from assay.pipeline.records import Dataset, Sink
 from assay.planner.workspace import Workspace
-from assay.runner.sinks.batch_writes import Batch, folder_for_files, read_out, write
+from assay.runner.sinks.batch_writes import write
 from assay.runner.sinks.finality import check_sink
 from assay.runner.sinks.progress import OUTBOX, Progress, progress_of, save_progress, unsent
 from assay.runner.sinks.targets import require_outside
@@ -34,13 +32,15 @@ def check(table: CompiledTable, workspace: Workspace) -> None:
     if (sink := table.dataset.sink) is None:
         return
     check_sink(table, workspace.compiler)
+    if sink.format == "function":
+        return
+    connector, asked = connector_for(sink.format), _appending(sink, Relation())
+    conf, paths = workspace.compiler.session.conf, workspace.project.path_map
     with located(table.dataset.place):
-        if sink.format == "kafka":
-            kafka.check(sink, table.schema, workspace.project.path_map)
-        elif sink.format == "delta":
+        connector.check_write(asked, table.schema, conf, paths)
+        if not connector.sink_name(sink.options):
             require_outside(sink.target, workspace)
-        elif sink.format != "function":
-            folder_for_files(workspace, _appending(sink, Relation()))
+            connector.check_folder(asked, sink.target)
 
 
 def send(dataset: Dataset, workspace: Workspace, sent: Callable[[int], None]) -> None:
@@ -79,21 +79,9 @@ def _send_batch(sink: Sink, batch: TableState, entry: int, number: int, space: W
     engine, schema = space.planning.engine, batch.visible_schema()
     stored = read_files(space.planning.lake.store, batch.files, batch.stored_schema(OUTBOX))
     rows = _in_order(stored, batch, entry)
-    if sink.format == "kafka":
-        kafka.produce(sink, read_out(engine, rows, schema), space.project.path_map)
-    elif sink.format == "delta":
-        from assay.lake.delta.external_writer import (
-            Delivery,
-            deliver,  # delta-rs is slow to import
-        )
-
-        merging = sink.options.get("mergeschema", "").lower() == "true"
-        how = Delivery(columns="merge" if merging else None, once=(f"assay-{batch.id}", entry))
-        deliver(sink.target, read_out(engine, rows, schema), how)
-    else:
-        folder, name = Path(sink.target), f"{entry:010}-{batch.id}"
-        saved = save_files(engine, rows, folder, _appending(sink, rows), name)
-        Store(folder).sync(file.name for file in saved)
+    asked, paths = _appending(sink, rows), space.project.path_map
+    sent = SinkWrite(asked, Batch(batch.id, entry), sink.target, engine, rows, schema, paths)
+    connector_for(sink.format).write(sent)
 
 
 def _call(function: Handler, batch: TableState, entry: int, number: int, space: Workspace) -> None:
@@ -109,7 +97,7 @@ def _call(function: Handler, batch: TableState, entry: int, number: int, space: 
 
 
 def _appending(sink: Sink, rows: Relation) -> Write:
-    target = Target(path=sink.options["path"])
+    target = Target(path=sink.options.get("path"))
     return Write(target=target, rows=rows, mode="append", format=sink.format, options=sink.options)
 
 

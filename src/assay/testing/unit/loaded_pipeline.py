@@ -12,8 +12,7 @@ from tempfile import TemporaryDirectory
 
 from pyspark.sql.types import StructField, StructType
 
-from assay.connectors.contract import NoInputError
-from assay.connectors.registry import Request
+from assay.connectors.contract import NoInputError, Request
 from assay.engine.engine import Engine
 from assay.errors import UnknownColumnError, UsageError
 from assay.lake.scratch import SCRATCH_SETTINGS, ScratchLake

@@ -12,21 +12,17 @@ from pathlib import Path
 import pyarrow.parquet as pq
 from pyspark.sql import types as T
 
-from assay.connectors.contract import NoInputError
+from assay.connectors.contract import NoInputError, Request
+from assay.connectors.files.connector import FILES
 from assay.connectors.files.options.read_options import Options
 from assay.connectors.files.schema.columns import struct_of
-from assay.connectors.files.source import FileSource, file_source
-from assay.connectors.kafka.source import kafka_source
-from assay.connectors.registry import Request
+from assay.connectors.registry import connector_for
 from assay.errors import UsageError
 from assay.project.paths import PathMap, plain_path
 from assay.project.project import Project
-from assay.sql.types import parse_schema
 from assay.testing.unit.values import Row, as_arrow, inferred, names_in
 
-_NOT_FILES = ("delta", "kafka", "outside table")
 _SETTLED_SECONDS = 3600
-_NO_PATHS = PathMap(Path(), {})
 
 
 class _ScratchPaths(PathMap):
@@ -97,7 +93,7 @@ class MockSources:
         self.asked.update(request.paths)
         if len(named) + bool(files) > 1:
             raise UsageError(f"{request} is given twice: as {named[0]}, {[*named, *files][1]}.")
-        if files and request.format.lower() in _NOT_FILES:
+        if files and connector_for(request.format) is not FILES:
             raise UsageError(f"{request} is not read from files.", hint="Give rows for it.")
         if files:
             return request
@@ -127,13 +123,10 @@ class MockSources:
         """The columns that the read would find in such rows."""
         if given_input.columns:
             return given_input.columns
-        if request.format.lower() == "kafka":
-            # No broker is asked for the columns, so any address will do.
-            own = {k: v for k, v in request.options if not k.lower().startswith("kafka.")}
-            own["kafka.bootstrap.servers"] = "localhost:9"
-            source = kafka_source(own, request.schema, _NO_PATHS, streaming=request.streaming)
-            return source.schema((), None)
-        options = None if request.format.lower() in _NOT_FILES else self._options(request)
+        connector = connector_for(request.format)
+        if fixed := connector.fixed_schema(request):
+            return fixed
+        options = self._options(request) if connector is FILES else None
         schema = options.schema if options else None
         if schema is None and options:
             schema = struct_of(dict(options.format.fixed_columns))
@@ -147,19 +140,11 @@ class MockSources:
     def _options(self, request: Request) -> Options | None:
         """None where only the names of real files would tell the format."""
         try:
-            source: FileSource = file_source(
-                format=request.format,
-                paths=request.paths,
-                options=dict(request.options),
-                schema=parse_schema(request.schema) if request.schema else None,
-                streaming=request.streaming,
-                path_map=self._paths,
-            )
+            return FILES.open(request, self._paths, "UTC", None).options
         except UsageError:
             if request.format.lower() != "read_files" or "format" in dict(request.options):
                 raise
             return None
-        return source.options
 
     def _ready(self, path: str) -> Path:
         file = Path(self._paths.locate(path))

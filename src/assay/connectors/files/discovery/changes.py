@@ -1,11 +1,11 @@
-"""Sets the files that are there against the offsets of those that landed."""
+"""Compares the files that are there with the offsets of those that landed."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timedelta
 from shlex import quote
 
-from assay.connectors.contract import Discovery, Held, Split
+from assay.connectors.contract import EPOCH, Discovery, Held, Split
 from assay.connectors.files.content import Content
 from assay.connectors.files.discovery.listing import Listing, Root
 from assay.connectors.files.discovery.offsets import SKIPPED, FileOffset, Resume, stamp
@@ -18,7 +18,6 @@ FRESH = timedelta(minutes=5)
 
 _STARTED = ""
 """The name of an offset that shows that a stream has started, even on an empty folder."""
-_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 
 def discover(
@@ -79,7 +78,7 @@ def is_as_landed(listing: Listing, split: Split, landed: str | None) -> bool:
 
 
 def whole_split(name: str, stat: Stat, now: datetime | None = None) -> Split:
-    modified = _EPOCH + timedelta(microseconds=stat[1] // 1000)
+    modified = EPOCH + timedelta(microseconds=stat[1] // 1000)
     fresh = now is not None and now - modified < FRESH
     return Split(name, stat[0], modified, detail=Resume(stat, fresh))
 
@@ -112,7 +111,7 @@ def _change(
         (offset.end, offset.records) if was_whole else (offset.tail, offset.records_before_tail)
     )
     resume = Resume(stat, fresh, start, offset.encoding)
-    return replace(split, first_record=done + 1, detail=resume)
+    return replace(split, first_record=done + 1, resumes=start > 0, detail=resume)
 
 
 def _added(path: str, size: int, offset: FileOffset) -> bytes | None:

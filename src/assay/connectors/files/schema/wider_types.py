@@ -1,4 +1,4 @@
-"""The types that a column may widen to. They are Delta's, and each holds every older value."""
+"""Chooses, among the types that a column may widen to, the narrowest that holds new values."""
 
 from collections.abc import Collection
 from decimal import Decimal
@@ -9,6 +9,7 @@ from pyspark.sql import types as T
 
 from assay.connectors.files.schema.value_types import digits_of, wider
 from assay.connectors.files.values import lossless_numbers
+from assay.logical.type_widening import widens
 
 _DOUBLE, _FLOAT = T.DoubleType(), T.FloatType()
 _WHOLE: dict[T.DataType, pa.DataType] = {
@@ -17,7 +18,6 @@ _WHOLE: dict[T.DataType, pa.DataType] = {
     T.IntegerType(): pa.int32(),
     T.LongType(): pa.int64(),
 }
-_BELOW_DOUBLE = (T.ByteType(), T.ShortType(), T.IntegerType(), _FLOAT)
 _PRECISION = 38
 
 
@@ -51,9 +51,7 @@ def size_of(text: str) -> Size:
 def to_hold_type(known: T.DataType, stated: T.DataType) -> T.DataType:
     """For a file that states its type. `known` if no wider type holds both."""
     both = wider(known, stated)
-    if both is None or both == T.TimestampType():
-        return known
-    return known if both == _DOUBLE and known not in _BELOW_DOUBLE else both
+    return both if both is not None and widens(known, both) else known
 
 
 def to_hold_numbers(known: T.DataType, sizes: Collection[Size]) -> T.DataType:
@@ -63,11 +61,11 @@ def to_hold_numbers(known: T.DataType, sizes: Collection[Size]) -> T.DataType:
         return _DOUBLE if doubles else known
     whole, scale = digits_of(known)
     decimals = {one for one in sizes if max(one.whole, whole) + max(one.scale, scale) <= _PRECISION}
-    usable = decimals | doubles if known in _BELOW_DOUBLE else decimals
+    usable = decimals | doubles if widens(known, _DOUBLE) else decimals
     integers = [size.integer for size in usable if size.integer]
     if known in _WHOLE and len(integers) == len(usable):
         return max([known, *integers], key=list(_WHOLE).index)
-    if known in _BELOW_DOUBLE and usable == doubles:
+    if widens(known, _DOUBLE) and usable == doubles:
         return _DOUBLE
     whole = max([whole, *(size.whole for size in decimals)])
     scale = max([scale, *(size.scale for size in decimals if whole + size.scale <= _PRECISION)])
