@@ -107,11 +107,11 @@ def test_the_summary_names_values_that_a_cast_lost(box):
     box.land("1.csv", "1,2026-03-01", "n/a,02.03.2026", "n/a,", " ,2026-03-01")
     said = box.run().said
     assert [line for line in sorted(said.splitlines()) if "a cast" in line] == [
-        "direct: a cast made NULL of 2 values in `n`, such as 'n/a'.",
-        "filtered: a cast made NULL of 1 value in `d`, such as '02.03.2026'.",
-        "guarded: a cast made NULL of 1 value in `day`, such as '02.03.2026'.",
-        "total: a cast made NULL of 2 values in `n`, such as 'n/a'.",
-        "typed: a cast made NULL of 2 values in `n`, such as 'n/a'.",
+        "direct: a cast turned 2 values in `n` into NULL, such as 'n/a'.",
+        "filtered: a cast turned 1 value in `d` into NULL, such as '02.03.2026'.",
+        "guarded: a cast turned 1 value in `day` into NULL, such as '02.03.2026'.",
+        "total: a cast turned 2 values in `n` into NULL, such as 'n/a'.",
+        "typed: a cast turned 2 values in `n` into NULL, such as 'n/a'.",
     ]
 
 

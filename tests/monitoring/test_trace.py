@@ -133,7 +133,7 @@ def test_it_says_where_it_is_not_exact(shop):
 def test_mistakes_in_the_call(shop):
     assert "`amount`" in shop.assay("trace", "raw", "--where", "amont > 1", code=2).said
     assert "`valid`" in shop.assay("trace", "valld", code=2).said
-    assert "No row of raw is chosen" in traced(shop, "raw", "id = 99")[1]
+    assert "No row of raw matches the condition" in traced(shop, "raw", "id = 99")[1]
 
 
 def test_a_window_keeps_to_the_rows_that_it_has_read(box):

@@ -88,7 +88,7 @@ def _options(
     context: typer.Context,
     folder: Annotated[
         Path | None,
-        typer.Option("-C", help="The project's folder. Default: sought upward from here."),
+        typer.Option("-C", help="The project's folder. Default: the nearest one at or above here."),
     ] = None,
     debug: Annotated[bool, typer.Option("--debug", help="Show tracebacks.")] = False,
     version: Annotated[
@@ -130,7 +130,7 @@ def _report(error: Exception) -> int:
         return error.exit_code
     show_error(AssayError(f"{type(error).__name__}: {error}"))
     if not isinstance(error, OSError):
-        say("This may be a fault in Assay. --debug shows where it happened.")
+        say("This may be a bug in Assay. --debug shows where it happened.")
     return 1
 
 

@@ -24,17 +24,19 @@ class Format(str, Enum):
     CSV = "csv"
 
 
-FormatOption = Annotated[Format, typer.Option("--format", help="How to print.")]
+FormatOption = Annotated[Format, typer.Option("--format", help="The output format.")]
 Now = Annotated[
     str | None,
-    typer.Option(metavar="TIME", help="Set the clock, in ISO 8601. UTC unless it names a zone."),
+    typer.Option(metavar="TIME", help="Override the current time (ISO 8601, UTC by default)."),
 ]
 Conf = Annotated[
     list[str] | None, typer.Option(metavar="KEY=VALUE", help="Set a `configuration` value.")
 ]
 Paths = Annotated[list[str] | None, typer.Option(metavar="FROM=TO", help="Map a path prefix.")]
-Storage = Annotated[str | None, typer.Option(metavar="FOLDER", help="Where the tables are kept.")]
-EngineUrl = Annotated[str | None, typer.Option(metavar="URL", help="What computes the queries.")]
+Storage = Annotated[str | None, typer.Option(metavar="FOLDER", help="Where the tables are stored.")]
+EngineUrl = Annotated[
+    str | None, typer.Option(metavar="URL", help="`embedded`, or a Spark Connect URL.")
+]
 Target = Annotated[str | None, typer.Option(metavar="NAME", help="The bundle's target.")]
 PipelineKey = Annotated[str | None, typer.Option(metavar="KEY", help="The bundle's pipeline.")]
 Variables = Annotated[

@@ -4,10 +4,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from assay.cli.options import (
-    invocation,
-    parse_time,
-)
+from assay.cli.options import invocation, parse_time
 
 if TYPE_CHECKING:
     from assay.project.project import Project

@@ -9,14 +9,11 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from assay.monitoring.charts.plot_data import Chart
-from assay.monitoring.rows.value_text import as_text
+from assay.monitoring.rows.value_text import as_text, escape_controls
 from assay.project.secrets import redact
 from assay.web import layout
 
 _LONGEST = 300
-# Characters that would hide or reorder the text around them.
-_UNSEEN = [*range(0x09), *range(0x0B, 0x20), 0x7F, *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
-_ESCAPES = {code: ascii(chr(code))[1:-1] for code in _UNSEEN}
 
 
 def templates() -> Environment:
@@ -38,7 +35,7 @@ def templates() -> Environment:
 
 def _text(value: Any) -> str:
     text = f"{value:.10g}" if isinstance(value, float) else redact(as_text(value))
-    return (text if len(text) <= _LONGEST else f"{text[:_LONGEST]}…").translate(_ESCAPES)
+    return escape_controls(text if len(text) <= _LONGEST else f"{text[:_LONGEST]}…")
 
 
 def _brief(rows: int) -> str:

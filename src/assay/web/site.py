@@ -30,7 +30,7 @@ class Site:
         """The same snapshot for the whole of a request."""
         if "lake" not in g:
             with self._refreshing:
-                # A lake that was deleted and built again starts its journal anew.
+                # A lake that was deleted and rebuilt has a new journal.
                 if self._last != self._lake.journal.entry(self._lake.snapshot.number):
                     self._lake = Lake(self.project.storage)
                 self._lake.refresh()

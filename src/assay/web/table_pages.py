@@ -95,18 +95,18 @@ def export() -> Response:
     header = [*row_pages.REJECT_COLUMNS, *table.visible_schema().names]
     found = row_pages.quarantined_rows(lake.store, table, lake.snapshot.tables.values(), reason)
 
-    def pieces() -> Iterator[str]:
+    def chunks() -> Iterator[str]:
         yield "\ufeff"  # without it, Excel takes the text for a legacy encoding
         every = chain([header], found)
         with lake.store.locks.reading():
             while some := list(islice(every, 1_000)):
-                piece = io.StringIO()
-                csv.writer(piece).writerows(map(spreadsheet_cell, row) for row in some)
-                yield piece.getvalue()
+                chunk = io.StringIO()
+                csv.writer(chunk).writerows(map(spreadsheet_cell, row) for row in some)
+                yield chunk.getvalue()
 
     name = secure_filename(f"quarantine-{site().project.namespace.shorten(table.name)}.csv")
     disposition = {"Content-Disposition": f"attachment; filename={name}"}
-    return Response(pieces(), mimetype="text/csv", headers=disposition)
+    return Response(chunks(), mimetype="text/csv", headers=disposition)
 
 
 @pages.get("/versions")

@@ -53,7 +53,7 @@ def test_killing_the_process_and_the_broker_loses_and_repeats_nothing(box, broke
         finally:
             enough.set()
     assert box.sql("SELECT count(*), count(DISTINCT n) FROM copied") == [(total, total)]
-    assert "going again" in run.said
+    assert "recovered: " in run.said
     box.assay("status")
 
 

@@ -10,13 +10,13 @@ from assay.cli.output.terminal import say
 
 def drop(
     context: typer.Context,
-    table: Annotated[str, typer.Argument(help="A table that the code no longer has.")],
+    table: Annotated[str, typer.Argument(help="A table that is no longer in the code.")],
     now: Now = None,
     conf: Conf = None,
     path: Paths = None,
     storage: Storage = None,
 ) -> None:
-    """Drop a table. Its files are kept for the retention."""
+    """Drop a table. Its files are kept until `retention_days` have passed."""
     from assay.operations.drop import drop_table
 
     called = invocation(context)

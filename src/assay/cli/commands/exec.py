@@ -18,7 +18,7 @@ def execute(
     script: Annotated[Path, typer.Argument(help="A .py, .sql or .ipynb file.")],
     args: Annotated[
         list[str] | None,
-        typer.Argument(help="For the script. NAME=VALUE also sets a notebook's widget."),
+        typer.Argument(help="The script's arguments. NAME=VALUE also sets a notebook's widget."),
     ] = None,
     now: Now = None,
     conf: Conf = None,

@@ -1,5 +1,6 @@
 """`assay history`."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -8,29 +9,33 @@ from assay.cli.options import Format, FormatOption, Storage, invocation
 from assay.cli.output.lake_warnings import NOTHING_YET
 from assay.cli.output.rows import print_records
 
-_DETAILS = ("now", "rules", "settings")
-_HASHES = ("code", "git_commit")
-
 
 def history(
     context: typer.Context,
-    table: Annotated[str | None, typer.Argument(help="List this table's versions.")] = None,
+    table: Annotated[
+        str | None, typer.Argument(help="List the versions of this table instead.")
+    ] = None,
     style: FormatOption = Format.TABLE,
     storage: Storage = None,
 ) -> None:
-    """List the updates, newest first. --format json adds each one's expectations and settings."""
+    """List the updates, newest first. --format json or csv gives every detail."""
     from assay.monitoring.history import listings
 
     project = invocation(context).project(storage=storage)
     records = listings.versions(project, table) if table else listings.updates(project)
-    print_records(
-        [_brief(r) for r in records] if style is Format.TABLE else records, style, NOTHING_YET
-    )
+    if style is Format.TABLE:
+        with_commit = any(record.get("git_commit") for record in records)
+        records = [_brief(record, with_commit) for record in records]
+    print_records(records, style, NOTHING_YET, narrow=True)
 
 
-def _brief(record: dict[str, Any]) -> dict[str, Any]:
+def _brief(record: dict[str, Any], with_commit: bool) -> dict[str, Any]:
+    """The columns that fit in 80 characters."""
     return {
-        key: (value or "")[:8] if key in _HASHES else value
-        for key, value in record.items()
-        if key not in _DETAILS
+        **({"version": record["version"]} if "version" in record else {}),
+        "update": record["update_id"],
+        "time (UTC)": f"{record['time']:%Y-%m-%d %H:%M}",
+        "command": " ".join(Path(word).name or word for word in record["command"].split()),
+        **{name: record[f"rows_{name}"] for name in ("written", "quarantined", "removed")},
+        **({"commit": (record["git_commit"] or "")[:8]} if with_commit else {}),
     }

@@ -10,12 +10,12 @@ from assay.cli.output.terminal import say
 
 
 def init(
-    folder: Annotated[Path, typer.Argument(help="Where the project goes.")],
+    folder: Annotated[Path, typer.Argument(help="The folder to create the project in.")],
     example: Annotated[
-        str, typer.Option(metavar="NAME", help="One of the examples: telemetry, retail, crm.")
+        str, typer.Option(metavar="NAME", help="starter, telemetry, retail, crm or events.")
     ] = "starter",
 ) -> None:
-    """Start a project, with sample input."""
+    """Create a project with sample data."""
     from assay.project.starter import write_example
 
     for file in write_example(folder, example):

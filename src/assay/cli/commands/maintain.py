@@ -16,20 +16,22 @@ if TYPE_CHECKING:
 def maintain(
     context: typer.Context,
     take_in: Annotated[
-        list[str] | None, typer.Option(metavar="A,B", help="Keep another tool's change to these.")
+        list[str] | None,
+        typer.Option(metavar="A,B", help="Keep another tool's change to these tables."),
     ] = None,
     overrule: Annotated[
-        list[str] | None, typer.Option(metavar="A,B", help="Undo another tool's change to these.")
+        list[str] | None,
+        typer.Option(metavar="A,B", help="Undo another tool's change to these tables."),
     ] = None,
     repair_journal: Annotated[
-        bool, typer.Option("--repair-journal", help="Only put back lost entries of the journal.")
+        bool, typer.Option("--repair-journal", help="Only restore lost journal entries.")
     ] = False,
     now: Now = None,
     conf: Conf = None,
     path: Paths = None,
     storage: Storage = None,
 ) -> None:
-    """Compact small files, checkpoint the logs, and delete what is past the retention."""
+    """Compact small files and delete expired ones, like OPTIMIZE and VACUUM."""
     from assay.operations.maintain import maintain as maintenance
 
     if both := set(names(take_in)) & set(names(overrule)):
@@ -41,8 +43,8 @@ def maintain(
         raise UsageError("--repair-journal cannot be combined with --take-in or --overrule.")
     if repair_journal:
         for place in maintenance.repair_journal(project):
-            say(f"Put back {place}.")
-        say("The journal is whole.", "bold")
+            say(f"Restored {place}.")
+        say("The journal is complete.", "bold")
         return
     done = maintenance.maintain(project, parse_time(now), rulings)
     for note in done.notes:
@@ -51,7 +53,7 @@ def maintain(
         say("The erasure is finished.")
     for name, rows in done.expired.items():
         say(f"{name}: {counted(rows, 'row')} expired.")
-    say(f"Compaction saved {counted(done.merged, 'file')}.")
+    say(f"Compaction reduced the number of files by {done.merged:,}.")
     say(f"Deleted {counted(done.deleted, 'file')}, {done.freed / 1e6:,.1f} MB.")
     if done.update:
         say(f"Update {done.update} published.", "bold")

@@ -20,10 +20,10 @@ if TYPE_CHECKING:
     from assay.project.project import Project
 
 Diff = Annotated[
-    bool, typer.Option("--diff", help="Build what the code would give, and show what differs.")
+    bool, typer.Option("--diff", help="Do a dry run, and show how the rows would change.")
 ]
 NewInput = Annotated[
-    bool, typer.Option("--new-input", help="With --diff, include input that has not landed.")
+    bool, typer.Option("--new-input", help="With --diff, include input that is not loaded yet.")
 ]
 
 
@@ -42,12 +42,12 @@ def plan(
     engine: EngineUrl = None,
     style: FormatOption = Format.TABLE,
 ) -> None:
-    """Say what `run` would do, and why. Changes nothing."""
+    """Show what `run` would do and why, without changing anything."""
     from assay.planner.request import Selection
     from assay.project.source_files import skip_warnings
 
     if new_input and not diff:
-        raise UsageError("--new-input goes with --diff.")
+        raise UsageError("--new-input can only be used with --diff.")
     called, clock = invocation(context), options.parse_time(now)
     project = called.project(conf, path, storage, engine)
     for note in skip_warnings(project):
@@ -107,7 +107,7 @@ def _show_plan(planned: "Plan", project: "Project", style: Format) -> None:
     for name, cause in planned.waiting.items():
         say(f"{shorten(name)} waits for input. {cause.message}", "yellow")
     for name in planned.deferred:
-        say(f"{shorten(name)}: Its query looks at rows, so it is planned once those are there.")
+        say(f"{shorten(name)}: Its code reads rows, so it is planned when its inputs are ready.")
     for name in planned.undeclared:
         say(f"{shorten(name)}: It is no longer in the code, and is kept as it is.")
 

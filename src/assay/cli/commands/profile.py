@@ -7,6 +7,7 @@ import typer
 
 from assay.cli.options import Format, FormatOption, Storage, TableName, invocation
 from assay.cli.output.rows import print_records
+from assay.monitoring.rows.value_text import as_text
 
 if TYPE_CHECKING:
     from assay.monitoring.rows.profile import Profile
@@ -29,7 +30,7 @@ def profile(
     with lake.store.locks.reading():
         found = list(profiles(lake.store, stored))
     shown = _brief if style is Format.TABLE else asdict
-    print_records([shown(one) for one in found], style, "It has no columns.")
+    print_records([shown(one) for one in found], style, "The table has no columns.")
 
 
 def _brief(profile: "Profile") -> dict[str, Any]:
@@ -40,6 +41,6 @@ def _brief(profile: "Profile") -> dict[str, Any]:
         "min": "" if profile.min is None else profile.min,
         **{name: profile.quantiles.get(name, "") for name in ("p25", "p50", "p75")},
         "max": "" if profile.max is None else profile.max,
-        "top": ", ".join(f"{str(one['value'])[:24]} ({one['rows']:,})" for one in repeated),
+        "top": ", ".join(f"{as_text(one['value'])[:24]} ({one['rows']:,})" for one in repeated),
         "histogram": "".join(_BARS[-(-8 * one["rows"] // tallest)] for one in profile.histogram),
     }

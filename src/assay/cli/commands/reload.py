@@ -4,22 +4,15 @@ from typing import Annotated
 
 import typer
 
-from assay.cli.options import (
-    Conf,
-    EngineUrl,
-    Now,
-    Paths,
-    Storage,
-    invocation,
-)
+from assay.cli.options import Conf, EngineUrl, Now, Paths, Storage, invocation
 from assay.cli.repairs import run_repair
 
 
 def reload(
     context: typer.Context,
-    file: Annotated[str, typer.Argument(help="As the code spells it, or as a local path.")],
+    file: Annotated[str, typer.Argument(help="Its path in the code, or its local path.")],
     cleaned: Annotated[
-        bool, typer.Option("--cleaned", help="It holds no record that was erased.")
+        bool, typer.Option("--cleaned", help="Confirm that it contains no erased record.")
     ] = False,
     now: Now = None,
     conf: Conf = None,
@@ -27,7 +20,7 @@ def reload(
     storage: Storage = None,
     engine: EngineUrl = None,
 ) -> None:
-    """Replace what a file gave with what it holds now, in every table."""
+    """Load a changed file again, and replace its rows in every table."""
     from assay.repair.requests import Reload
 
     project = invocation(context).project(conf, path, storage, engine)

@@ -13,13 +13,15 @@ from assay.errors import UsageError
 def report(
     context: typer.Context,
     file: Annotated[Path, typer.Argument(help="The HTML file to write.")],
-    update: Annotated[int | None, typer.Option(metavar="N", help="Default: the latest.")] = None,
+    update: Annotated[
+        int | None, typer.Option(metavar="N", help="The update. Default: the latest.")
+    ] = None,
     raw: Annotated[
         bool, typer.Option("--raw", help="Also show quarantined rows, with their values.")
     ] = False,
     storage: Storage = None,
 ) -> None:
-    """Write one HTML file about an update, to pass on."""
+    """Write a report on an update as a single HTML file."""
     from assay.web.report import report_of
 
     if file.suffix.lower() not in (".html", ".htm"):

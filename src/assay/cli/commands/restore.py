@@ -12,15 +12,15 @@ from assay.errors import UsageError
 
 def restore(
     context: typer.Context,
-    table: Annotated[str | None, typer.Argument(help="The table that --version is of.")] = None,
-    update: Annotated[int | None, typer.Option(metavar="N", help="As after this update.")] = None,
+    table: Annotated[str | None, typer.Argument(help="The table that --version refers to.")] = None,
+    update: Annotated[int | None, typer.Option(metavar="N", help="Go back to this update.")] = None,
     version: Annotated[
-        int | None, typer.Option(metavar="N", help="As after the update that made this version.")
+        int | None, typer.Option(metavar="N", help="Go back to the update that wrote this version.")
     ] = None,
     now: Now = None,
     storage: Storage = None,
 ) -> None:
-    """Put every derived table back as it was. Landing tables stay as they are."""
+    """Restore all derived tables to an earlier update. Landing tables are not changed."""
     from assay.operations.restore import restore, update_of_version
 
     called = invocation(context)
@@ -29,18 +29,21 @@ def restore(
         update = update_of_version(project, table, version)
     elif update is None or table is not None or version is not None:
         raise UsageError(
-            "Say where to go back to: `restore --update N`, or `restore TABLE --version N`.",
-            hint="`assay history` lists the updates, and `assay history TABLE` the versions.",
+            "Name an update or a version: `restore --update N`, or `restore TABLE --version N`.",
+            hint="`assay history` lists the updates, and `assay history TABLE` its versions.",
         )
     done = restore(project, update, parse_time(now))
     shorten = project.namespace.shorten
     for name in done.left:
-        say(f"{shorten(name)} stays: it holds landed rows, and its columns have changed.", "yellow")
+        say(
+            f"{shorten(name)} was not restored: it has landed rows, and its columns changed.",
+            "yellow",
+        )
     if done.update is None:
-        say(f"Nothing to do: the tables are as after update {update}.", "bold")
+        say(f"Nothing to do: the tables have not changed since update {update}.", "bold")
         return
-    say(f"As after update {update} again: {', '.join(map(shorten, done.tables))}.")
+    say(f"Restored to update {update}: {', '.join(map(shorten, done.tables))}.")
     for name, files in done.unread.items():
-        say(f"The next run reads again what {shorten(name)} landed from {some(files)}.")
+        say(f"The next run will reprocess the rows of {shorten(name)} from {some(files)}.")
     say(f"Update {done.update} published.", "bold")
     say(f"To undo it: {called.command(storage)('restore', '--update', str(done.update - 1))}")

@@ -13,11 +13,11 @@ from assay.errors import UsageError
 Refresh = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Update only these tables.")]
 FullRefresh = Annotated[
     list[str] | None,
-    typer.Option(metavar="A,B", help="Rebuild these tables, and all that depend on them."),
+    typer.Option(metavar="A,B", help="Rebuild these tables, and the tables downstream of them."),
 ]
 FullRefreshAll = Annotated[bool, typer.Option("--full-refresh-all", help="Rebuild every table.")]
 AllowLoss = Annotated[
-    bool, typer.Option("--allow-loss", help="Rebuild a table even though landed files are gone.")
+    bool, typer.Option("--allow-loss", help="Rebuild a table even if its source data is gone.")
 ]
 Continuous = Annotated[
     bool, typer.Option("--continuous", help="Keep updating, until SIGTERM or Ctrl-C.")
@@ -38,7 +38,7 @@ def run(
     engine: EngineUrl = None,
     style: FormatOption = Format.TABLE,
 ) -> None:
-    """Land what is new, and bring the tables up to date."""
+    """Load new data and bring the tables up to date."""
     from assay.cli.output.continuous import keep_running
     from assay.cli.output.summary import conclude, progress
     from assay.lake.store import Store
@@ -47,12 +47,12 @@ def run(
     from assay.project.source_files import skip_warnings
     from assay.runner.run import run_update
 
-    # Else Python goes through all that was imported as it ends, which takes half a second.
+    # Otherwise Python collects all imported objects at exit, which takes half a second.
     # Users' objects must stay out of it, or their open files would never be flushed.
     if not gc.get_freeze_count():
         gc.freeze()
     if style is Format.CSV:
-        raise UsageError("The outcome of a run is printed as a table or as JSON.")
+        raise UsageError("`run` supports --format table and --format json, but not csv.")
     called, as_json = invocation(context), style is Format.JSON
     project = called.project(conf, path, storage, engine)
     for note in skip_warnings(project):

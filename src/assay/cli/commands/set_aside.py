@@ -4,16 +4,7 @@ from typing import Annotated
 
 import typer
 
-from assay.cli.options import (
-    Conf,
-    EngineUrl,
-    Format,
-    FormatOption,
-    Now,
-    Paths,
-    Storage,
-    invocation,
-)
+from assay.cli.options import Conf, EngineUrl, Format, FormatOption, Now, Paths, Storage, invocation
 from assay.cli.output.rows import print_records
 from assay.cli.repairs import run_repair
 from assay.errors import UsageError
@@ -21,15 +12,15 @@ from assay.errors import UsageError
 
 def set_aside(
     context: typer.Context,
-    table: Annotated[str | None, typer.Argument(help="The table that landed the rows.")] = None,
-    file: Annotated[str | None, typer.Option(help="The rows of this file.")] = None,
+    table: Annotated[str | None, typer.Argument(help="The landing table of the rows.")] = None,
+    file: Annotated[str | None, typer.Option(help="Select this file's rows.")] = None,
     where: Annotated[
-        str | None, typer.Option(metavar="SQL", help="The rows that meet this.")
+        str | None, typer.Option(metavar="SQL", help="Select the rows that match this condition.")
     ] = None,
     reason: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Their _reject_reason.")
+        str | None, typer.Option(metavar="TEXT", help="The text to store as _reject_reason.")
     ] = None,
-    undo: Annotated[int | None, typer.Option(metavar="ID", help="Bring rows back.")] = None,
+    undo: Annotated[int | None, typer.Option(metavar="ID", help="Undo this set-aside.")] = None,
     style: FormatOption = Format.TABLE,
     now: Now = None,
     conf: Conf = None,
@@ -37,7 +28,7 @@ def set_aside(
     storage: Storage = None,
     engine: EngineUrl = None,
 ) -> None:
-    """Quarantine landed rows, and take what they fed out of every table. Alone, list what is."""
+    """Quarantine loaded rows and update downstream tables. With no options, list set-asides."""
     from assay.monitoring.history.listings import set_aside_rows
     from assay.repair.requests import SetAsideRequest, UndoSetAside
 

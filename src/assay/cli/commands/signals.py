@@ -11,7 +11,7 @@ _FOR_PROGRAMS = ("baseline", "value")
 def signals(
     context: typer.Context, style: FormatOption = Format.TABLE, storage: Storage = None
 ) -> None:
-    """List what the control charts flag: since when, and by how much."""
+    """List the anomalies that the control charts have found."""
     from assay.monitoring.charts.signals import signal_rows
 
     records = signal_rows(invocation(context).project(storage=storage))

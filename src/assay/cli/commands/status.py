@@ -13,13 +13,13 @@ from assay.cli.output.terminal import say
 def status(
     context: typer.Context,
     notify: Annotated[
-        bool, typer.Option("--notify", help="Run `on_problem` if a problem has begun.")
+        bool, typer.Option("--notify", help="Run `on_problem` if there is a new problem.")
     ] = False,
     now: Now = None,
     storage: Storage = None,
     style: FormatOption = Format.TABLE,
 ) -> None:
-    """List what needs attention. It exits with 1 if anything does."""
+    """List current problems, and exit with 1 if there are any."""
     from assay.lake.lake import Lake
     from assay.monitoring.alerts.problems import Problem
     from assay.monitoring.alerts.status import open_problems, send_alerts

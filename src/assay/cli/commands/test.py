@@ -19,7 +19,7 @@ def test(
         list[Path] | None, typer.Argument(help="Files or folders. Default: the project's tests/.")
     ] = None,
     only: Annotated[
-        str, typer.Option("-k", metavar="TEXT", help="Only the tests whose name holds this.")
+        str, typer.Option("-k", metavar="TEXT", help="Run only tests whose name contains this.")
     ] = "",
     conf: Conf = None,
     style: FormatOption = Format.TABLE,

@@ -8,21 +8,23 @@ import typer
 
 from assay.cli.options import Format, FormatOption, Paths, Storage, TableName, invocation
 from assay.cli.output.rows import print_records, print_rows
-from assay.cli.output.terminal import say
+from assay.cli.output.terminal import say, show
 
 
 def trace(
     context: typer.Context,
     table: TableName,
-    where: Annotated[str | None, typer.Option(metavar="SQL", help="Chooses the rows.")] = None,
+    where: Annotated[
+        str | None, typer.Option(metavar="SQL", help="The condition that selects the rows.")
+    ] = None,
     columns: Annotated[
-        bool, typer.Option("--columns", help="Show what each column is made from, not rows.")
+        bool, typer.Option("--columns", help="Show column lineage instead of rows.")
     ] = False,
     style: FormatOption = Format.TABLE,
     path: Paths = None,
     storage: Storage = None,
 ) -> None:
-    """Find the landed records behind rows, and the quarantined ones that would have counted."""
+    """Find the source records behind rows, and the quarantined rows that would have counted."""
     from assay.monitoring.published_code import column_lineage
     from assay.monitoring.trace.trace import tracing
     from assay.planner.table_lookup import existing_lake, stored_name
@@ -32,12 +34,13 @@ def trace(
     name = stored_name(project, lake, table)
     with tracing(project, lake) as traced:
         if columns:
-            print_records(column_lineage(traced.workspace, name), style, "It has no query.")
+            lineage = column_lineage(traced.workspace, name)
+            print_records(lineage, style, "The table has no query.", narrow=True)
             return
         traced.from_where(name, where)
         _print_trace(traced.rows(), traced.names(), style)
     if not traced.chosen:
-        say(f"No row of {table} is chosen.", "yellow")
+        say(f"No row of {table} matches the condition.", "yellow")
     for note in traced.notes:
         say(note, "yellow")
 
@@ -48,7 +51,9 @@ def _print_trace(rows: Iterator[dict[str, Any]], names: list[str], style: Format
         return
     for _, alike in groupby(rows, lambda row: [row["table"], *row]):
         first = next(alike)
-        shown = [name for name in first if name != "_reject_reason" or first[name]]
+        left_out = ("table", "record", *["_reject_reason"] * (not first.get("_reject_reason")))
+        shown = ["record", *(name for name in first if name not in left_out)]
         values = ([row[name] for name in shown] for row in chain([first], alike))
-        print_rows(shown, values, style)
+        show(f"{first['table']}:", "bold")
+        print_rows(shown, values, style, narrow=True)
         print()

@@ -11,11 +11,11 @@ from assay.cli.output.terminal import say
 
 def ui(
     context: typer.Context,
-    port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes a free one.")] = 8484,
+    port: Annotated[int, typer.Option(min=0, max=65_535, help="0 picks a free port.")] = 8484,
     path: Paths = None,
     storage: Storage = None,
 ) -> None:
-    """Serve the web UI on this machine, behind a token. It changes nothing."""
+    """Serve the read-only web UI on this machine, protected by a token."""
     from secrets import token_hex
 
     from assay.web.server import open_server
@@ -26,5 +26,5 @@ def ui(
     server = open_server(project, port, token)
     shown = "$ASSAY_UI_TOKEN" if chosen else token  # one that lasts must stay out of logs
     link = f"http://127.0.0.1:{server.effective_port}/?token={shown}"
-    say(f"Assay is at {link} (Ctrl-C ends it)", "bold")
+    say(f"Assay is at {link} (press Ctrl-C to stop)", "bold")
     server.run()

@@ -9,7 +9,7 @@ import typer
 
 from assay.cli.options import Conf, Format, FormatOption, Paths, Storage, invocation
 from assay.cli.output.rows import print_records, print_rows
-from assay.cli.output.terminal import console, plain, say
+from assay.cli.output.terminal import say, show
 
 if TYPE_CHECKING:
     from assay.operations.verify.verify import TableCheck
@@ -30,62 +30,50 @@ def verify(
     path: Paths = None,
     storage: Storage = None,
 ) -> None:
-    """Compute views again and compare, and check the journal, the files and the Delta logs."""
+    """Compare views with a full recompute, and check the journal, files and Delta logs."""
     from assay.cli.output.summary import progress
     from assay.operations.verify.verify import verify
 
     called = invocation(context)
     project = called.project(conf, path, storage)
     with TemporaryDirectory(prefix="assay-verify-") as folder, progress() as shown:
-        table_checks = verify(project, tables or [], Path(folder), shown, streams=streams)
+        checks = verify(project, tables or [], Path(folder), shown, streams=streams)
     if style is Format.TABLE:
-        print_records(
-            [_line(table_check) for table_check in table_checks], style, "There is no table."
-        )
-        for table_check in table_checks:
-            _show_details(table_check)
+        print_records([_line(check) for check in checks], style, "There is no table.")
+        for check in checks:
+            _show_details(check)
     else:
-        print_records([_record(table_check) for table_check in table_checks], style, "")
-    say(_summary(table_checks), "bold")
-    wrong = [table_check for table_check in table_checks if table_check.result == "differs"]
-    if names := [
-        table_check.table for table_check in wrong if table_check.table and table_check.rebuild
-    ]:
+        print_records([_record(check) for check in checks], style, "")
+    say(_summary(checks), "bold")
+    wrong = [check for check in checks if check.result == "differs"]
+    if names := [check.table for check in wrong if check.table and check.rebuild]:
         say(f"To rebuild: {called.command(storage)('run', '--full-refresh', ','.join(names))}")
     raise typer.Exit(int(bool(wrong)))
 
 
-def _record(table_check: "TableCheck") -> dict[str, Any]:
-    record = asdict(table_check)
+def _record(check: "TableCheck") -> dict[str, Any]:
+    record = asdict(check)
     differences = record.pop("differences")
     return {**record, **differences}
 
 
-def _line(table_check: "TableCheck") -> dict[str, Any]:
-    skipped = ", ".join(f"{name} ({cause})" for name, cause in table_check.skipped.items())
-    note = f"{table_check.note} Skipped: {skipped}." if skipped else table_check.note
-    name = table_check.table or _JOURNAL
-    return {
-        "table": name,
-        "rows": table_check.rows,
-        "result": table_check.result,
-        "note": note.strip(),
-    }
+def _line(check: "TableCheck") -> dict[str, Any]:
+    skipped = ", ".join(f"{name} ({cause})" for name, cause in check.skipped.items())
+    note = f"{check.note} Skipped: {skipped}." if skipped else check.note
+    name = check.table or _JOURNAL
+    return {"table": name, "rows": check.rows, "result": check.result, "note": note.strip()}
 
 
-def _show_details(table_check: "TableCheck") -> None:
-    found = table_check.differences
-    lines = list(table_check.problems)
+def _show_details(check: "TableCheck") -> None:
+    found = check.differences
+    lines = list(check.problems)
     if found:
         lines.append(
             f"Rows that are stored and should not be: {found.unexpected:,}. "
             f"Rows that are missing: {found.missing:,}."
         )
-    output = console(stderr=False)
-    for line in [f"\n{table_check.table or _JOURNAL}:", *(f"  {one}" for one in lines)] * bool(
-        lines
-    ):
-        output.print(plain(line), soft_wrap=True)
+    if lines:
+        show("\n  ".join([f"\n{check.table or _JOURNAL}:", *lines]))
     marked = [("stored", row) for row in found.unexpected_rows]
     marked += [("computed", row) for row in found.missing_rows]
     if marked:
@@ -93,12 +81,9 @@ def _show_details(table_check: "TableCheck") -> None:
         print_rows(["", *marked[0][1]], cells, Format.TABLE)
 
 
-def _summary(table_checks: "list[TableCheck]") -> str:
-    results = [table_check.result for table_check in table_checks]
+def _summary(checks: "list[TableCheck]") -> str:
+    results = [check.result for check in checks]
     counts = ", ".join(f"{results.count(one):,} {one}" for one in dict.fromkeys(sorted(results)))
-    sound = (
-        ""
-        if any(table_check.problems for table_check in table_checks)
-        else (" The journal, the files and the Delta logs agree.")
-    )
+    damaged = any(check.problems for check in checks)
+    sound = "" if damaged else " The journal, the files and the Delta logs agree."
     return f"Tables: {counts or 'none'}.{sound}"

@@ -34,21 +34,21 @@ def keep_running(
     def show(one: "Round") -> None:
         nonlocal last
         _show_round(one, last, as_json=as_json)
-        if _troubles(one.outcome) != _troubles(last):
+        if _problems(one.outcome) != _problems(last):
             activity.note_failures(store, one.outcome)
         last = one.outcome
 
     say("Running until SIGTERM or Ctrl-C.", "dim")
     with _until_signalled() as stopping, activity.track_progress(store, quiet) as listener:
         run_continuously(project, selection, start, show, stopping, listener)
-    say("Stopped. The next run goes on from here.", "bold")
+    say("Stopped. The next run continues from here.", "bold")
 
 
 def _show_round(one: "Round", last: "Outcome", *, as_json: bool) -> None:
     """A problem is shown when it begins and when it ends, and not in every round."""
     from assay.cli.output.summary import record_of, show_problems
 
-    outcome, before = one.outcome, _troubles(last)
+    outcome, before = one.outcome, _problems(last)
     time = f"{one.clock:%H:%M:%S}"
     if outcome.update:
         written = [(t.table, sum(a.written for a in t.row_counts)) for t in outcome.tables.values()]
@@ -56,7 +56,7 @@ def _show_round(one: "Round", last: "Outcome", *, as_json: bool) -> None:
         counts = [f"{table} +{rows:,}" for table, rows in written if rows]
         counts += [f"{rejected:,} quarantined"] * bool(rejected)
         pace = f"lag {one.lag:.1f} s, {one.rate:,.0f} rows/s"
-        say(f"{time} update {outcome.update}: {', '.join(counts) or 'no new row'} ({pace})")
+        say(f"{time} update {outcome.update}: {', '.join(counts) or 'no new rows'} ({pace})")
     news = replace(
         outcome,
         notes=[note for note in outcome.notes if note not in last.notes],
@@ -64,15 +64,15 @@ def _show_round(one: "Round", last: "Outcome", *, as_json: bool) -> None:
         stopped=[s for s in outcome.stopped if _name(s.tables) not in before],
     )
     show_problems(news)
-    for ended in sorted(before - _troubles(outcome)):
-        say(f"{time} going again: {ended}", "green")
-    if as_json and (outcome.update or outcome.sent or before != _troubles(outcome)):
+    for ended in sorted(before - _problems(outcome)):
+        say(f"{time} recovered: {ended}", "green")
+    if as_json and (outcome.update or outcome.sent or before != _problems(outcome)):
         figures = {"lag_seconds": round(one.lag, 3), "rows_per_second": round(one.rate)}
         record = {"time": one.clock.isoformat(), **record_of(outcome), **figures}
         print(json.dumps(record), file=verbatim(sys.stdout), flush=True)
 
 
-def _troubles(outcome: "Outcome") -> set[str]:
+def _problems(outcome: "Outcome") -> set[str]:
     return {*(held.name for held in outcome.held), *(_name(s.tables) for s in outcome.stopped)}
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from assay.cli.options import Format
 from assay.cli.output.rows import print_records, print_rows
 from assay.cli.output.summary import progress, show_problems
-from assay.cli.output.terminal import console, plain, say
+from assay.cli.output.terminal import say, show
 from assay.operations.verify.rows import ColumnChange
 from assay.planner.request import Selection
 from assay.project.project import Project
@@ -37,20 +37,24 @@ def show_differences(
         diffs = list(table_diffs(dry_run))
     if style is Format.TABLE:
         for diff in diffs:
-            _show(diff)
+            _show_table(diff)
     else:
         print_records([_record(diff) for diff in diffs], style, "")
     shorten = project.namespace.shorten
     show_problems(outcome)
     for name in sorted(map(shorten, dry_run.kept)):
-        say(f"{name}: No rebuild is shown, as pipelines.reset.allowed forbids one.", "yellow")
+        say(f"{name}: No full refresh is shown, as pipelines.reset.allowed is false.", "yellow")
     if not outcome.stopped and not any(diff.differs for diff in diffs):
         say("No table would change.", "bold")
     say(
-        "Nothing was published." + " New input was left out: --new-input adds it." * (not new_input)
+        "Nothing was published."
+        + " To include input that is not loaded yet, pass --new-input." * (not new_input)
     )
     if refreshed := ",".join(sorted(map(shorten, dry_run.refreshed))):
-        say(f"This takes a full refresh: {command('run', '--full-refresh', refreshed)}", "bold")
+        say(
+            f"To apply this, run a full refresh: {command('run', '--full-refresh', refreshed)}",
+            "bold",
+        )
     return int(bool(outcome.stopped))
 
 
@@ -61,24 +65,27 @@ def _record(diff: TableDiff) -> dict[str, Any]:
     return {**record, **rows}
 
 
-def _show(diff: TableDiff) -> None:
+def _show_table(diff: TableDiff) -> None:
     rows = diff.rows
     counts = f"{rows.gained:,} gained, {rows.lost:,} lost, {rows.changed:,} changed"
     state = ", new" if diff.is_new else ", after a full refresh" * diff.needs_full_refresh
-    _line(
+    show(
         f"{diff.table}{state}: {diff.rows_before:,} -> {diff.rows_after:,} rows ({counts})", "bold"
     )
     for change in diff.columns:
-        _line(f"  column {change.column}: {_column(change)}")
-    for rule in diff.rules:
-        _line(f"  {_rule(rule)}", "" if rule.moved else "dim")
+        show(f"  column {change.column}: {_column(change)}")
+    for expectation in diff.rules:
+        show(f"  {_expectation(expectation)}", "" if expectation.moved else "dim")
     if rows.changed_by_column:
         changed = (f"{name} ({count:,})" for name, count in rows.changed_by_column.items())
-        _line(f"  changed values: {', '.join(changed)}")
+        show(f"  changed values: {', '.join(changed)}")
     if diff.not_compared:
-        _line(f"  set by the clock, and not compared: {', '.join(diff.not_compared)}", "dim")
+        show(
+            f"  not compared, as they hold the time of the update: {', '.join(diff.not_compared)}",
+            "dim",
+        )
     _show_samples(diff)
-    _line("")
+    show("")
 
 
 def _show_samples(diff: TableDiff) -> None:
@@ -99,15 +106,11 @@ def _column(change: ColumnChange) -> str:
     return f"added, {change.after}" if change.after else "removed"
 
 
-def _rule(shift: ExpectationDiff) -> str:
+def _expectation(shift: ExpectationDiff) -> str:
     before, after = ("-" if n is None else f"{n:,}" for n in (shift.before, shift.after))
     before = "?" if shift.action_before and shift.before is None else before
     actions = " -> ".join(dict.fromkeys(a or "none" for a in (shift.action_before, shift.action)))
     if actions == "none":
         return f"quarantined as {shift.rule}: {before} -> {after}"
     rewritten = ", new condition" * shift.rewritten
-    return f"rule {shift.rule} ({actions}{rewritten}): {before} -> {after} rows break it"
-
-
-def _line(text: str, style: str = "") -> None:
-    console(stderr=False).print(plain(text, style), soft_wrap=True)
+    return f"expectation {shift.rule} ({actions}{rewritten}): {before} -> {after} failing rows"

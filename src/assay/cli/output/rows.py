@@ -12,14 +12,11 @@ from itertools import islice
 from numbers import Number
 from typing import Any
 
-from rich import box
-from rich.table import Table
-from rich.text import Text
-
 from assay.cli.options import Format
+from assay.cli.output.table import print_table
 from assay.cli.output.terminal import console, say
 from assay.far_times import FarDate, FarTime
-from assay.monitoring.rows.value_text import as_text, escape_controls, spreadsheet_cell
+from assay.monitoring.rows.value_text import spreadsheet_cell
 from assay.project.redacted_output import verbatim
 from assay.project.secrets import redact_name, redact_record
 
@@ -28,41 +25,32 @@ TABLE_ROWS = 1_000
 Rows = Iterable[Sequence[Any]]
 
 
-def print_records(records: Sequence[dict[str, Any]], style: Format, when_none: str) -> None:
+def print_records(
+    records: Sequence[dict[str, Any]], style: Format, when_none: str, *, narrow: bool = False
+) -> None:
     if records or style is not Format.TABLE:
         records = redact_record(list(records))
         names = list(records[0]) if records else []
-        print_rows(names, [list(record.values()) for record in records], style)
+        print_rows(names, [list(record.values()) for record in records], style, narrow=narrow)
     else:
         say(when_none)
 
 
-def print_rows(names: Sequence[str], rows: Rows, style: Format) -> None:
-    """Values are printed as they are stored, even one that is a secret."""
-    printer = {Format.TABLE: _table, Format.JSON: _json, Format.CSV: _csv}[style]
-    printer([redact_name(name) for name in names], rows)
+def print_rows(names: Sequence[str], rows: Rows, style: Format, *, narrow: bool = False) -> None:
+    """Values are printed as they are stored, even one that is a secret.
 
-
-def _table(names: Sequence[str], rows: Rows) -> None:
-    shown = list(islice(rows, TABLE_ROWS + 1))
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for index, name in enumerate(names):
-        numbers = any(_is_number(row[index]) for row in shown)
-        table.add_column(_shown(name), justify="right" if numbers else "left", overflow="fold")
-    for row in shown[:TABLE_ROWS]:
-        table.add_row(*map(_shown, row))
-    output = console(stderr=False)
-    if not output.is_terminal:
-        output.width = sys.maxsize  # what reads a pipe wants each row on one line
-    output.print(table)
+    In a pipe, a table has each row on one line. A `narrow` one fits the terminal even there.
+    """
+    names = [redact_name(name) for name in names]
+    if style is not Format.TABLE:
+        (_json if style is Format.JSON else _csv)(names, rows)
+        return
+    shown, output = list(islice(rows, TABLE_ROWS + 1)), console(stderr=False)
+    if not (narrow or output.is_terminal):
+        output.width = sys.maxsize
+    print_table(output, names, shown[:TABLE_ROWS])
     if len(shown) > TABLE_ROWS:
-        say(f"These are the first {TABLE_ROWS:,} rows. --format csv or json gives all.")
-
-
-def _shown(value: Any) -> Text:
-    return (
-        Text("NULL", "dim") if value is None else Text(escape_controls(as_text(value, utc=False)))
-    )
+        say(f"These are the first {TABLE_ROWS:,} rows. Use --format csv or json to get them all.")
 
 
 def _json(names: Sequence[str], rows: Rows) -> None:
@@ -107,10 +95,6 @@ def _as_json(value: Any) -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         return json.dumps(value)  # as the text NaN or Infinity, since JSON has no such numbers
     return value if value is None or isinstance(value, str | int | float) else str(value)
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
 
 
 def _distinct(names: Sequence[str]) -> list[str]:

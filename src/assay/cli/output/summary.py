@@ -60,14 +60,12 @@ def conclude(
 
 
 def show_outcome(outcome: Outcome, command: Callable[..., str]) -> None:
-    row_counts = {
-        name: combined(t.row_counts) for name, t in outcome.tables.items() if t.row_counts
-    }
+    row_counts = _row_counts(outcome)
     if row_counts:
         console().print(_table(outcome, row_counts))
         say()
     for name, counts in row_counts.items():
-        _show_verdicts(name, counts)
+        _show_findings(name, counts)
     for sink, rows in outcome.sent.items():
         say(f"{sink}: {_rows(rows)} sent.")
     show_problems(outcome)
@@ -81,9 +79,7 @@ def show_outcome(outcome: Outcome, command: Callable[..., str]) -> None:
 
 def record_of(outcome: Outcome) -> dict[str, Any]:
     """The outcome for programs."""
-    row_counts = {
-        name: combined(t.row_counts) for name, t in outcome.tables.items() if t.row_counts
-    }
+    row_counts = _row_counts(outcome)
     tables = [
         {
             "table_name": name,
@@ -119,6 +115,10 @@ def show_problems(outcome: Outcome) -> None:
             say(f"Not published: {', '.join(stopped.tables)}.", "red")
 
 
+def _row_counts(outcome: Outcome) -> dict[str, RowCounts]:
+    return {name: combined(t.row_counts) for name, t in outcome.tables.items() if t.row_counts}
+
+
 def _table(outcome: Outcome, row_counts: dict[str, RowCounts]) -> Table:
     shown = [
         c for c in _COUNTS if c in _ALWAYS_SHOWN or any(getattr(a, c) for a in row_counts.values())
@@ -128,30 +128,27 @@ def _table(outcome: Outcome, row_counts: dict[str, RowCounts]) -> Table:
     for name in (*shown, "seconds"):
         table.add_column(name, justify="right", no_wrap=True)
     for name, result in outcome.tables.items():
-        if account := row_counts.get(name):
-            counts = [f"{getattr(account, count):,}" for count in shown]
+        if own := row_counts.get(name):
+            counts = [f"{getattr(own, count):,}" for count in shown]
             table.add_row(plain(name), *counts, f"{result.seconds:.1f}")
         else:
             table.add_row(plain(name), *["-"] * (len(shown) + 1), style="dim")
     return table
 
 
-def _show_verdicts(name: str, account: RowCounts) -> None:
-    warned = {rule.rule: rule.failed for rule in account.rules if rule.action == "warn"}
-    for verb, counts in (("quarantined", account.reasons), ("kept with a warning", warned)):
+def _show_findings(name: str, own: RowCounts) -> None:
+    warned = {rule.rule: rule.failed for rule in own.rules if rule.action == "warn"}
+    for verb, counts in (("quarantined", own.reasons), ("kept with a warning", warned)):
         ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
         if listed := "; ".join(f"{count:,} {reason}" for reason, count in ranked if count):
             say(f"{name} {verb}: {listed}")
-    if account.ties:
-        say(f"{name}: {_rows(account.ties)} tied on key and sequence. The later arrival won.")
-    for join in account.joins:
+    if own.ties:
+        say(f"{name}: {_rows(own.ties)} tied on key and sequence. The later arrival won.")
+    for join in own.joins:
         say(f"{name}: {_unmatched(join)}", "yellow")
-    for lost in account.lost:
-        values = f"{lost.count:,} value{'s' * (lost.count > 1)}"
-        say(
-            f"{name}: a cast made NULL of {values} in `{lost.column}`, such as {lost.example!r}.",
-            "yellow",
-        )
+    for lost in own.lost:
+        values = f"{counted(lost.count, 'value')} in `{lost.column}`"
+        say(f"{name}: a cast turned {values} into NULL, such as {lost.example!r}.", "yellow")
 
 
 def _unmatched(join: UnmatchedRows) -> str:

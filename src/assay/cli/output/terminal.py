@@ -26,6 +26,11 @@ def say(text: str = "", style: str = "") -> None:
     console().print(plain(text, style), soft_wrap=True)
 
 
+def show(text: str, style: str = "") -> None:
+    """A line of a command's answer, on standard output."""
+    console(stderr=False).print(plain(text, style), soft_wrap=True)
+
+
 def show_error(error: AssayError) -> None:
     where = f"{near(error.place.file)}:{error.place.line}: " if error.place else ""
     message = Text.assemble(("error: ", "bold red"), plain(where, "bold"), plain(error.message))

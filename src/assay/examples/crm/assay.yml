@@ -7,5 +7,5 @@ paths:
   /Volumes/crm/uploads: data
 advice:
   silence:
-    bronze-provenance: bronze.*  # each upload is one named file, and silver stamps the time
+    bronze-provenance: bronze.*  # each upload is one named file, and silver adds the load time
     silver-unchecked: silver.data_dictionary  # it only describes the other tables

@@ -1,4 +1,4 @@
-"""Books that balance: from the stores' CSV files to three sales marts."""
+"""Builds three sales marts from the stores' CSV files, and checks that the totals balance."""
 
 import dlt
 from pyspark.sql import functions as F

@@ -1,4 +1,4 @@
-"""Which of a fleet's readings can be believed? This file runs unchanged on Lakeflow."""
+"""Cleans and aggregates a fleet's sensor readings. This file runs unchanged on Lakeflow."""
 
 import dlt
 from pyspark.sql import functions as F

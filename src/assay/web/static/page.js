@@ -60,7 +60,7 @@ async function poll() {
   try {
     if (!document.hidden) await askServer();
   } catch {
-    say("The server does not answer. Start it again with: assay ui");
+    say("The server is not responding. Start it again with: assay ui");
   }
   setTimeout(poll, POLL_MILLISECONDS);
 }

@@ -1,4 +1,4 @@
--- The uploads as they came: every value is text, and each row knows its file.
+-- The raw uploads. Every value is a string, and each row records its source file.
 USE SCHEMA bronze;
 
 CREATE OR REFRESH STREAMING TABLE accounts AS

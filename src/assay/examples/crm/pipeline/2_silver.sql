@@ -1,4 +1,4 @@
--- Typed, with gaps filled and spellings conformed.
+-- Casts the columns, fills missing values and standardizes spellings.
 USE SCHEMA silver;
 
 CREATE OR REFRESH STREAMING TABLE accounts (

@@ -33,7 +33,7 @@ FROM days
 UNION ALL
 SELECT -1, NULL, NULL, NULL, 'Unknown';
 
--- A name that its dimension lacks keeps its own key, so that the audit finds it.
+-- A name that is missing from its dimension keeps its own key, so that the audit finds it.
 CREATE OR REFRESH MATERIALIZED VIEW fact_opportunity AS
 SELECT
   opportunity_id,

@@ -1,4 +1,4 @@
--- They run before anything is published. A row that one returns stops the update, and is shown.
+-- Audits run before anything is published. If one returns a row, the update stops and shows it.
 
 CREATE AUDIT no_orphaned_fact AS
 WITH facts AS (
