@@ -5,6 +5,7 @@ import zipfile
 import pyarrow as pa
 import pytest
 
+from assay.connectors.files import limits
 from connectors.files.landing import Landing
 
 
@@ -48,6 +49,21 @@ def test_a_word_of_another_latin_page_is_not_read_as_western(tmp_path, text, enc
 def test_a_near_tie_is_never_misread(tmp_path, text, encoding):
     landing = land(tmp_path, f'n,s\n1,"{text}"\n'.encode(encoding))
     assert landing.column("s") == [text] or "`encoding`" in landing.cause
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("Bălan", "cp1250"), ("KOVALČÍK", "cp1250"), ("ZELTIŅA", "cp1257")]
+)
+def test_a_letter_that_is_rare_in_the_west_is_not_taken_on_trust(tmp_path, text, encoding):
+    landing = land(tmp_path, f"n,s\n1,{text}\n".encode(encoding))
+    assert landing.column("s") == [text] or "`encoding`" in landing.cause
+
+
+def test_a_chunk_may_end_inside_a_character(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "CHUNK_BYTES", 101)
+    names = ["山田太郎さん", "東京都の佐藤さん", "大阪から来ました"] * 40
+    content = "n,s\n" + "".join(f"1,{name}\n" for name in names)
+    assert land(tmp_path, content.encode("cp932")).column("s") == names
 
 
 def test_a_later_part_in_another_code_page_holds_the_file(tmp_path):

@@ -24,7 +24,6 @@ _FOREIGN = {
     b"7z\xbc\xaf": "a 7z archive",
 }
 _ANY_FOREIGN = tuple(_FOREIGN)
-_ASCII = bytes(range(128))
 _EITHER_END = ("utf-16", "utf-32")
 _CONTROL = re.compile(rb"[\x02-\x08\x0e-\x19]")
 
@@ -88,15 +87,17 @@ class Text:
         file = self._file
         if not file.encoding and not data.isascii():
             file.encoding = self._guess(data)
-            file.ascii_until = file.end + len(data) - len(data.lstrip(_ASCII))
+            file.ascii_until = file.end + len(data) - len(data.lstrip(encoding.ASCII))
         if file.encoding not in ("", "utf-8"):
             data = self._transcode(data, file.encoding)
         file.end += len(data)
         return data
 
     def _guess(self, data: bytes) -> str:
+        if encoding.is_utf8(data, self.done):
+            return "utf-8"
         try:
-            return encoding.narrow(data, self.done)
+            return encoding.code_page(data, self.done)
         except HoldError:
             if self._utf8_if_unsure:
                 return "utf-8"
@@ -104,7 +105,7 @@ class Text:
 
     def _transcode(self, data: bytes, name: str) -> bytes:
         if not self._stated:
-            encoding.refuse_mixture(data, name)
+            encoding.refuse_mixture(data, name, self.done)
         self._decoder = self._decoder or codecs.getincrementaldecoder(name)()
         try:
             text = self._decoder.decode(data).encode()
