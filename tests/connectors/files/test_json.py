@@ -93,6 +93,11 @@ def test_comments_and_bare_names_need_their_options(tmp_path):
     assert land(tmp_path, content, "k STRING").held
 
 
+def test_files_may_take_the_liberties_that_from_json_allows(tmp_path):
+    content = '{"k": "it\\\'s", "n": +INF}\n'
+    assert land(tmp_path, content, "k STRING, n DOUBLE").rows() == [("it's", float("inf"))]
+
+
 def test_a_mistyped_field_spares_its_neighbours(tmp_path):
     hints = "n INT, o STRUCT<a: INT, b: STRING>, l ARRAY<INT>, m MAP<STRING, BOOLEAN>"
     records = [

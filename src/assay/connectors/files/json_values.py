@@ -12,13 +12,8 @@ import pyarrow.compute as pc
 from assay.connectors.files import limits
 from assay.connectors.files.formats.json.options import JsonOptions
 from assay.connectors.files.read.blocks import Cells
+from assay.engine.spark_compat.rowwise.json_text import Syntax
 
-_STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
-_LOOSE = re.compile(
-    rf"{_STRING}|(?P<single>'[^'\\]*(?:\\.[^'\\]*)*')|(?P<comment>//[^\n]*|/\*.*?\*/)"
-    r"|(?P<name>(?<![\w$])[A-Za-z_$][\w$]*(?=\s*:))|(?P<unclosed>[\"'].*|/\*.*)",
-    re.DOTALL,
-)
 _BETWEEN = re.compile(r"[\s,\x1a\x1e\ufeff]*")
 _quote = json.encoder.encode_basestring
 
@@ -56,14 +51,14 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 class Decoder:
     def __init__(self, options: JsonOptions) -> None:
-        self._options = options
-        self.value_at = json.JSONDecoder(
-            object_pairs_hook=_object,
-            parse_int=str.encode,
-            parse_float=str.encode,
-            parse_constant=self._constant,
-            strict=not options.control_characters,
-        ).raw_decode
+        self._syntax = Syntax(
+            single_quotes=options.single_quotes,
+            non_numeric_numbers=options.non_numbers,
+            control_characters=options.control_characters,
+            comments=options.comments,
+            unquoted_names=options.bare_names,
+        )
+        self.value_at = self._syntax.decoder(_object, str.encode).raw_decode
 
     def records(self, line: bytes) -> list[Any] | None:
         """The values on a line, with arrays opened. None if it is not JSON."""
@@ -85,21 +80,8 @@ class Decoder:
         return values
 
     def standard(self, text: str) -> str:
-        """The text with the liberties that the options allow written out as standard JSON."""
-        options = self._options
-        allowed = options.comments or options.bare_names or (options.single_quotes and "'" in text)
-        if not allowed or text.count("\\") > limits.RECORD_VALUES:
-            return text
-        return _LOOSE.sub(self._standard_token, text)
-
-    def _standard_token(self, token: re.Match[str]) -> str:
-        options = self._options
-        if token.lastgroup == "single" and options.single_quotes:
-            swaps = {'"': '\\"', "\\'": "'"}
-            return '"' + re.sub(r'\\.|"', lambda m: swaps.get(m[0], m[0]), token[0][1:-1]) + '"'
-        if token.lastgroup == "comment" and options.comments:
-            return " "
-        return f'"{token[0]}"' if token.lastgroup == "name" and options.bare_names else token[0]
+        """Rewriting takes memory for each escape, so a text with too many stays as it is."""
+        return text if text.count("\\") > limits.RECORD_VALUES else self._syntax.standard(text)
 
     def _values(self, text: str) -> list[Any]:
         values: list[Any] = []
@@ -110,11 +92,6 @@ class Decoder:
             if position < len(text):
                 position = skip_between(text, position)
         return values
-
-    def _constant(self, word: str) -> bytes:
-        if not self._options.non_numbers:
-            raise ValueError(word)
-        return word.encode()
 
 
 def skip_between(text: str, position: int) -> int:

@@ -1,9 +1,9 @@
-"""JSON as Spark's parser reads and prints it."""
+"""JSON as Spark's parser reads and prints it, for SQL functions and for the file reader."""
 
 import json
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -11,8 +11,11 @@ from typing import Any
 
 from assay.engine.spark_compat.rowwise.numbers import float_text
 
+_WORD = r"[\w$@#*+.-]"
 _TOKEN = re.compile(
-    r""""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|(/\*.*?\*/|//[^\r\n]*)|([\w$@#*+.-]+)(\s*:)?""",
+    r"""(?P<text>"[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*')"""
+    r"""|(?P<comment>/\*.*?\*/|//[^\r\n]*)|(?P<unclosed>["'].*|/\*.*)"""
+    rf"|(?<!{_WORD})(?:(?P<name>{_WORD}+(?=\s*:))|(?P<number>(?:-?0\d|[-+]I){_WORD}*))",
     re.S,
 )
 _ESCAPE = re.compile(r"\\\\|\\u00[01][a-f]")
@@ -59,9 +62,28 @@ class Syntax:
         try:
             return self._first_value(text)
         except ValueError:
-            if (standard := _TOKEN.sub(self._standard, text)) == text:
+            if (standard := self.standard(text)) == text:
                 raise
         return self._first_value(standard)
+
+    def standard(self, text: str) -> str:
+        """The text with whatever this syntax allows rewritten as standard JSON."""
+        optional = self.comments or self.unquoted_names or self.leading_zeros or self.any_escape
+        if optional or any(sign in text for sign in ("'", *_INFINITIES)):
+            return _TOKEN.sub(self._standard_token, text)
+        return text
+
+    def decoder(
+        self, pairs: Callable[[list[tuple[str, Any]]], Any], number: Callable[[str], Any] | None
+    ) -> json.JSONDecoder:
+        """For standard JSON. `pairs` makes each object, and `number` each number if it is given."""
+        return json.JSONDecoder(
+            object_pairs_hook=pairs,
+            parse_int=number,
+            parse_float=number or (_exact if self.exact else float),
+            parse_constant=(number or float) if self.non_numeric_numbers else _no_number,
+            strict=not self.control_characters,
+        )
 
     def _first_value(self, text: str) -> Any:
         text = text.lstrip(" \t\r\n")
@@ -74,26 +96,22 @@ class Syntax:
 
     @cached_property
     def _decoder(self) -> json.JSONDecoder:
-        return json.JSONDecoder(
-            object_pairs_hook=_object,
-            parse_float=_exact if self.exact else float,
-            parse_constant=float if self.non_numeric_numbers else _no_number,
-            strict=not self.control_characters,
-        )
+        return self.decoder(_object, None)
 
-    def _standard(self, token: re.Match[str]) -> str:
-        double, single, comment, word, colon = token.groups()
-        if comment:
-            return " " if self.comments else token[0]
-        if word is None:
-            body = single if double is None else double
-            allowed = double is not None or self.single_quotes
-            return '"' + re.sub(r'(?s)\\.|"', self._escape, body) + '"' if allowed else token[0]
-        if colon:
-            return f'"{word}":' if self.unquoted_names and "." not in word else token[0]
-        return _INFINITIES.get(word) or (
-            re.sub(r"^(-?)0+(?=\d)", r"\1", word) if self.leading_zeros else word
-        )
+    def _standard_token(self, found: re.Match[str]) -> str:
+        token, kind = found[0], found.lastgroup
+        if kind == "text" and (token[0] == '"' or self.single_quotes):
+            body = token[1:-1]
+            is_plain = "\\" not in body and '"' not in body
+            return '"' + (body if is_plain else re.sub(r'(?s)\\.|"', self._escape, body)) + '"'
+        if kind == "comment" and self.comments:
+            return " "
+        if kind == "name" and self.unquoted_names and "." not in token:
+            return f'"{token}"'
+        if kind == "number":
+            short = re.sub(r"^(-?)0+(?=\d)", r"\1", token) if self.leading_zeros else token
+            return _INFINITIES.get(token, short)
+        return token
 
     def _escape(self, found: re.Match[str]) -> str:
         letter = found[0][-1]
