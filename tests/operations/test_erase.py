@@ -25,7 +25,7 @@ def test_an_erasure_is_shown_and_then_leaves_no_trace(stocked):
     assert rows(stocked, "totals") == without
     assert rows(stocked, "raw", 0) == rows(stocked, "sales", 0) == [(1, "ann", 10)]
     assert stocked.one("SELECT count(*) FROM raw VERSION AS OF 1") == 3
-    assert "given up" in stocked.assay("restore", "--update", 1, code=2).said
+    assert "no longer restorable" in stocked.assay("restore", "--update", 1, code=2).said
     assert "No row matches" in stocked.assay("erase", "raw", *BOB, "--yes").said
 
     stocked.assay("reload", "/landing/1.csv")

@@ -1,4 +1,4 @@
-"""Plans that read a table's files, and what a follower needs to know of its changes."""
+"""Plans that read a table's files, and the changes that a downstream flow has yet to read."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass

@@ -52,7 +52,7 @@ def commit(store: Store, entry: Entry, moves: dict[str, str]) -> None:
         _delete(store, [*moves.values(), listing])
         raise UpdateError(
             f"The lake could not be written: {error}",
-            hint="Nothing is lost. Mend the cause, and run this again.",
+            hint="Nothing is lost. Fix the cause, and run this again.",
         ) from error
     try:
         won = Journal(store).append(entry)
@@ -60,7 +60,7 @@ def commit(store: Store, entry: Entry, moves: dict[str, str]) -> None:
         # The request may still arrive, so its files stay.
         raise OSError(
             f"It is not known whether update {entry.stamp.update} is published: {error}. "
-            "Run this again, which loses and repeats nothing either way."
+            "Run this again. Either way, no rows are lost or duplicated."
         ) from error
     _delete(store, [listing] if won else [*moves.values(), listing])
     if not won:
@@ -97,7 +97,7 @@ def _outdated(store: Store, last: int) -> dict[str, dict[str, int]]:
 
 
 def claimed(store: Store) -> Iterator[str]:
-    """The files that other writers need, of those that were listed before this call.
+    """The files that other writers need. List the candidates for deletion before calling this.
 
     A writer lists its files before it places them, and drops the list after its commit. So each
     is in a list, or else in the journal, which is read second.

@@ -2,8 +2,8 @@
 
 from assay.errors import UpdateError, UsageError
 
-_REBUILD = "Put it back from a backup, or rebuild its table with `assay run --full-refresh TABLE`."
-_ONLY_BACKUP = "Put it back from a backup, as it cannot be computed again."
+_REBUILD = "Restore it from a backup, or rebuild its table with `assay run --full-refresh TABLE`."
+_ONLY_BACKUP = "Restore it from a backup, as it cannot be computed again."
 
 
 class DamagedFileError(UpdateError):
@@ -19,7 +19,7 @@ class DamagedCommitError(UpdateError):
     def __init__(self, place: str) -> None:
         super().__init__(
             f"A commit of a Delta log is damaged: {place}",
-            hint="`assay maintain --repair-journal` writes it again, if it was Assay's own.",
+            hint="`assay maintain --repair-journal` rewrites it, if Assay made that commit.",
         )
 
 
@@ -32,6 +32,6 @@ def remedy(place: str) -> str:
 def read_only(place: object, error: OSError) -> UsageError:
     return UsageError(
         f"The lake is read-only: {place} cannot be written ({error.strerror}).",
-        hint="Get the right to write there, or name a lake of your own with --storage. "
+        hint="Get write permission there, or name a lake of your own with --storage. "
         "Commands that only read, such as `assay sql`, work as it is.",
     )

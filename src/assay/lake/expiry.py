@@ -1,4 +1,4 @@
-"""Lets old rows and old lists of removed rows go, without taking anything from other tables."""
+"""Expires old rows and old lists of removed rows. Downstream tables keep what they have."""
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
@@ -18,7 +18,7 @@ Tables = Mapping[str, TableState]
 
 
 def expire_rows(transaction: Transaction, name: str, part: str, before: datetime) -> int:
-    """Rows that landed before this time, and that every follower has read. Gives their number."""
+    """Rows that landed before this time, and that every flow has read. Returns their number."""
     read = min(_positions(transaction.tables, name, part), default=transaction.number)
     bound = str(footers.as_bound(before))
 
@@ -41,7 +41,7 @@ def expire_rows(transaction: Transaction, name: str, part: str, before: datetime
 
 
 def expire_lists(transaction: Transaction, name: str, up_to: int) -> list[DataFile]:
-    """Lists of the rows that were removed up to an entry, unless a follower has yet to see them."""
+    """Lists of the rows that were removed up to an entry, unless a flow has yet to read them."""
     expired = []
     for part in list(transaction.tables[name].parts):
         if old := seen_lists(transaction.tables, name, part, up_to):
@@ -57,7 +57,7 @@ def seen_lists(tables: Tables, name: str, part: str, up_to: int) -> list[DataFil
 
 
 def without_lists(table: TableState, part: str, lists: list[DataFile]) -> TableState:
-    """A follower that a restore puts behind these removals starts again."""
+    """A flow that a restore puts behind these removals is fully recomputed."""
     known, gone = table.part(part), {file.path for file in lists}
     last = max(known.forgotten, *(file.span(columns.REMOVED_BY)[1] for file in lists))
     return table.but(
@@ -77,7 +77,7 @@ def refuse_replay(
             reads = position_key(source.name, columns.ROWS) in state.positions
             if reads and is_older_than_expiry(journal, stored, source):
                 raise UsageError(
-                    f"Rebuilding `{stored.name}` would lose what came of the rows of "
+                    f"Rebuilding `{stored.name}` would lose what was computed from the rows of "
                     f"`{source.name}` that have expired.",
                     hint=f"To accept that: assay run --full-refresh {stored.name} --allow-loss",
                 )

@@ -28,7 +28,7 @@ def schema_of(store: Store, file: DataFile) -> pa.Schema:
 
 
 def _without_flags(fields: pa.Schema) -> pa.Schema:
-    """The verdicts' flags served only while the file was staged."""
+    """The flags of expectation results served only while the file was staged."""
     flags = (columns.PREFIX + "broke_", columns.PREFIX + "duplicate")
     return pa.schema((f.name, f.type) for f in fields if not f.name.startswith(flags))
 
@@ -56,12 +56,12 @@ def filtered(transaction: Transaction, file: DataFile, wanted: Mask) -> DataFile
 
 
 def keep_only(transaction: Transaction, name: str, file: DataFile, staying: Mask) -> int:
-    """Take the other rows out of a table's file. Gives their number."""
+    """Take the other rows out of a table's file. Returns their number."""
     going = count(transaction.store, file, lambda batch: pc.invert(staying(batch).fill_null(False)))
     if going:
         kept = filtered(transaction, file, staying)
         if kept.rows + going != file.rows:
-            raise UpdateError("Rows went missing while files were written again. Nothing is lost.")
+            raise UpdateError("A rewritten file has the wrong number of rows. Nothing is lost.")
         transaction.swap(name, [file], [kept] if kept.rows else [])
     return going
 

@@ -1,8 +1,8 @@
 """A second hard link to each of a table's files, out of the reach of other tools' VACUUM.
 
 Another tool may compact a table and delete our files before any command has noticed. Their
-hidden columns would then be gone for good. Pins take no space, and a lake works without them,
-as one on object storage must.
+hidden columns would then be gone for good. These links, or pins, take no space, and a lake works
+without them, as one on object storage must.
 """
 
 from collections.abc import Iterable
@@ -22,7 +22,7 @@ def follow(store: Store, entry: Entry) -> None:
 
 
 def renew(store: Store, table: TableState) -> list[str]:
-    """In a copy of a lake, each pin may have become a file of its own. Gives their paths."""
+    """In a copy of a lake, each pin may have become a file of its own. Returns their paths."""
     if store.shared:
         return []
     paths = {file.path: _pin(table, file.path) for file in table.files_of()}

@@ -119,6 +119,6 @@ def _refuse_repeats(store: Store, table: TableState, landings: Sequence[Landing]
             ):
                 cause = "have expired" if old.entry <= part.expired else "have lost their origins"
                 raise UpdateError(
-                    f"{old.name} cannot land again, as rows that it gave may {cause}.",
-                    hint="Land all the table's files anew with `assay run --full-refresh`.",
+                    f"{old.name} cannot land again, as rows that were loaded from it may {cause}.",
+                    hint="Load all the table's files again with `assay run --full-refresh`.",
                 )

@@ -104,7 +104,7 @@ def _created(transaction: Transaction, table: TableState) -> tuple[TableState, L
     store, where = transaction.store, transaction.store.locate(table.location)
     others = (other for other in transaction.tables.values() if other.name != table.name)
     if taken := next((t for t in others if store.locate(t.location) == where), None):
-        raise UpdateError(f"`{table.name}` and `{taken.name}` cannot both lie in {where}.")
+        raise UpdateError(f"`{table.name}` and `{taken.name}` cannot both be stored in {where}.")
     namesake = transaction.base.dropped.get(table.name)
     if namesake and namesake.id != table.id:
         # A restore may bring back positions in the table that had this name before.
@@ -123,6 +123,6 @@ def _created(transaction: Transaction, table: TableState) -> tuple[TableState, L
         raise UpdateError(
             f"{where} holds a table that this lake has not made.",
             hint=f"Give `{table.name}` another location, or move those files away. If this lake "
-            "did make it, its journal has lost entries: put them back from a backup.",
+            "did make it, its journal has lost entries: restore them from a backup.",
         )
     return table, Logged(-1, frozenset())

@@ -43,7 +43,7 @@ class Lake:
 
     @contextmanager
     def writing(self, resolutions: reconcile.Resolutions | None = None) -> Iterator[None]:
-        """Write to a lake that is whole. In a folder, be the only one who does."""
+        """Finish any half-done commit, then allow writes. In a folder, this holds the lock."""
         with self._with_other_writers() if self.store.shared else self._alone():
             keep_out_of_git(self.store, self.snapshot.tables.values())
             self._take_in(resolutions)
@@ -58,7 +58,7 @@ class Lake:
             yield transaction
 
     def publish(self, transaction: Transaction) -> Entry | None:
-        """Make the transaction true, all at once. None if it changes nothing.
+        """Commit the transaction atomically. None if it changes nothing.
 
         If this raises an AssayError, nothing was published.
         """
@@ -161,12 +161,12 @@ class Lake:
         except OSError as error:
             raise OSError(
                 f"It is not known whether update {entry.stamp.update} is published: {error}. "
-                "`assay history` tells, once the lake can be read."
+                "Check `assay history` once the lake can be read."
             ) from error
         with suppress(OSError):
             for path in moves.values():
                 self.store.delete(path)
-        raise UpdateError(cause, hint="Nothing is lost. Mend the cause, and run this again.")
+        raise UpdateError(cause, hint="Nothing is lost. Fix the cause, and run this again.")
 
     def _roll_forward(self) -> None:
         """A writer finishes each entry before the next, so only the last can be half done.
@@ -195,7 +195,7 @@ class Lake:
             raise AssayError(
                 f"Update {self.snapshot.update} is published, but other tools cannot see all of "
                 f"it, as a Delta log could not be written: {self._log_error}",
-                hint="Mend the cause. The next command then writes it.",
+                hint="Fix the cause. The next command then writes the log.",
             )
 
     def _checkpoint(self, entry: Entry) -> None:
@@ -207,7 +207,7 @@ class Lake:
                 log_writer.checkpoint(self.store, change.table)
 
     def _take_in(self, resolutions: reconcile.Resolutions | None = None) -> None:
-        """Without a ruling it changes no row, and so counts as part of the last update."""
+        """Without a resolution it changes no row, and so counts as part of the last update."""
         if self._last is None or not (found := self.changed_by_others()):
             return
         stamp, resolved = self._last.stamp, resolutions.tables if resolutions else {}
@@ -228,7 +228,7 @@ class Lake:
         self._require_logs_written()
 
     def _require_entries(self, ahead: list[TableState]) -> None:
-        """A Delta log that Assay itself has taken further shows that the journal lacks its end."""
+        """If Assay itself wrote a later Delta commit, the journal has lost its last entries."""
         following = self.snapshot.number + 1
         ours = any(foreign_commits.next_entry(self.store, table) >= following for table in ahead)
         if ours and not self.journal.entry(following):

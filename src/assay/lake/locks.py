@@ -53,7 +53,7 @@ class Locks:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Keep upkeep from deleting files meanwhile. It holds up no writer."""
+        """Keep `maintain` from deleting files meanwhile. It blocks no writer."""
         readers = Path(self.root, _READERS)
         if self.shared or not readers.exists():
             yield

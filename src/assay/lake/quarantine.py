@@ -68,5 +68,5 @@ def with_source(store: Store, rows: Relation, tables: Iterable[TableState]) -> R
 
 
 def _without_added(fields: list[StructField]) -> list[StructField]:
-    """A table made from a quarantine has these columns already. Its own verdict replaces them."""
+    """A table made from a quarantine has these columns already. Its own values replace them."""
     return [field for field in fields if field.name not in {added.name for added in _ADDED}]

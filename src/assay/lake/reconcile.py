@@ -1,4 +1,4 @@
-"""Brings the journal and a Delta table together again, after another tool has committed to it.
+"""Reconciles the journal with a Delta table that another tool has committed to.
 
 Its files lack our hidden columns. So a compaction is done again from our own files, and only
 where those are vacuumed and had no pins are its files taken, as rows without origins.
@@ -36,7 +36,7 @@ def take_in(
     unlogged: Sequence[DataFile] | None,
     resolution: Resolution | None,
 ) -> str:
-    """Gives a note for the user. `unlogged` are the files of a commit whose version was taken."""
+    """Returns a note for the user. `unlogged` are the files of a commit whose version was taken."""
     table = transaction.tables[name]
     transaction.logged[name] = Logged(
         found.version,
@@ -59,7 +59,7 @@ def take_in(
         transaction.note(
             name, columns.ROWS, changed=transaction.number, forgotten=transaction.number
         )
-        return "Another tool's change is taken in. The tables that read it will start again."
+        return "Another tool's change is taken in. The tables that read it will be recomputed."
     if found.harm and resolution is None:
         raise _refusal(table, found, "", ["overrule"] * intact + ["take in"] * found.plain)
     if not found.harm and unlogged is None:
@@ -68,7 +68,10 @@ def take_in(
         bin_packing.merge(transaction, name, replaced)
         if found.harm:
             return "Another tool's change is undone, in a new version."
-        return "Another tool's compaction was done again, to keep origins." * bool(replaced)
+        return (
+            "Assay repeated another tool's compaction, so that the rows keep their origins."
+            * bool(replaced)
+        )
     several = len({file.span(columns.FLOW) for file in replaced}) > 1 and not _only_lands(table)
     if found.harm or several or rows_in(theirs) != rows_in(replaced):
         cause = "The files that it replaced are deleted."
@@ -88,7 +91,7 @@ def _adopt(
     theirs: list[DataFile],
     entry: int,
 ) -> None:
-    """Take its files. What a flow can make again is made again, so that it regains its origins."""
+    """Use the other tool's files. Rows that a flow can recompute then regain their origins."""
     tags = {tag for file in replaced or table.files_of() for tag in file.span(columns.FLOW)}
     landed = [str(file.low[columns.LANDED]) for file in replaced if columns.LANDED in file.low]
     first = datetime.fromisoformat(min(landed)).replace(tzinfo=timezone.utc) if landed else None

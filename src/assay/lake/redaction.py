@@ -1,4 +1,4 @@
-"""The last look for secrets, before a table's state goes into the journal and the Delta log."""
+"""The last check for secrets, before a table's state goes into the journal and the Delta log."""
 
 from assay.errors import UpdateError
 from assay.lake.journal.journal import Snapshot
@@ -31,7 +31,7 @@ def refuse_secrets(table: TableState, base: Snapshot) -> None:
         raise UpdateError(
             f"A secret would be stored with the table `{redact_name(table.name)}`: in a name, a "
             "constraint, a column's expression, a view's query or a condition.",
-            hint="Take it out of there. A value that is no secret belongs in `configuration`.",
+            hint="Remove the secret from it. A value that is no secret belongs in `configuration`.",
         )
 
 

@@ -56,11 +56,11 @@ class Part(Record):
     changed: int = 0
     """The last journal entry that added rows or took some out."""
     reset: int = 0
-    """The last entry that took rows out without listing them. Followers must start again."""
+    """The last entry that took rows out without listing them. Its readers must recompute."""
     forgotten: int = 0
-    """Changes up to this entry cannot be told apart. Followers that are behind it start again."""
+    """Changes up to this entry cannot be told apart. Readers that are behind it recompute."""
     expired: int = 0
-    """Rows that were added up to this entry have expired, and their followers were not told."""
+    """Rows that were added up to this entry have expired, and downstream flows were not told."""
     unplaced: int = 0
     """Rows that were added up to this entry may have lost their origins to another tool."""
     columns: str | None = None
@@ -111,7 +111,7 @@ class FlowState(Record):
 
 
 class SetAside(Record):
-    """An operator's order to quarantine landed rows: those of a file, or those that match."""
+    """An operator's request to quarantine landed rows: those of a file, or those that match."""
 
     id: int
     reason: str

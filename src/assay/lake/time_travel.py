@@ -61,7 +61,7 @@ def entry_of_version(lake: Lake, name: str, version: int) -> int:
         latest = change.table.version
     if found is None:
         raise UsageError(
-            f"Assay has made no version {version} of `{name}`. The latest is {latest}.",
+            f"Assay has not written a version {version} of `{name}`. The latest is {latest}.",
             hint=f"`assay history {name}` lists its versions.",
         )
     return found
@@ -71,8 +71,8 @@ def require_files(store: Store, table: TableState, files: list[DataFile]) -> Non
     what = f"Version {table.version} of `{table.name}`"
     if any(map(is_deleted_by_erasure, files)):
         raise UsageError(
-            f"{what} was given up when rows that had fed it were erased.",
-            hint="Choose a later one, or rebuild the table with `assay run --full-refresh`.",
+            f"{what} is no longer restorable, as it was computed from rows that were erased.",
+            hint="Choose a later version, or rebuild the table with `assay run --full-refresh`.",
         )
     if missing := next((file for file in files if not store.exists(file.path)), None):
         raise UsageError(
@@ -87,7 +87,7 @@ def _entry_at(lake: Lake, name: str, moment: datetime) -> int:
         return earlier[-1]
     first = min(entry.stamp.clock for entry in entries)
     raise UsageError(
-        f"`{name}` did not exist at {moment.isoformat()}. It was made at {first.isoformat()}."
+        f"`{name}` did not exist at {moment.isoformat()}. It was created at {first.isoformat()}."
     )
 
 

@@ -1,4 +1,4 @@
-"""Staging: the lake as it would be if the work so far were published."""
+"""A transaction: the lake as it would be if the work so far were committed."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -43,7 +43,7 @@ class Transaction:
 
     def files_in(self, folder: str) -> list[DataFile]:
         found = self.store.files_under(folder)
-        # A task that Spark has given up may still be writing in `_temporary`.
+        # A task that Spark has abandoned may still be writing in `_temporary`.
         paths = [path for path in found if path.endswith(".parquet") and "/_temporary/" not in path]
         return [file for path in paths if (file := footers.admit(self.store, path)).rows]
 
@@ -83,7 +83,7 @@ class Transaction:
         if read != written:
             raise UpdateError(
                 f"Files of `{name}` hold {read:,} rows, where the journal says {written:,}.",
-                hint="They were changed after they were written. Put them back from a backup.",
+                hint="They were changed after they were written. Restore them from a backup.",
             )
         if written or removed:
             counts = {"rows_in": read, "read": read, "written": written, "removed": removed}

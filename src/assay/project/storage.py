@@ -1,4 +1,4 @@
-"""Where a lake lies, and how the clients of object stores are told of their endpoints."""
+"""Where a lake is stored, and the endpoints of object stores."""
 
 import os
 import re
@@ -45,7 +45,7 @@ class Storage:
         return self.place
 
     def exists(self) -> bool:
-        """A prefix in a bucket needs no making."""
+        """A prefix in a bucket does not have to be created."""
         return is_url(self.place) or Path(self.place).exists()
 
 
@@ -58,7 +58,7 @@ def split_url(url: str) -> tuple[str, str]:
     if not (match := _BUCKET.fullmatch(url)):
         # The URL is not repeated, as what is wrong with it may be a password.
         raise UsageError(
-            f"A URL that starts with {url.partition('://')[0]}:// names no usable bucket.",
+            f"A URL that starts with {url.partition('://')[0]}:// is not a valid bucket URL.",
             hint="Write s3://bucket/path, gs://bucket/path or "
             "abfss://container@account.dfs.core.windows.net/path, with no credentials in it.",
         )
@@ -72,7 +72,7 @@ def place_of(root: Path, written: str) -> str:
     bucket, key = split_url(written)
     if re.search(r"[?#*%\[\]{}]", key) or {".", ".."} & set(key.split("/")):
         raise UsageError(
-            f"A place to store tables in {bucket} cannot hold `..` or any of ? # * % [ ] {{ }}.",
+            f"A storage path in {bucket} cannot contain `..` or any of ? # * % [ ] {{ }}.",
             hint="Credentials come from the environment.",
         )
     return f"{bucket}/{key}".rstrip("/")

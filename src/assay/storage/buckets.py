@@ -35,7 +35,7 @@ def ask(url: str, request: Callable[[Any, str], T], tries: int = TRIES) -> T:
     except (exceptions.BaseError, ValueError) as error:
         # The failure of a listing has no type of its own.
         if re.search("401 Unauthorized|403 Forbidden", str(error)):
-            denial = f"Access to {url} is denied. Check the credentials and their rights"
+            denial = f"Access to {url} is denied. Check the credentials and their permissions"
             raise PermissionError(errno.EACCES, denial) from None
         if "404 Not Found" in str(error):
             raise FileNotFoundError(errno.ENOENT, f"The bucket {bucket} was not found") from None

@@ -32,21 +32,23 @@ def merge(
     fewest: int = 2,
     most_rows: float = inf,
 ) -> int:
-    """Gives how many files fewer the table has. Flows that follow it notice nothing."""
+    """Returns how many files fewer the table has. Flows that follow it notice nothing."""
     saved = 0
     for alike in _alike(files):
         for full in _bins(transaction, alike, most_rows) if len(alike) >= fewest else ():
             if len(full.files) > 1:
                 one = file_rewrite.merged(transaction, full.files, full.schema)
                 if one.rows != rows_in(full.files):
-                    raise UpdateError("Rows went missing while files were merged. Nothing is lost.")
+                    raise UpdateError(
+                        "A compacted file has the wrong number of rows. Nothing is lost."
+                    )
                 transaction.swap(name, full.files, [one])
                 saved += len(full.files) - 1
     return saved
 
 
 def _alike(files: Sequence[DataFile]) -> Iterator[list[DataFile]]:
-    """Files that may share one. Followers choose a list of removed rows by who removed them.
+    """Files that may share one. Flows choose a list of removed rows by who removed them.
 
     Parts with no hidden columns, such as the list of inputs, are kept small by their writers.
     """

@@ -6,7 +6,7 @@ from assay.lake.lake import Lake
 
 
 def compact(lake: Lake, stamp: Stamp, fewest: int = 2) -> int:
-    """Call it while writing. Gives how many files fewer there are.
+    """Call it while writing. Returns how many files fewer there are.
 
     Only sets of `fewest` small files or more are merged. A caller that compacts often should
     raise that, or it will write the same rows again each time.

@@ -1,4 +1,4 @@
-"""Reads the log of a Delta table that another tool writes."""
+"""Reads an external Delta table: one that another tool writes."""
 
 import json
 from collections.abc import Iterator, Mapping

@@ -79,7 +79,7 @@ def _names_in(folder: str) -> list[str]:
 
 
 def _create(folder: str, schema: pa.Schema, how: Delivery) -> DeltaTable | None:
-    """From here on, a crash leaves a folder that is known for ours."""
+    """Start the log first, so that after a crash the folder is recognised as a table."""
     names = _names_in(folder)
     if _LOG not in names and any(not name.startswith(("_", ".")) for name in names):
         raise UpdateError(f"{folder} holds files, and is not a Delta table.")
@@ -102,8 +102,8 @@ def _has(table: DeltaTable, transaction: tuple[str, int] | None) -> bool:
 def _require_repeat(folder: str, table: DeltaTable, how: Delivery) -> None:
     if how.once and how.sender and not _has(table, how.sender):
         raise UpdateError(
-            f"{folder} has had a batch {how.once[1]} from `{how.once[0]}` before, with other "
-            "rows, and would drop this one as a repeat. A full refresh numbers batches from 0.",
+            f"{folder} has already had batch {how.once[1]} from `{how.once[0]}`, with other "
+            "rows, and would drop this one as a duplicate. A full refresh numbers batches from 0.",
             hint="Give the write another `txnAppId`.",
         )
 
@@ -111,7 +111,7 @@ def _require_repeat(folder: str, table: DeltaTable, how: Delivery) -> None:
 def _write(
     folder: str, table: DeltaTable | None, rows: pa.RecordBatchReader, how: Delivery
 ) -> None:
-    """Against `table` as it was looked at, so that a rival's commit of the batch is a conflict."""
+    """Against `table` as it was looked at, so that another writer's commit of the batch is a conflict."""
     url = storage_path(folder).url()
     write_deltalake(
         url if table is None else table,

@@ -67,7 +67,7 @@ def inspect(store: Store, table: TableState, first: int) -> ForeignChanges:
         raise UsageError(
             f"Another tool has written to {store.locate(table.location)}, "
             f"and its log cannot be read: {error}",
-            hint=f"Delete the log's files from version {first} on, or put a backup back.",
+            hint=f"Delete the log's files from version {first} on, or restore a backup.",
         ) from error
     commits = [
         read_actions(store, log_path(table.location, version))

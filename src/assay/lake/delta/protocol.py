@@ -51,7 +51,7 @@ def writer_features(protocol: Action) -> set[str]:
 
 
 def before_lowering(protocol: Action, log: LogFiles) -> Action:
-    """With the features that the first release of Assay left out when it wrote a protocol anew."""
+    """With the features that the first release of Assay left out when it rewrote a protocol."""
     if writer_features(protocol) != set(_NTZ):
         return protocol
     for earlier, ours in _protocols_back(log):

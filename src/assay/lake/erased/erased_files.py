@@ -1,4 +1,4 @@
-"""What tells an erased record that was edited in its file from one that was deleted there.
+"""Tells whether an erased record was later edited in its source file, or deleted from it.
 
 An edit leaves a record that the file lacked at the erasure, so the others' hashes are kept. They
 go once a version of the file is known to be clean. That stays true whether or not it then lands,

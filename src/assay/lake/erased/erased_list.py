@@ -18,7 +18,7 @@ from assay.logical import columns
 
 FOLDER = "_assay/erased"
 ERASED_PREFIX = "erased-"
-"""How the name begins that stands for a file which could not be cleaned, and is gone."""
+"""In a Delta log, a name that starts so stands for a file that an erasure had to delete."""
 
 
 class Erased(NamedTuple):
@@ -69,7 +69,7 @@ def by_name(store: Store, erasures: Iterable[Erasure]) -> dict[str, list[Erased]
 
 
 def keep(store: Store, listed: pa.Table) -> str:
-    """Gives the path that an Erasure is to name."""
+    """Returns the path that an Erasure is to name."""
     path = f"{FOLDER}/{uuid4().hex}.parquet"
     store.write_parquet(path, listed)
     store.sync([path])

@@ -1,4 +1,4 @@
-"""Keeps a copy of each journal entry, and puts lost entries back from their copies."""
+"""Keeps a copy of each journal entry, and restores lost entries from their copies."""
 
 from contextlib import nullcontext
 
@@ -21,7 +21,7 @@ def renew_copies(store: Store, last: int) -> None:
 
 
 def repair(store: Store) -> list[str]:
-    """Gives the paths of the files that it has repaired. It repairs all or none."""
+    """Returns the paths of the files that it has repaired. It repairs all or none."""
     if not store.exists("_assay"):
         return []
     with nullcontext() if store.shared else store.locks.writing():

@@ -63,10 +63,10 @@ def lost(store: Store, number: int, *, use_copy: bool = True) -> JournalError:
     path = entry_path(number)
     how = "damaged" if store.exists(path) else "missing"
     if use_copy and store.exists(entry_path(number, COPIES)):
-        hint = f"{REPAIR} puts it back from the copy that the lake keeps."
+        hint = f"{REPAIR} restores it from the copy that the lake keeps."
     else:
         hint = (
-            "The lake has no sound copy of it, so put it back from a backup. Without one, move "
+            "The lake has no intact copy of it, so restore it from a backup. Without one, move "
             "the lake away, run the pipeline into a new one, and repeat any erasures there."
         )
     return JournalError(f"Entry {number} of the journal is {how}: {store.locate(path)}", hint=hint)

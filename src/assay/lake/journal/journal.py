@@ -115,7 +115,7 @@ class Erasure(Record):
     tables: tuple[str, ...]
     """All the tables that they may have fed."""
     traceable: tuple[str, ...]
-    """Those whose old files can be cleaned by origin. The others' are given up."""
+    """Those whose old files can be cleaned by origin. The others' are deleted."""
     since: int = 0
     """Files that were written before this entry cannot hold them."""
     hidden_rules: tuple[tuple[str, str], ...] = ()
@@ -245,7 +245,7 @@ class Journal:
         if (snapshot := files.decoded(data, Snapshot)) is None:
             raise files.JournalError(
                 f"The checkpoint of the journal is damaged: {self._store.locate(CHECKPOINT)}",
-                hint=f"{files.REPAIR} makes it anew.",
+                hint=f"{files.REPAIR} rebuilds it.",
             )
         return snapshot
 

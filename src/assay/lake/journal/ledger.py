@@ -21,7 +21,7 @@ _OTHERS = ("rows_in", "ties", "unmatched")
 
 
 def combined(row_counts: Sequence[RowCounts]) -> RowCounts:
-    """One table's accounts as one: a backlog lands in several commits of the same update."""
+    """One table's row counts, summed: a backlog lands in several commits of the same update."""
     expectations: dict[tuple[str, str], list[ExpectationCounts]] = defaultdict(list)
     for account in row_counts:
         for count in account.rules:
