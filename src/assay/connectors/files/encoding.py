@@ -96,7 +96,7 @@ def _sample(data: bytes, is_end: bool) -> bytes:
 
 def _likeliest(sample: bytes) -> tuple[str, float]:
     """A code page, and its lead over the likeliest one that reads the sample differently."""
-    scores = _detect(sample, _CODE_PAGES)
+    scores = {} if sample.isascii() else _detect(sample, _CODE_PAGES)
     texts = {name: sample.decode(name, "replace") for name in scores}
     if not (best := next(iter(scores), "")):
         return "", 0

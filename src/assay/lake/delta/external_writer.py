@@ -111,7 +111,7 @@ def _require_repeat(folder: str, table: DeltaTable, how: Delivery) -> None:
 def _write(
     folder: str, table: DeltaTable | None, rows: pa.RecordBatchReader, how: Delivery
 ) -> None:
-    """Against `table` as it was looked at, so that another writer's commit of the batch is a conflict."""
+    """Against `table` as it was read, so that a concurrent commit of the batch is a conflict."""
     url = storage_path(folder).url()
     write_deltalake(
         url if table is None else table,
