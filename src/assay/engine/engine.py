@@ -130,26 +130,24 @@ class Engine:
 
     def collect(self, relation: Relation) -> pa.Table:
         """A small result, such as counts or a sample. Tables are never collected."""
-        with_spark_semantics = self.with_spark_semantics(relation)
+        rewritten = self.with_spark_semantics(relation)
         with self.naming_damage(relation), while_running():
-            return self._run(
-                with_spark_semantics, lambda plan: self.spark.client.to_table(_plan(plan), {})[0]
-            )
+            return self._run(rewritten, lambda plan: self.spark.client.to_table(_plan(plan), {})[0])
 
     def stream(self, relation: Relation) -> Answer:
         """A result of any size, batch by batch."""
-        with_spark_semantics = self.with_spark_semantics(relation)
+        rewritten = self.with_spark_semantics(relation)
 
         def batches() -> Iterator[pa.RecordBatch]:
             with self.naming_damage(relation), while_running():
                 client = self.spark.client
                 for part in self.results(
-                    with_spark_semantics, lambda it: client.to_table_as_iterator(_plan(it), {})
+                    rewritten, lambda it: client.to_table_as_iterator(_plan(it), {})
                 ):
                     if isinstance(part, pa.Table):
                         yield from part.to_batches()
 
-        return Answer(self._analyze(with_spark_semantics).names, batches())
+        return Answer(self._analyze(rewritten).names, batches())
 
     def count(self, relation: Relation) -> int:
         counted = build.aggregate(relation, [], [build.alias(build.count(), "rows")])
@@ -171,18 +169,16 @@ class Engine:
             write.options["max_row_group_size"] = str(self._batching.row_group_rows(write.input))
 
         def execute(plan: Relation) -> None:
-            if plan is not with_spark_semantics:
+            if plan is not rewritten:
                 write.input.CopyFrom(plan)
             self.spark.client.execute_command(command)
 
         with self.naming_damage(relation), while_running():
-            self._run(with_spark_semantics := write.input, execute)
+            self._run(rewritten := write.input, execute)
 
-    def results(
-        self, with_spark_semantics: Relation, start: Callable[[Relation], Iterator[T]]
-    ) -> Iterator[T]:
+    def results(self, rewritten: Relation, start: Callable[[Relation], Iterator[T]]) -> Iterator[T]:
         """Those of a query that begins when it is first asked for one."""
-        yield from self._run(with_spark_semantics, lambda plan: _begun(start(plan)))
+        yield from self._run(rewritten, lambda plan: _begun(start(plan)))
 
     @contextmanager
     def naming_damage(self, relation: Relation) -> Iterator[None]:
@@ -212,16 +208,16 @@ class Engine:
             self.spark.client.release_session()
         self.spark.client.close()
 
-    def _run(self, with_spark_semantics: Relation, start: Callable[[Relation], T]) -> T:
+    def _run(self, rewritten: Relation, start: Callable[[Relation], T]) -> T:
         if not self._batching:
-            return start(with_spark_semantics)
-        with self._batching.fitted_to(with_spark_semantics):
+            return start(rewritten)
+        with self._batching.fitted_to(rewritten):
             try:
-                return start(with_spark_semantics)
+                return start(rewritten)
             except PySparkException as error:
                 if not is_misplanned(error):
                     raise
-            return start(in_stages(with_spark_semantics, self._ask_schema))
+            return start(in_stages(rewritten, self._ask_schema))
 
     def _exact_schema(self, relation: Relation) -> StructType:
         schema = self._analyze(self.with_spark_semantics(relation))

@@ -25,7 +25,6 @@ _ORIGIN = (*columns.ORIGIN, columns.LANDED)
 _LABELS = (columns.GROUP, columns.CLOSES)
 _RANK = columns.PREFIX + "arrival"
 _TYPES = {**columns.TYPES, DUPLICATE: BooleanType()}
-_ONE_SIDED = ("left_semi", "left_anti")
 _RESHAPING = operators.MULTIPLIES | operators.BY_POSITION | operators.RANDOM
 
 Marker = Callable[[Relation, Mapping[str, Expression], Relation], Relation]
@@ -78,7 +77,7 @@ class OriginTracer:
         if deduplicating:
             return self._deduplicate(node, hidden, order, marking=marking)
         carry(node, hidden, self.resolver)
-        self.joins |= node.HasField("join") and driving_path.join_type(node) not in _ONE_SIDED
+        self.joins |= node.HasField("join") and not operators.is_one_sided(node)
         self.reshaped |= _reshapes(node)
         if self.counter:
             self.counter.leave(node, block)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta, timezone
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 from typing import Any
 
 import pyarrow as pa
@@ -75,34 +75,56 @@ def cast(value: Expression, data_type: DataType) -> Expression:
     return made
 
 
-def field(struct: Expression, name: str) -> Expression:
+def item(owner: Expression, key: Expression) -> Expression:
     made = Expression()
-    made.unresolved_extract_value.child.CopyFrom(struct)
-    made.unresolved_extract_value.extraction.CopyFrom(literal(name))
+    made.unresolved_extract_value.child.CopyFrom(owner)
+    made.unresolved_extract_value.extraction.CopyFrom(key)
     return made
 
 
-def alias(value: Expression, name: str) -> Expression:
+def field(struct: Expression, name: str) -> Expression:
+    return item(struct, Expression(literal=Expression.Literal(string=name)))
+
+
+def struct(fields: Iterable[tuple[str, Expression]]) -> Expression:
+    return call("named_struct", *(it for name, value in fields for it in (literal(name), value)))
+
+
+def variable(name: str) -> Expression:
+    made = Expression()
+    made.unresolved_named_lambda_variable.name_parts.append(name)
+    return made
+
+
+def lambda_of(variables: Iterable[str], body: Expression) -> Expression:
+    made = Expression()
+    made.lambda_function.function.CopyFrom(body)
+    for name in variables:
+        made.lambda_function.arguments.add().name_parts.append(name)
+    return made
+
+
+def alias(value: Expression, *names: str) -> Expression:
     made = Expression()
     made.alias.expr.CopyFrom(value)
-    made.alias.name.append(name)
+    made.alias.name.extend(names)
     return made
 
 
 def all_of(conditions: Iterable[Expression]) -> Expression:
-    return _joined("and", list(conditions) or [literal(True)])
+    return balanced("and", list(conditions) or [literal(True)], _FEW_TO_NEST)
 
 
 def any_of(conditions: Iterable[Expression]) -> Expression:
-    return _joined("or", list(conditions) or [literal(False)])
+    return balanced("or", list(conditions) or [literal(False)], _FEW_TO_NEST)
 
 
-def _joined(operator: str, conditions: list[Expression]) -> Expression:
-    if len(conditions) <= _FEW_TO_NEST:
-        return reduce(lambda left, right: call(operator, left, right), conditions)
-    half = len(conditions) // 2
-    halves = conditions[:half], conditions[half:]
-    return call(operator, *(_joined(operator, it) for it in halves))
+def balanced(function: str, terms: Sequence[Expression], chain: int = 1) -> Expression:
+    """The function of all the terms, as a shallow tree. Up to `chain` terms nest from the left."""
+    if len(terms) <= chain:
+        return reduce(partial(call, function), terms)
+    half = len(terms) // 2
+    return call(function, *(balanced(function, it, chain) for it in (terms[:half], terms[half:])))
 
 
 def is_true(condition: Expression) -> Expression:
@@ -144,8 +166,8 @@ def above(kind: str, source: Relation) -> Relation:
 
 def select(source: Relation, columns: Iterable[Expression | str]) -> Relation:
     made = above("project", source)
-    for item in columns:
-        made.project.expressions.add().CopyFrom(column(item) if isinstance(item, str) else item)
+    for one in columns:
+        made.project.expressions.add().CopyFrom(column(one) if isinstance(one, str) else one)
     return made
 
 
@@ -180,6 +202,19 @@ def named(source: Relation, name: str) -> Relation:
 def renamed(source: Relation, names: Iterable[str]) -> Relation:
     made = above("to_df", source)
     made.to_df.column_names.extend(names)
+    return made
+
+
+def sort(source: Relation, order: Iterable[Expression.SortOrder]) -> Relation:
+    made = above("sort", source)
+    made.sort.order.extend(order)
+    made.sort.is_global = True
+    return made
+
+
+def distinct(source: Relation) -> Relation:
+    made = above("deduplicate", source)
+    made.deduplicate.all_columns_as_keys = True
     return made
 
 
@@ -285,7 +320,4 @@ def flag(condition: Expression) -> Expression:
 
 
 def first(source: Relation, order: Sequence[str], rows: int) -> Relation:
-    made = above("sort", source)
-    made.sort.order.extend(ordered(column(name)) for name in order)
-    made.sort.is_global = True
-    return limit(made, rows)
+    return limit(sort(source, (ordered(column(name)) for name in order)), rows)

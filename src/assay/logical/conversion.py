@@ -1,9 +1,12 @@
 """Converts a query's column to the type that its table stores."""
 
+from collections.abc import Callable
+from functools import partial
+
 from pyspark.sql.types import ArrayType, DataType, MapType, NullType, StructType
 
 from assay.logical import build
-from assay.logical.build import call, literal
+from assay.logical.build import call
 from assay.logical.tree import Expression
 
 
@@ -14,39 +17,31 @@ def converted(value: Expression, own: DataType, wanted: DataType, depth: int = 0
     if isinstance(own, NullType):
         return build.null(wanted)
     if isinstance(own, StructType) and isinstance(wanted, StructType):
-        return call("when", call("isnotnull", value), _struct(value, own, wanted, depth))
+        return with_fields(value, own, wanted, partial(converted, depth=depth))
     if "struct<" not in own.simpleString():
         return build.cast(value, wanted)
-    item, key = (_variable(f"assay_{name}_{depth}") for name in ("item", "key"))
+    item, key = f"assay_item_{depth}", f"assay_key_{depth}"
     if isinstance(own, ArrayType) and isinstance(wanted, ArrayType):
-        inner = converted(item, own.elementType, wanted.elementType, depth + 1)
-        return call("transform", value, _lambda(inner, item))
+        inner = converted(build.variable(item), own.elementType, wanted.elementType, depth + 1)
+        return call("transform", value, build.lambda_of([item], inner))
     if isinstance(own, MapType) and isinstance(wanted, MapType):
-        inner = converted(item, own.valueType, wanted.valueType, depth + 1)
-        value = call("transform_values", value, _lambda(inner, key, item))
+        inner = converted(build.variable(item), own.valueType, wanted.valueType, depth + 1)
+        value = call("transform_values", value, build.lambda_of([key, item], inner))
     return build.cast(value, wanted)
 
 
-def _variable(name: str) -> Expression:
-    variable = Expression()
-    variable.unresolved_named_lambda_variable.name_parts.append(name)
-    return variable
-
-
-def _lambda(body: Expression, *variables: Expression) -> Expression:
-    made = Expression()
-    made.lambda_function.arguments.extend(v.unresolved_named_lambda_variable for v in variables)
-    made.lambda_function.function.CopyFrom(body)
-    return made
-
-
-def _struct(value: Expression, own: StructType, wanted: StructType, depth: int) -> Expression:
-    given = {field.name.lower(): field for field in own}
-    arguments = []
-    for field in wanted:
+def with_fields(
+    struct: Expression,
+    source: StructType,
+    to: StructType,
+    change: Callable[[Expression, DataType, DataType], Expression],
+) -> Expression:
+    """The struct with the fields of `to`, which pair up by name. One that it lacks is NULL."""
+    own = {it.name.lower(): it for it in source}
+    members = []
+    for field in to:
         member = build.null(field.dataType)
-        if found := given.get(field.name.lower()):
-            taken = build.field(value, found.name)
-            member = converted(taken, found.dataType, field.dataType, depth)
-        arguments += [literal(field.name), member]
-    return call("named_struct", *arguments)
+        if found := own.get(field.name.lower()):
+            member = change(build.field(struct, found.name), found.dataType, field.dataType)
+        members.append((field.name, member))
+    return call("when", call("isnotnull", struct), build.struct(members))

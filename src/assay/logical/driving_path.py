@@ -20,7 +20,7 @@ def below(node: Relation) -> list[Relation]:
         return [body.root]
     if kind == "unpivot" and body.values.values:
         return [body.input]
-    if kind == "set_op" and body.set_op_type == body.SET_OP_TYPE_UNION and body.is_all:
+    if operators.is_union_all(node):
         return [body.left_input, body.right_input]
     return []
 
@@ -31,8 +31,7 @@ def passed_on(end: Relation) -> list[Relation]:
         return [end.map_partitions.input]
     if not end.HasField("set_op"):
         return []
-    both = end.set_op.set_op_type == end.set_op.SET_OP_TYPE_UNION
-    return [end.set_op.left_input, end.set_op.right_input][: 1 + both]
+    return [end.set_op.left_input, end.set_op.right_input][: 1 + operators.is_union(end)]
 
 
 def walk(plan: Relation) -> Iterator[Relation]:
@@ -59,7 +58,7 @@ def join_type(node: Relation) -> str:
 
 
 def pairs_streams(join: Relation) -> bool:
-    pairs = join_type(join) not in ("left_semi", "left_anti")
+    pairs = not operators.is_one_sided(join)
     return pairs and is_streaming(join.join.left) and is_streaming(join.join.right)
 
 
@@ -75,13 +74,13 @@ def is_local(node: Relation) -> bool:
     kind = tree.kind(node)
     if kind == "join":
         preserved = "right_outer" if _driven_by_right(node) else "left_outer"
-        return join_type(node) in ("inner", "cross", "left_semi", "left_anti", preserved)
+        return join_type(node) in ("inner", "cross", *operators.ONE_SIDED, preserved)
     picks = kind in operators.BY_POSITION or kind in operators.UNKNOWN or kind == "deduplicate"
     return not picks and not functions.sees_other_rows(node)
 
 
 def _driven_by_right(node: Relation) -> bool:
-    if join_type(node) in ("left_semi", "left_anti"):
+    if operators.is_one_sided(node):
         return False
     left, right = is_streaming(node.join.left), is_streaming(node.join.right)
     return right if left != right else join_type(node) == "right_outer"

@@ -34,7 +34,7 @@ def event_time(node: Relation) -> Expression:
 
 def delay_of(node: Relation) -> timedelta:
     written = node.with_watermark.delay_threshold
-    if (delay := _duration(written)) is None:
+    if (delay := parse_duration(written)) is None:
         raise CodeError(
             f"`{written}` is not a watermark's delay.", hint='Write it as "10 minutes".'
         )
@@ -44,14 +44,14 @@ def delay_of(node: Relation) -> timedelta:
 def tumbling_start(window: Expression) -> Expression | None:
     """In microseconds, for a call of `window` that states only a length. It is much cheaper."""
     time, length, *more = window.unresolved_function.arguments
-    if more or "." in length.literal.string or not (width := _duration(length.literal.string)):
+    if more or "." in length.literal.string or not (width := parse_duration(length.literal.string)):
         return None
     moment = build.call("unix_micros", build.cast(time, TimestampType()))
     step = build.long(width // timedelta(microseconds=1))
     return build.call("-", moment, build.call("pmod", moment, step))
 
 
-def _duration(written: str) -> timedelta | None:
+def parse_duration(written: str) -> timedelta | None:
     text = written.strip().lower().removeprefix("interval")
     if not text or _AMOUNT.sub("", text):
         return None

@@ -16,7 +16,7 @@ def only_where(aggregate: Expression, condition: Expression) -> Expression:
     function, arguments = made.unresolved_function.function_name, made.unresolved_function.arguments
     if function in PICKERS and not (arguments[1:] and arguments[1].literal.boolean):
         # These may pick a NULL, so the value is wrapped to tell it from a row that was left out.
-        wrapped = build.call("named_struct", build.literal("value"), arguments[0])
+        wrapped = build.struct([("value", arguments[0])])
         picked = build.call(function, build.call("when", condition, wrapped), build.literal(True))
         return build.field(picked, "value")
     if not arguments:

@@ -2,23 +2,26 @@
 
 from collections.abc import Iterator, Set
 
+from pyspark.util import PythonEvalType
+
 from assay.logical import operators, tree
 from assay.logical.aggregates import AGGREGATES
 from assay.logical.tree import Expression, Relation
 
+GENERATORS = frozenset(
+    {"explode", "explode_outer", "inline", "inline_outer", "json_tuple", "stack"}
+    | {"posexplode", "posexplode_outer", "variant_explode", "variant_explode_outer"}
+)
+"""These name their own columns, and some give several."""
 # `window` gives a row for each window that a time falls in, and none for a NULL time.
-_GENERATORS = frozenset(
-    """
-    explode explode_outer inline inline_outer posexplode posexplode_outer stack variant_explode
-    variant_explode_outer window
-    """.split()  # noqa: SIM905
-)
-RANDOM = frozenset(
-    """
-    monotonically_increasing_id rand randn random randstr shuffle spark_partition_id uniform uuid
-    """.split()  # noqa: SIM905
-)
-_GROUPED_UDFS = (202, 252)  # pandas and Arrow aggregates, in PySpark's PythonEvalType
+_MAKE_ROWS = GENERATORS - {"json_tuple"} | {"window"}
+ROW_ID = "monotonically_increasing_id"
+DRAWN = frozenset({"rand", "randn", "random", "randstr", "shuffle", "uniform", "uuid", ROW_ID})
+"""Two calls of one of these differ, even in the same row."""
+RANDOM = DRAWN | {"spark_partition_id"}
+"""These may give other values when the query runs again."""
+EQUALITIES = ("=", "==", "<=>")
+_GROUPED_UDFS = {number for name, number in vars(PythonEvalType).items() if "GROUPED_AGG" in name}
 
 
 def function_name(expression: Expression) -> str:
@@ -37,13 +40,13 @@ def is_aggregate(call: Expression) -> bool:
 
 
 def generates(node: Relation | Expression) -> bool:
-    return any(function_name(part) in _GENERATORS for part in tree.walk_expressions(node))
+    return any(function_name(part) in _MAKE_ROWS for part in tree.walk_expressions(node))
 
 
 def sees_other_rows(node: Relation | Expression) -> bool:
     """Whether a row's result depends on the rows around it."""
     return any(
-        tree.kind(part) == "window" or function_name(part) == "monotonically_increasing_id"
+        tree.kind(part) == "window" or function_name(part) == ROW_ID
         for part in tree.walk_expressions(node)
     )
 
@@ -71,6 +74,17 @@ def is_volatile(plan: Relation, registered: Set[str]) -> bool:
         or any(function_name(part) in RANDOM for part in tree.walk_expressions(node))
         for node in tree.walk(plan)
     )
+
+
+def conjuncts(condition: Expression) -> list[Expression]:
+    """The terms of a chain of AND. They are parts of the condition, not copies."""
+    found, pending = [], [condition]
+    while pending:
+        if function_name(part := pending.pop()) == "and":
+            pending += reversed(tree.expressions(part))
+        else:
+            found.append(part)
+    return found
 
 
 def _outside_windows(node: Relation | Expression) -> Iterator[Expression]:

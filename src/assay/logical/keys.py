@@ -73,19 +73,16 @@ def _with_plain_zeros(value: Expression, data_type: DataType, depth: int = 0) ->
     if isinstance(data_type, FloatType | DoubleType):
         return build.call("+", value, build.cast(build.literal(0.0), data_type))
     if isinstance(data_type, ArrayType):
-        made = Expression()
-        made.lambda_function.arguments.add().name_parts.append(f"{columns.PREFIX}element_{depth}")
-        element = Expression(unresolved_named_lambda_variable=made.lambda_function.arguments[0])
-        plain = _with_plain_zeros(element, data_type.elementType, depth + 1)
-        made.lambda_function.function.CopyFrom(plain)
-        return value if plain is element else build.call("transform", value, made)
+        element = build.variable(name := f"{columns.PREFIX}element_{depth}")
+        if (plain := _with_plain_zeros(element, data_type.elementType, depth + 1)) is element:
+            return value
+        return build.call("transform", value, build.lambda_of([name], plain))
     fields = data_type.fields if isinstance(data_type, StructType) else []
     given = {own.name: build.field(value, own.name) for own in fields}
-    mended = {own.name: _with_plain_zeros(given[own.name], own.dataType, depth) for own in fields}
-    if all(mended[name] is given[name] for name in given):
+    fixed = {own.name: _with_plain_zeros(given[own.name], own.dataType, depth) for own in fields}
+    if all(fixed[name] is given[name] for name in given):
         return value
-    named = (part for name, member in mended.items() for part in (build.literal(name), member))
-    return build.call("when", build.call("isnotnull", value), build.call("named_struct", *named))
+    return build.call("when", build.call("isnotnull", value), build.struct(fixed.items()))
 
 
 def _flattened(value: Expression, data_type: DataType) -> Expression:

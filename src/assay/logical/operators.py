@@ -134,3 +134,19 @@ COMPUTES = _having("computes")  # parts of its expressions can be computed in a 
 PUSHDOWN = _having("pushdown")  # Sail moves filters and projections through it
 CORRELATES = _having("correlates")  # the keys of a correlated subquery pass it row by row
 KEEPS_BATCHES = _having("keeps_batches")  # a batch that is longer than Sail's own passes as it is
+
+
+ONE_SIDED = ("left_semi", "left_anti")
+"""The joins that only filter their left side."""
+
+
+def is_one_sided(node: Relation) -> bool:
+    return node.join.join_type in (node.join.JOIN_TYPE_LEFT_SEMI, node.join.JOIN_TYPE_LEFT_ANTI)
+
+
+def is_union(node: Relation) -> bool:
+    return node.set_op.set_op_type == node.set_op.SET_OP_TYPE_UNION
+
+
+def is_union_all(node: Relation) -> bool:
+    return node.set_op.is_all and is_union(node)

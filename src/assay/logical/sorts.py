@@ -9,11 +9,11 @@ one among the rows of a partition.
 from collections.abc import Iterator, Sequence, Set
 from itertools import count
 
-from assay.errors import CodeError, UnsupportedError
+from assay.errors import UnsupportedError
 from assay.logical import build, columns, driving_path, functions, operators, tree
 from assay.logical.carry import carry
 from assay.logical.names import parse_name
-from assay.logical.resolver import Resolver
+from assay.logical.resolver import Resolver, resolves
 from assay.logical.scans import is_streaming
 from assay.logical.tree import Expression, Relation
 
@@ -81,7 +81,9 @@ def _carry_keys(
     values = {name: tree.copy(key.child) for name, key in order.items()}
     by_columns = {name: _by_column(name, key) for name, key in order.items()}
     # A sort may name a column that has been left out below it.
-    while not _can_compute(values, rows := driving_path.below(path[-1])[0], resolver):
+    while not resolves(
+        build.with_columns(rows := driving_path.below(path[-1])[0], values), resolver
+    ):
         if not _keeps_order(rows):
             raise UnsupportedError(
                 "dropDuplicates follows a sort by a value that the rows no longer have.",
@@ -154,14 +156,6 @@ def _ends_the_search(node: Relation) -> bool:
 
 def _keeps_order(node: Relation) -> bool:
     return len(driving_path.below(node)) == 1 and not node.HasField("deduplicate")
-
-
-def _can_compute(values: dict[str, Expression], rows: Relation, resolver: Resolver) -> bool:
-    try:
-        resolver(build.with_columns(rows, values))
-    except CodeError:
-        return False
-    return True
 
 
 def _by_column(name: str, key: Expression.SortOrder) -> Expression.SortOrder:

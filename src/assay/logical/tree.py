@@ -98,6 +98,24 @@ def rewrite_expressions(node: Node, rule: Callable[[Expression], Expression | No
     return result
 
 
+def operands(value: Expression) -> list[Expression]:
+    """A window's own function is no aggregate of the query, so its arguments stand in for it."""
+    below = expressions(value)
+    return [*expressions(below[0]), *below[1:]] if value.HasField("window") else below
+
+
+def substitute(node: Node, rule: Callable[[Expression], Expression | None]) -> Node:
+    """Apply `rule` from the top down, to a copy. What it returns is not looked into."""
+    result = copy(node)
+    pending = [result] if isinstance(result, Expression) else expressions(result)[::-1]
+    while pending:
+        if (replacement := rule(part := pending.pop())) is None:
+            pending += reversed(operands(part))
+        elif replacement is not part:
+            part.CopyFrom(copy(replacement))
+    return result
+
+
 def replace(node: Relation, replacement: Relation) -> None:
     """Overwrite `node` in place, keeping its plan id."""
     fresh = copy(replacement)  # the replacement may be a part of the node

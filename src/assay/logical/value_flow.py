@@ -98,7 +98,7 @@ class Spread(Generic[Mark]):
         elif kind == "to_df" and (names := self._names(inputs[0])):
             pairs = list(zip(names, body.column_names, strict=False))
             return _merged([{new.lower(): marks[old]} for old, new in pairs if old in marks])
-        elif kind == "set_op" and body.set_op_type == body.SET_OP_TYPE_UNION and body.is_all:
+        elif operators.is_union_all(node):
             return self._united(node, sides)
         else:
             self._decide(marks, marks)

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any
 
-from assay.errors import CodeError
 from assay.logical import driving_path, functions, operators, tree
-from assay.logical.event_time import delay_of
+from assay.logical.event_time import parse_duration
 from assay.logical.names import parse_name
 from assay.logical.resolver import Resolver
 from assay.logical.scans import scan_of
@@ -122,14 +121,7 @@ def _reach(expression: Expression) -> timedelta | None:
         called == "date_trunc" and arguments[0].literal.string.lower() in ("minute", "hour", "day")
     ):
         return _A_DAY_ANYWHERE
-    if called != "window":
-        return None
-    duration = Relation()
-    duration.with_watermark.delay_threshold = arguments[1].literal.string
-    try:
-        return delay_of(duration)
-    except CodeError:
-        return None
+    return parse_duration(arguments[1].literal.string) if called == "window" else None
 
 
 def _referred(expression: Expression, below: list[Lineage]) -> Lineage:
@@ -206,7 +198,7 @@ def _refilled(node: Relation, below: list[list[Lineage]]) -> list[Lineage]:
 
 def _join(node: Relation, below: list[list[Lineage]]) -> list[Lineage]:
     left, right, how = below[0], below[1], driving_path.join_type(node)
-    if how in ("left_semi", "left_anti"):
+    if how in operators.ONE_SIDED:
         return left
     shared = [name.lower() for name in node.join.using_columns]
     keys = []

@@ -119,5 +119,4 @@ def _value(part: Expression, by_name: bool) -> Expression | None:
     values = {field: build.column(file_column(field).name) for field in _fields(part, by_name)}
     if len(values) <= 1:
         return next(iter(values.values()), None)
-    pairs = [item for field, value in values.items() for item in (build.literal(field), value)]
-    return build.call("named_struct", *pairs)
+    return build.struct(values.items())

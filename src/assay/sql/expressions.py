@@ -14,7 +14,7 @@ from assay.logical.special_times import special_cast
 from assay.logical.tree import Expression
 from assay.sql import modifiers, shapes, stars, subqueries, windows
 from assay.sql.dialect import nodes
-from assay.sql.scope import Parts, Scope, field_of, folded, item_of
+from assay.sql.scope import Parts, Scope, field_of, folded
 
 _BINARY: dict[type, str] = {
     exp.And: "and",
@@ -39,7 +39,7 @@ class Lowering:
     def __call__(self, node: exp.Expr) -> Expression:
         context = self.scope.context
         if terms := _long_chain(node):
-            return _balanced(_BINARY.get(type(node), "concat"), [self(term) for term in terms])
+            return build.balanced(_BINARY.get(type(node), "concat"), [self(term) for term in terms])
         if function := _BINARY.get(type(node)):
             context.only(node, "this expression")
             return build.call(function, self(node.this), self(node.expression))
@@ -61,9 +61,7 @@ class Lowering:
         parts: Parts = node.args["parts"]
         first = parts[0].lower()
         if first in self.variables:
-            made = Expression()
-            made.unresolved_named_lambda_variable.name_parts.append(first)
-            return field_of(made, parts[1:])
+            return field_of(build.variable(first), parts[1:])
         if len(parts) == 1 and first in NO_PARENTHESES and not self.scope.has(first):
             return build.call(first)
         return self.scope.context.placed(self.scope.column(parts), node)
@@ -96,12 +94,8 @@ class Lowering:
 
     def function_of(self, node: nodes.Lambda) -> Expression:
         names = folded(node.args["names"])
-        made = Expression()
         inner = replace(self, variables=self.variables + names)
-        made.lambda_function.function.CopyFrom(inner(node.this))
-        for name in names:
-            made.lambda_function.arguments.add().name_parts.append(name)
-        return made
+        return build.lambda_of(names, inner(node.this))
 
     def cast(self, node: nodes.Cast) -> Expression:
         value, to = self(node.this), node.args["data_type"]
@@ -111,10 +105,8 @@ class Lowering:
         return made
 
     def alias(self, node: exp.Alias | exp.Aliases) -> Expression:
-        made = Expression()
-        made.alias.expr.CopyFrom(self(node.this))
-        made.alias.name.extend([name.name for name in node.expressions] or [node.alias])
-        return made
+        names = [name.name for name in node.expressions] or [node.alias]
+        return build.alias(self(node.this), *names)
 
     def named(self, node: nodes.Named) -> Expression:
         made = Expression()
@@ -188,15 +180,6 @@ def _long_chain(node: exp.Expr) -> list[exp.Expr]:
     return [node, *reversed(terms)] if len(terms) > 16 else []
 
 
-def _balanced(function: str, terms: list[Expression]) -> Expression:
-    half = len(terms) // 2
-    if not half:
-        return terms[0]
-    return build.call(
-        function, _balanced(function, terms[:half]), _balanced(function, terms[half:])
-    )
-
-
 def _constant_text(value: Expression) -> str | None:
     if shapes.function(value) == "concat":
         pieces = [_constant_text(part) for part in value.unresolved_function.arguments]
@@ -226,7 +209,7 @@ _RULES: dict[type, Callable[[Lowering, Any], Expression]] = {
     nodes.Cast: Lowering.cast,
     nodes.Lambda: Lowering.function_of,
     nodes.Named: Lowering.named,
-    nodes.Item: lambda lower, node: item_of(lower(node.this), lower(node.args["key"])),
+    nodes.Item: lambda lower, node: build.item(lower(node.this), lower(node.args["key"])),
     nodes.JsonPath: Lowering.json_path,
     nodes.Parameter: Lowering.parameter,
     nodes.Nested: Lowering.nested,

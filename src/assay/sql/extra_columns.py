@@ -25,8 +25,7 @@ def widened(
     ]
     unchanged = scope.keeps_star and max(uses.values()) == 1
     kept = [build.alias(column.value, name) for column, name in zip(before, stored, strict=False)]
-    added = build.alias(value, stored[len(before)])
-    added.alias.name.extend(stored[len(before) + 1 :])
+    added = build.alias(value, *stored[len(before) :])
     rows = context.attach(
         build.select(scope.rows, [*([build.star()] if unchanged else kept), added])
     )

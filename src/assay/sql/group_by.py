@@ -10,6 +10,7 @@ from sqlglot import exp
 from assay.errors import CodeError, Place
 from assay.logical import build, tree
 from assay.logical.built_in import BUILT_IN
+from assay.logical.functions import DRAWN
 from assay.logical.tree import Expression, Relation
 from assay.sql import outputs as listed
 from assay.sql import shapes
@@ -98,7 +99,7 @@ class Grouping:
 
     def above(self, value: Expression) -> Expression:
         """The expression in terms of the aggregate's columns, to which it may add."""
-        return shapes.substitute(value, self._replacement)
+        return tree.substitute(value, self._replacement)
 
     def _replacement(self, part: Expression) -> Expression | None:
         if shapes.function(part) in shapes.AGGREGATES:
@@ -228,7 +229,7 @@ class Grouping:
             return next((c for key, c in pairs if shapes.same(key, part, self.scope)), None)
 
         rows = build.with_columns(self.scope.rows, stored)
-        made = build.aggregate(rows, [], [shapes.substitute(value, rule) for value in values])
+        made = build.aggregate(rows, [], [tree.substitute(value, rule) for value in values])
         for positions in self.sets or ():
             members = [columns[index] for index in dict.fromkeys(positions)]
             made.aggregate.grouping_sets.add().grouping_set.extend(members)
@@ -236,7 +237,7 @@ class Grouping:
 
 
 def _constant(value: Expression) -> bool:
-    return not shapes.references(value) and not shapes.calls(value, shapes.RANDOM)
+    return not shapes.references(value) and not shapes.calls(value, DRAWN)
 
 
 def _combined(kind: exp.Expr, units: Sets) -> Sets:

@@ -7,6 +7,7 @@ from pyspark.sql.connect import proto
 from sqlglot import exp
 
 from assay.logical import build
+from assay.logical.functions import GENERATORS
 from assay.logical.tree import Expression, Relation
 from assay.sql import pivots, readers, shapes, tables
 from assay.sql.dialect import nodes
@@ -59,7 +60,7 @@ def _join(left: Scope, node: exp.Expr) -> Scope:
     how = _KINDS.get((node.text("side"), node.text("kind")))
     if how is None:
         raise context.refusal(f"{node.text('side')} {node.text('kind')} JOIN".strip(), node)
-    if str(source.this.args.get("function")).lower() in shapes.GENERATORS:
+    if str(source.this.args.get("function")).lower() in GENERATORS:
         return _join_generator(left, node, how)
     lateral = source.args.get("lateral")
     right = _bare(source, replace(context, outer=left) if lateral else context)
@@ -164,7 +165,7 @@ def _join_generator(left: Scope, node: exp.Expr, how: str) -> Scope:
 def _generated(scope: Scope, call: exp.Expr, outer: bool, naming: exp.Expr) -> Scope:
     context = scope.context
     value = readers.generator(call, scope) if isinstance(call, nodes.Call) else Expression()
-    if shapes.function(value) not in shapes.GENERATORS:
+    if shapes.function(value) not in GENERATORS:
         raise context.wrong("LATERAL VIEW needs a generator, such as explode.", call)
     if outer and shapes.function(value) in shapes.WITH_OUTER:
         value.unresolved_function.function_name += "_outer"

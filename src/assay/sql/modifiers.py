@@ -4,7 +4,7 @@ from assay.logical import build
 from assay.logical.filtered_aggregates import PICKERS
 from assay.logical.tree import Expression
 from assay.sql import shapes
-from assay.sql.scope import field_of, parts_of
+from assay.sql.scope import parts_of
 
 
 def ignore_nulls(call: Expression) -> bool:
@@ -38,14 +38,9 @@ def within_group(call: Expression, order: list[Expression.SortOrder]) -> Express
         nulls_small = rising == (order[0].null_ordering == order[0].SORT_NULLS_FIRST)
         rank = build.call("isNotNull" if nulls_small else "isNull", key)
         fields = {"rank": rank, "key": key, "value": value}
-        row = [part for name, item in fields.items() for part in (build.literal(name), item)]
-        rows = build.call("collect_list", build.call("named_struct", *row))
-        take = Expression()
-        take.lambda_function.arguments.add().name_parts.append("row")
-        variable = Expression(unresolved_named_lambda_variable=take.lambda_function.arguments[0])
-        take.lambda_function.function.CopyFrom(field_of(variable, ("value",)))
-        values = build.call(
-            "transform", build.call("sort_array", rows, build.literal(rising)), take
-        )
+        rows = build.call("collect_list", build.struct(fields.items()))
+        rows = build.call("sort_array", rows, build.literal(rising))
+        take = build.lambda_of(["row"], build.field(build.variable("row"), "value"))
+        values = build.call("transform", rows, take)
     any_value = build.call(">", build.call("count", value), build.literal(0))
     return build.call("when", any_value, build.call("array_join", values, separator))

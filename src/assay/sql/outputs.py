@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from assay.logical import build, tree
 from assay.logical.built_in import BUILT_IN
+from assay.logical.functions import DRAWN, GENERATORS
 from assay.logical.tree import Expression
 from assay.sql import shapes, stars
 from assay.sql.dialect import nodes
@@ -36,11 +37,7 @@ class Output:
         return tree.kind(self.value) == "unresolved_star"
 
     def expression(self) -> Expression:
-        if not self.aliases:
-            return self.value
-        made = build.alias(self.value, self.aliases[0])
-        made.alias.name.extend(self.aliases[1:])
-        return made
+        return build.alias(self.value, *self.aliases) if self.aliases else self.value
 
 
 def lower_list(select: exp.Expr, scope: Scope) -> tuple[list[Output], Scope]:
@@ -115,7 +112,7 @@ def _keeping_name(output: Output, value: Expression) -> Output:
 def _copied_volatile(output: Output, later: list[Output], scope: Scope) -> bool:
     return (
         len(output.aliases) == 1
-        and shapes.calls(output.value, shapes.RANDOM | shapes.GENERATORS)
+        and shapes.calls(output.value, DRAWN | GENERATORS)
         and any(inline(other.value, [output], scope.has) != other.value for other in later)
     )
 
@@ -134,7 +131,7 @@ def inline(value: Expression, outputs: list[Output], shadowed: Callable[[str], b
     """Replace aliases by what they stand for, apart from the names that are `shadowed`."""
     if not any(output.aliases for output in outputs):
         return value
-    return shapes.substitute(value, lambda part: aliased(part, outputs, shadowed))
+    return tree.substitute(value, lambda part: aliased(part, outputs, shadowed))
 
 
 def aliased(

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from assay.errors import CodeError
 from assay.logical import build, tree
+from assay.logical.functions import GENERATORS
 from assay.logical.tree import Expression
 from assay.sql import shapes
 from assay.sql.outputs import Output
@@ -20,7 +21,7 @@ class Projection:
 
     def above(self, value: Expression) -> Expression:
         """The expression in terms of the projection's columns."""
-        return shapes.substitute(value, self._replacement)
+        return tree.substitute(value, self._replacement)
 
     def _replacement(self, part: Expression) -> Expression | None:
         if tree.kind(part) == "literal":
@@ -33,7 +34,7 @@ class Projection:
         if (parts := parts_of(part)) and self._passes_through(parts):
             return part
         if twins or parts or tree.kind(part) in ("window", "subquery_expression"):
-            if shapes.calls(part, shapes.GENERATORS):
+            if shapes.calls(part, GENERATORS):
                 raise CodeError("Give the generator an alias of its own, and sort by that.")
             self.extras.append(Output(tree.copy(part), (self.scope.context.temporary(),)))
             return build.column(self.extras[-1].name)

@@ -8,6 +8,7 @@ from pyspark.sql.connect import proto
 from sqlglot import exp
 
 from assay.logical import tree
+from assay.logical.functions import DRAWN
 from assay.logical.long import limits
 from assay.logical.long.limits import Size
 from assay.logical.tree import Relation
@@ -84,4 +85,4 @@ def _use(view: exp.Expr, context: Context) -> Callable[[], Relation]:
 
 def _is_random(relation: Relation) -> bool:
     values = (value for node in tree.walk(relation) for value in tree.expressions(node))
-    return any(shapes.calls(value, shapes.RANDOM) for value in values)
+    return any(shapes.calls(value, DRAWN) for value in values)

@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from assay.errors import nearest
 from assay.logical import build
+from assay.logical.functions import GENERATORS
 from assay.logical.tree import Expression, Relation
 from assay.sql import shapes
 from assay.sql.dialect import nodes
@@ -52,11 +53,11 @@ def files_by_name(parts: Parts) -> Relation | None:
 
 def table_function(call: exp.Expr, context: Context) -> Relation:
     function = call.args["function"].lower()
-    if function in shapes.GENERATORS:
+    if function in GENERATORS:
         rows = one_row()
         return context.attach(build.select(rows, [generator(call, Scope(context, rows))]))
     if function not in _FUNCTIONS:
-        hint = nearest(function, [*_FUNCTIONS, *shapes.GENERATORS])
+        hint = nearest(function, [*_FUNCTIONS, *GENERATORS])
         raise context.refusal(f"The table function `{function}`", call, hint)
     return _FUNCTIONS[function][0](_Arguments(call, context))
 

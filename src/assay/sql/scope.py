@@ -31,17 +31,10 @@ def parts_of(value: Expression) -> Parts:
     return parse_name(written) if written else ()
 
 
-def item_of(value: Expression, key: Expression) -> Expression:
-    made = Expression()
-    made.unresolved_extract_value.child.CopyFrom(value)
-    made.unresolved_extract_value.extraction.CopyFrom(key)
-    return made
-
-
 def field_of(value: Expression, path: Parts) -> Expression:
     if parts := parts_of(value):
         return build.column(*parts, *path)
-    return reduce(item_of, map(build.literal, path), tree.copy(value))
+    return reduce(build.item, map(build.literal, path), tree.copy(value))
 
 
 @dataclass(frozen=True)

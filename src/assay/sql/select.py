@@ -89,7 +89,7 @@ def _unalias(
             return None
         return listed.aliased(part, outputs, lambda name: bool(grouping and grouping.is_key(name)))
 
-    return shapes.substitute(value, rule)
+    return tree.substitute(value, rule)
 
 
 def _sort_keys(node: exp.Expr, outputs: list[Output], scope: Scope) -> Keys:
@@ -142,9 +142,7 @@ def _distinct(node: exp.Expr, rows: Relation, context: Context, *, is_sorted: bo
     ):
         name = context.temporary()
         return build.aggregate(build.renamed(rows, [name]), [name])
-    made = build.above("deduplicate", rows)
-    made.deduplicate.all_columns_as_keys = True
-    return made
+    return build.distinct(rows)
 
 
 def _only_tested(node: exp.Expr) -> bool:
@@ -157,12 +155,7 @@ def _only_tested(node: exp.Expr) -> bool:
 def _sorted(rows: Relation, keys: Keys, context: Context) -> Relation:
     # The engines would take a number for a position.
     order = [windows.sort_order(key, value) for key, value in keys if not value.HasField("literal")]
-    if not order:
-        return rows
-    made = build.above("sort", rows)
-    made.sort.order.extend(order)
-    made.sort.is_global = True
-    return context.attach(made)
+    return context.attach(build.sort(rows, order)) if order else rows
 
 
 def _limited(node: exp.Expr, rows: Relation, context: Context) -> Relation:

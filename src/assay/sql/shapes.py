@@ -1,6 +1,6 @@
 """Questions about lowered expressions: what they hold, and whether two are the same."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from assay.logical import build, tree
@@ -11,21 +11,6 @@ from assay.sql.scope import Parts, Scope, parts_of
 AGGREGATES = FUNCTIONS_OF_GROUPS | {"grouping", "grouping_id"}
 WITH_OUTER = ("explode", "posexplode", "inline", "variant_explode")
 TIME_WINDOWS = ("window", "session_window")  # their column has the function's name
-GENERATORS = frozenset(
-    {*WITH_OUTER, *(f"{name}_outer" for name in WITH_OUTER), "stack", "json_tuple"}
-)
-RANDOM = frozenset(
-    [
-        "rand",
-        "randn",
-        "random",
-        "randstr",
-        "shuffle",
-        "uniform",
-        "uuid",
-        "monotonically_increasing_id",
-    ]
-)
 
 
 def function(value: Expression) -> str:
@@ -36,20 +21,11 @@ def calls(value: Expression, names: frozenset[str]) -> bool:
     return any(function(part) in names for part in tree.walk_expressions(value))
 
 
-def operands(value: Expression) -> list[Expression]:
-    """The expressions directly below. A window's own function is not an aggregate of the query,
-    so its arguments stand in for it."""
-    below = tree.expressions(value)
-    if tree.kind(value) == "window":
-        return [*tree.expressions(below[0]), *below[1:]]
-    return below
-
-
 def aggregates(value: Expression) -> Iterator[Expression]:
     if function(value) in AGGREGATES:
         yield value
     else:
-        for part in operands(value):
+        for part in tree.operands(value):
             yield from aggregates(part)
 
 
@@ -63,21 +39,6 @@ def has_window(value: Expression) -> bool:
 
 def references(value: Expression) -> list[Parts]:
     return [parts for part in tree.walk_expressions(value) if (parts := parts_of(part))]
-
-
-def substitute(value: Expression, rule: Callable[[Expression], Expression | None]) -> Expression:
-    """Apply `rule` from the top down. What it returns is not looked into."""
-
-    def visit(part: Expression) -> None:
-        if (replacement := rule(part)) is not None:
-            part.CopyFrom(tree.copy(replacement))
-        else:
-            for operand in operands(part):
-                visit(operand)
-
-    result = tree.copy(value)
-    visit(result)
-    return result
 
 
 def same(left: Expression, right: Expression, scope: Scope) -> bool:

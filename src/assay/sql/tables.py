@@ -50,11 +50,7 @@ def _values(node: exp.Expr, context: Context) -> Relation:
 
 
 def renamed(relation: Relation, names: Parts) -> Relation:
-    if not names:
-        return relation
-    made = build.above("to_df", relation)
-    made.to_df.column_names.extend(names)
-    return made
+    return build.renamed(relation, names) if names else relation
 
 
 def labelled(scope: Scope, label: str, columns: Parts = ()) -> Scope:

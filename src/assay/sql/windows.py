@@ -13,17 +13,14 @@ from assay.sql.scope import Context, Scope
 
 NEIGHBOURS = {"lag": "last", "lead": "first"}
 Lower = Callable[[exp.Expr], Expression]
-_Order = Expression.SortOrder
 _Frame = Expression.Window.WindowFrame
 _DAY = 86_400_000_000
 _SIGNED = ("integer", "long", "double", "day_time_interval", "year_month_interval")
 
 
 def sort_order(key: exp.Expr, value: Expression) -> Expression.SortOrder:
-    made = build.ordered(value, descending=bool(key.args.get("desc")))
-    if key.args.get("nulls_first", True):
-        made.null_ordering = _Order.SORT_NULLS_FIRST
-    return made
+    descending, nulls_first = bool(key.args.get("desc")), key.args.get("nulls_first", True)
+    return build.ordered(value, descending=descending, nulls_first=nulls_first)
 
 
 def lower(node: exp.Expr, value: Lower, scope: Scope) -> Expression:
@@ -48,7 +45,7 @@ def lower(node: exp.Expr, value: Lower, scope: Scope) -> Expression:
         return _nearest_value(build.over(function, partition, order), node, context)
     # These two may have put something around the aggregate, which alone takes the window.
     wrapped = isinstance(node.this, exp.Filter | exp.WithinGroup)
-    return shapes.substitute(function, over) if wrapped else over(function) or function
+    return tree.substitute(function, over) if wrapped else over(function) or function
 
 
 def _nearest_value(window: Expression, node: exp.Expr, context: Context) -> Expression:

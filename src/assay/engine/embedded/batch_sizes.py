@@ -11,8 +11,11 @@ from pyspark.errors import PySparkException
 from pyspark.sql.connect import proto
 from pyspark.sql.connect.client import SparkConnectClient
 
-from assay.engine.spark_compat.analysis import shapes
 from assay.logical import operators, tree
+from assay.logical.functions import (
+    GENERATORS,
+    function_name,
+)
 from assay.logical.row_sizes import sizes_in
 from assay.logical.tree import Relation
 
@@ -71,5 +74,5 @@ def _passes_batches(plan: Relation) -> bool:
     nodes = list(tree.walk(plan))
     parts = (part for node in nodes for part in tree.walk_expressions(node))
     return all(tree.kind(node) in operators.KEEPS_BATCHES for node in nodes) and not any(
-        tree.kind(part) == "window" or shapes.function(part) in shapes.GENERATORS for part in parts
+        tree.kind(part) == "window" or function_name(part) in GENERATORS for part in parts
     )

@@ -184,16 +184,16 @@ class _Client(SparkConnectClient):
             else:
                 rows = self.bound(query)
             query.CopyFrom(self._engine.with_spark_semantics(rows))
-        fetch, with_spark_semantics = super()._execute_and_fetch_as_iterator, req.plan.root
+        fetch, rewritten = super()._execute_and_fetch_as_iterator, req.plan.root
 
         def start(plan: Relation) -> Any:
-            if plan is not with_spark_semantics:
+            if plan is not rewritten:
                 req.plan.root.CopyFrom(plan)
                 req.operation_id = str(uuid4())
             return fetch(req, *args, **kwargs)
 
-        with self._engine.naming_damage(with_spark_semantics):
-            yield from self._engine.results(with_spark_semantics, start)
+        with self._engine.naming_damage(rewritten):
+            yield from self._engine.results(rewritten, start)
 
     def _execute(self, req: proto.ExecutePlanRequest) -> None:
         """Functions are registered this way, and not through `execute_command`."""

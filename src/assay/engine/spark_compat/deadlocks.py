@@ -26,14 +26,10 @@ def _open_joins(node: Relation) -> list[Relation]:
             place.CopyFrom(_shuffled(place))
     if kind in _READ_ALL_AT_ONCE or (places and _has_one_window(node)):
         return []
-    if _appends(node):
+    if operators.is_union_all(node):
         return places  # each side has its own, so that the left side stays first
     is_next = bool(places) and places[0] is inputs[0]
     return [node] if kind in ("join", "set_op") or is_next else places
-
-
-def _appends(node: Relation) -> bool:
-    return bool(node.set_op.is_all and node.set_op.set_op_type == node.set_op.SET_OP_TYPE_UNION)
 
 
 def _has_one_window(node: Relation) -> bool:

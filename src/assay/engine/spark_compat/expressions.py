@@ -23,12 +23,12 @@ from assay.engine.spark_compat.udfs.calls import users_call
 from assay.engine.spark_compat.value import Value, constant, lit, literal_type, sail_cast
 from assay.errors import CodeError
 from assay.logical import build, tree
-from assay.logical.tree import Expression
-
-_VOLATILE = frozenset(
-    {"rand", "randn", "random", "randstr", "shuffle", "uniform", "uuid"}
-    | {"monotonically_increasing_id"}
+from assay.logical.functions import (
+    DRAWN,
+    function_name,
+    is_aggregate,
 )
+from assay.logical.tree import Expression
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Expressions:
         if (found := self.variables.get(name.lower())) is None:
             raise CodeError(f"`{name}` is used outside its lambda.")
         for it in fields:
-            found = catalog.apply(Call("[]", [found, lit(it)], self.mode, self._type_of))
+            found = catalog.apply(Call("[]", [found, lit(it)], self.mode, self.probes.type_of))
         return found
 
     def _argument(self, expr: Expression) -> Value:
@@ -102,7 +102,7 @@ class Expressions:
         if expr.HasField("update_fields"):
             name = "with_field" if len(parts) == 2 else "drop_field"
             parts.insert(1, lit(expr.update_fields.field_name))
-        return catalog.apply(Call(name, parts, self.mode, self._type_of))
+        return catalog.apply(Call(name, parts, self.mode, self.probes.type_of))
 
     def _call(self, expr: Expression, window: Expression.Window | None = None) -> Value:
         body = tree.body(expr)
@@ -110,7 +110,9 @@ class Expressions:
         args = list(map(self._argument, catalog.arguments(name, body.arguments)))
         distinct = expr.unresolved_function.is_distinct
         joins = self.scope.joins
-        call = Call(name, args, self.mode, self._type_of, distinct, None, self.beforehand, joins)
+        call = Call(
+            name, args, self.mode, self.probes.type_of, distinct, None, self.beforehand, joins
+        )
         if window is not None:
             keys = [*window.partition_spec, *(order.child for order in window.order_spec)]
             call = window_specs.over(call, window, list(map(self.rewrite, keys)))
@@ -120,9 +122,9 @@ class Expressions:
             made = in_sparks_order(call, catalog.apply, among_keys=self.among_keys)
         if made.is_literal and t.is_integral(made.type):  # only a written one counts by its digits
             made = sail_cast(made, made.type)
-        if name in _VOLATILE and args:  # or a sort by it would be left out, as by a constant
+        if name in DRAWN and args:  # or a sort by it would be left out, as by a constant
             made = as_varying(made)
-        made.volatile |= name in _VOLATILE
+        made.volatile |= name in DRAWN
         if place := tree.place_of(expr):  # for the errors that Sail reports
             tree.set_place(made.expr, place)
         return made
@@ -147,19 +149,19 @@ class Expressions:
         made = _around(expr, parts)
         if tree.kind(expr) in ("alias", "sort_order"):
             return Value(made, lambda: parts[0].type, parts)
-        return Value(made, lambda: self._type_of(made, parts), parts)
+        return Value(made, lambda: self.probes.type_of(made, parts), parts)
 
     def _users_function(self, expr: Expression) -> Value:
         call = expr.common_inline_user_defined_function
         args = [self.rewrite(_passed(it)) for it in call.arguments]
         may_be_constant = not self.among_keys or all(it.is_constant for it in args)
-        if args and shapes.is_aggregate(expr):
+        if args and is_aggregate(expr):
             may_be_constant = False
             if self.beforehand and not self.among_keys:
                 args = list(map(self.beforehand.operand_for, args))
         data_type = self._declared(call.python_udf.output_type)
         made = users_call(call, args, data_type, may_be_constant=may_be_constant)
-        is_result = self.beforehand and self.beforehand.is_aggregate and shapes.is_aggregate(expr)
+        is_result = self.beforehand and self.beforehand.is_aggregate and is_aggregate(expr)
         return self.beforehand.result_for(made) if self.beforehand and is_result else made
 
     def _declared(self, declared: proto.DataType) -> DataType:
@@ -167,21 +169,16 @@ class Expressions:
             return self.probes.type_named(declared.unparsed.data_type_string)
         return proto_schema_to_pyspark_data_type(declared)
 
-    def _type_of(self, expr: Expression, parts: Sequence[Value]) -> DataType:
-        return self.probes.type_of(expr, parts)
-
 
 def _cast_by_field(struct: Expression, to: DataType) -> Expression | None:
     """For a struct that is made on the spot. Sail is slow to plan one that is taken apart again."""
     members = struct.unresolved_function.arguments
-    if shapes.function(struct) != "struct" or not isinstance(to, StructType):
+    if function_name(struct) != "struct" or not isinstance(to, StructType):
         return None
     if len(members) != len(to):
         return None
-    parts: list[Expression] = []
-    for member, it in zip(map(shapes.unaliased, members), to, strict=True):
-        parts += build.literal(it.name), build.cast(member, it.dataType)
-    return build.call("named_struct", *parts)
+    pairs = zip(map(shapes.unaliased, members), to, strict=True)
+    return build.struct((it.name, build.cast(member, it.dataType)) for member, it in pairs)
 
 
 def _passed(argument: Expression) -> Expression:

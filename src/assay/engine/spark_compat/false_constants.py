@@ -12,8 +12,8 @@ from pyspark.sql.types import DataType, VariantType
 from assay.engine.spark_compat import types as t
 from assay.engine.spark_compat.analysis import shapes
 from assay.engine.spark_compat.scope import Column, Scope
-from assay.engine.spark_compat.slow_path import varying_zero
-from assay.engine.spark_compat.value import Value, holds, sail
+from assay.engine.spark_compat.slow_path import as_varying, varying_zero
+from assay.engine.spark_compat.value import Value
 from assay.logical import build, tree
 from assay.logical.tree import Relation
 
@@ -49,9 +49,9 @@ def before_sort(node: Relation, source: Scope) -> Scope:
 
 
 def _hidden(rows: Relation, columns: Sequence[Column]) -> Relation:
-    always = holds("==", Value(build.column(_ZERO), t.INT), 0)
+    zero = Value(build.column(_ZERO), t.INT)
     keys = (it for it in columns if _can_be_a_key(it.type()))
-    if not (same := {it.name: sail("when", it.type, always, it.value).expr for it in keys}):
+    if not (same := {it.name: as_varying(it.value, zero).expr for it in keys}):
         return rows
     marked = build.with_columns(rows, {_ZERO: varying_zero().expr})
     return build.drop(build.with_columns(marked, same), [_ZERO])

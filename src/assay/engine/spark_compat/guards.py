@@ -11,6 +11,11 @@ from assay.engine.spark_compat.long.fences import fence
 from assay.engine.spark_compat.slow_path import is_users_function
 from assay.engine.spark_compat.value import FAILURE_MARK
 from assay.logical import build, operators, tree
+from assay.logical.functions import (
+    EQUALITIES,
+    conjuncts,
+    function_name,
+)
 from assay.logical.long.segments import Gaps, with_inputs
 from assay.logical.tree import Expression, Relation
 
@@ -94,7 +99,7 @@ def _in_turn(step: Relation, rows: _Rows) -> tuple[list[Expression], list[Expres
     """A filter's conditions that cannot fail, and the others. Spark too calls a UDF last."""
     first: list[Expression] = []
     last: list[Expression] = []
-    for condition in shapes.conjuncts(step.filter.condition):
+    for condition in conjuncts(step.filter.condition):
         waits = any(_can_fail(it) or is_users_function(it) for it in shapes.walk(condition))
         (last if waits and not (rows.is_product and _is_key(condition)) else first).append(
             condition
@@ -107,10 +112,10 @@ def _can_fail(part: Expression) -> bool:
 
 
 def _has_key(join: Relation) -> bool:
-    conditions = shapes.conjuncts(join.join.join_condition)
+    conditions = conjuncts(join.join.join_condition)
     return bool(join.join.using_columns) or any(map(_is_key, conditions))
 
 
 def _is_key(condition: Expression) -> bool:
     sides = condition.unresolved_function.arguments
-    return shapes.function(condition) in ("=", "==", "<=>") and all(map(shapes.names_in, sides))
+    return function_name(condition) in EQUALITIES and all(map(shapes.names_in, sides))

@@ -4,7 +4,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pyspark.sql.connect import proto
 from pyspark.sql.types import StructField, StructType
 
 from assay.engine.spark_compat import types as t
@@ -41,8 +40,7 @@ def output_columns(
             pairs = zip(body.column_names, inputs[0].columns, strict=True)
             return [replace(column, name=name) for name, column in pairs]
         case "join":
-            one_side = (proto.Join.JOIN_TYPE_LEFT_SEMI, proto.Join.JOIN_TYPE_LEFT_ANTI)
-            sides = inputs[:1] if body.join_type in one_side else inputs
+            sides = inputs[:1] if operators.is_one_sided(node) else inputs
             return [column for side in sides for column in side.columns]
     return None
 

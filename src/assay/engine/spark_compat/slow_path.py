@@ -78,9 +78,12 @@ def for_each_row(constant: Value) -> Value:
     return sail("get", constant.type, listed, varying_zero())
 
 
-def as_varying(value: Value) -> Value:
-    """The same value, which Sail then takes for no constant and has no statistics of."""
-    return when(holds("==", varying_zero(), 0), value)
+def as_varying(value: Value, zero: Value | None = None) -> Value:
+    """The same value, which Sail then takes for no constant and has no statistics of.
+
+    `zero` is a column of `varying_zero`, for many values to share.
+    """
+    return when(holds("==", zero or varying_zero(), 0), value)
 
 
 def varying_zero() -> Value:

@@ -219,22 +219,14 @@ def lambda_over(array: Value, types: Sequence[DataType], use: Callable[..., Valu
 
 
 def variable(name: str, data_type: DataType) -> Value:
-    made = Expression()
-    made.unresolved_named_lambda_variable.name_parts.append(name)
-    return Value(made, data_type)
+    return Value(build.variable(name), data_type)
 
 
 def function_of(names: Sequence[str], body: Value) -> Value:
-    made = Expression()
-    made.lambda_function.function.CopyFrom(body.expr)
-    for name in names:
-        made.lambda_function.arguments.add().name_parts.append(name)
+    made = build.lambda_of(names, body.expr)
     made.common.origin.python_origin.fragment = LAMBDA_MARK
     return Value(made, body.type, [body])
 
 
 def field_of(struct: Value, name: str, data_type: DataType) -> Value:
-    made = Expression()
-    made.unresolved_extract_value.child.CopyFrom(struct.expr)
-    made.unresolved_extract_value.extraction.literal.string = name
-    return Value(made, data_type, [struct])
+    return Value(build.field(struct.expr, name), data_type, [struct])

@@ -4,21 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from assay.logical import build, tree
+from assay.logical import build, functions, tree
 from assay.logical.functions import function_name
 from assay.logical.names import parse_name
 from assay.logical.resolver import Resolver
 from assay.logical.tree import Expression, Relation
 
-_EQUALITIES = ("==", "=", "<=>")
 _TRUE = build.literal(True).literal
 
 
 def conjuncts(condition: Expression) -> list[Expression]:
-    """They are parts of the condition, not copies."""
-    if function_name(condition) == "and":
-        return [part for side in tree.expressions(condition) for part in conjuncts(side)]
-    return [] if not tree.kind(condition) or condition.literal == _TRUE else [condition]
+    """Those that test something. They are parts of the condition, not copies."""
+    return [it for it in functions.conjuncts(condition) if tree.kind(it) and it.literal != _TRUE]
 
 
 def among(condition: Expression, some: Sequence[Expression]) -> bool:
@@ -28,7 +25,7 @@ def among(condition: Expression, some: Sequence[Expression]) -> bool:
 
 def compared(condition: Expression) -> list[Expression]:
     """The two operands, if it is an equality."""
-    return tree.expressions(condition) if function_name(condition) in _EQUALITIES else []
+    return tree.expressions(condition) if function_name(condition) in functions.EQUALITIES else []
 
 
 def attributes(value: Expression) -> list[Expression]:

@@ -11,7 +11,7 @@ from assay.execution.dropped_rows.conditions import among, attributes, labels_in
 from assay.execution.dropped_rows.counts import MATCHED, ROW_NUMBER, Count, Join, name_of
 from assay.execution.dropped_rows.volatile_blocks import Staging
 from assay.execution.dropped_rows.volatility import Volatility, is_staged, stage
-from assay.logical import build, driving_path, functions, tree
+from assay.logical import build, driving_path, functions, operators, tree
 from assay.logical.build import call, column, literal
 from assay.logical.resolver import Resolver
 from assay.logical.tree import Expression, Relation
@@ -112,7 +112,7 @@ class Counter:
             pairs = block.completed(pairs)
             if named and paired:
                 named = replace(named, pairs=pairs)
-            if link.how in ("left_semi", "left_anti"):
+            if link.how in operators.ONE_SIDED:
                 semi = link.how == "left_semi"
                 lost = link.joined(rows, other, "left_anti" if semi else "left_semi")
                 self.counts.append(

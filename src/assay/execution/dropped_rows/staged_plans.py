@@ -109,10 +109,7 @@ class _Builder:
         self, node: Relation, wanted: Sequence[_Column]
     ) -> tuple[Relation, Sequence[_Column]] | None:
         """The node's one input, if the columns can be told there."""
-        one_sided = node.HasField("join") and driving_path.join_type(node) in (
-            "left_semi",
-            "left_anti",
-        )
+        one_sided = operators.is_one_sided(node)
         if not driving_path.below(node):
             return None
         if tree.kind(node) in operators.KEEPS_PLACES or (one_sided and not node.join.using_columns):

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from assay.errors import CodeError
 from assay.execution.dropped_rows.blocks import Block, Link
 from assay.execution.dropped_rows.conditions import (
     among,
@@ -17,6 +16,7 @@ from assay.execution.dropped_rows.counts import COMPUTED_KEY, Count
 from assay.execution.dropped_rows.volatility import Volatility, stage, staged
 from assay.logical import build, columns, functions, tree
 from assay.logical.build import call, column
+from assay.logical.resolver import resolves
 from assay.logical.tree import Expression, Relation
 
 _PASSES = columns.PREFIX + "passes"
@@ -40,7 +40,7 @@ class Staging:
                 side = block.sides[index]
                 name = f"{COMPUTED_KEY}{len(added)}_{path_of(attributes(operand)[0])[-1]}"
                 wider = build.with_columns(side.rows, {name: operand})
-                if not others and calls(operand) and self._resolves(wider):
+                if not others and calls(operand) and resolves(wider, block.resolver):
                     side.rows.CopyFrom(wider)
                     side.names.add(name.lower())
                     operand.CopyFrom(column(name))
@@ -79,7 +79,8 @@ class Staging:
             for one in once
         ):
             return False
-        return self._resolves(self._with_answer(block.nodes[0], build.all_of(once)))
+        # A condition may name columns that a projection in its place cannot.
+        return resolves(self._with_answer(block.nodes[0], build.all_of(once)), block.resolver)
 
     def stage_answers(self, once: Sequence[Expression]) -> list[Count]:
         """They are stored with the rows that pass the other conditions, which Spark tests first."""
@@ -100,11 +101,3 @@ class Staging:
 
     def _with_answer(self, rows: Relation, condition: Expression) -> Relation:
         return self.block.completed(build.with_columns(rows, {_PASSES: condition}))
-
-    def _resolves(self, rows: Relation) -> bool:
-        """A condition may name columns that a projection in its place cannot."""
-        try:
-            self.block.resolver(rows)
-        except CodeError:
-            return False
-        return True

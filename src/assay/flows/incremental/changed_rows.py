@@ -54,8 +54,7 @@ def _meeting(join: Relation, own: Relation, other: Relation) -> Relation:
     """The rows of `own` that the join would match with some row of `other`."""
     if names := list(join.join.using_columns):
         # The user's aliases must go on naming the sides of their own join, and its keys.
-        unlabelled = build.above("subquery_alias", other)
-        unlabelled.subquery_alias.alias = "assay_changed"
+        unlabelled = build.named(other, "assay_changed")
         return keys.matching(own, [*map(build.column, names)], unlabelled, names)
     meeting = tree.copy(join)
     meeting.ClearField("common")

@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import Any
 
 from assay.errors import CodeError
+from assay.logical import operators
 from assay.logical.resolver import Resolver
 from assay.logical.tree import Relation
 
@@ -19,7 +20,7 @@ def balanced_union(
     top: Relation, named: Set[int], gap: Callable[[Relation], Relation], resolver: Resolver
 ) -> Relation | None:
     """None if this is no long chain. The unions that are `named` stay."""
-    if top.set_op.set_op_type != top.set_op.SET_OP_TYPE_UNION:
+    if not operators.is_union(top):
         return None
     sides, leans_left = _sides(top, named)
     if len(sides) <= _FEW:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from pyspark.sql.types import ArrayType, LongType, StructField, StructType
 
-from assay.logical import build, columns, driving_path, functions, keys, tree
+from assay.logical import build, columns, driving_path, functions, keys, operators, tree
 from assay.logical.build import alias, call, column
 from assay.logical.carry import carry, spell_out_stars
 from assay.logical.resolver import Resolver
@@ -60,7 +60,7 @@ class Tagger:
             self._unite(node, side)
         elif kind == "with_relations" and side:
             raise OpaqueError("a subquery")
-        elif kind == "join" and side and driving_path.join_type(node) in ("left_semi", "left_anti"):
+        elif side and operators.is_one_sided(node):
             raise OpaqueError("a join that only filters")
         elif driving_path.below(node):
             carry(node, [TAGS], self.resolver)
@@ -90,7 +90,7 @@ class Tagger:
 
     def _unite(self, node: Relation, side: int) -> None:
         body = node.set_op
-        if body.set_op_type != body.SET_OP_TYPE_UNION:
+        if not operators.is_union(node):
             raise OpaqueError("INTERSECT or EXCEPT")
         other = tree.inputs(node)[1 - side]
         other.CopyFrom(build.with_columns(tree.copy(other), {TAGS: build.null(TAGS_TYPE)}))

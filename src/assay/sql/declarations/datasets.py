@@ -86,8 +86,7 @@ def _renamed(query: Relation, columns: ColumnList) -> Relation:
     """Columns that are listed with no type name the query's, by position."""
     if not columns.untyped:
         return query
-    made = build.above("to_df", query)
-    made.to_df.column_names.extend(name for name, _ in columns.untyped)
+    made = build.renamed(query, (name for name, _ in columns.untyped))
     made.common.CopyFrom(query.common)
     return made
 

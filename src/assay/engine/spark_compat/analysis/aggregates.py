@@ -17,6 +17,9 @@ from assay.engine.spark_compat.names import column_name, key_name, uncast
 from assay.engine.spark_compat.operands import fingerprint
 from assay.errors import CodeError
 from assay.logical import build, filtered_aggregates
+from assay.logical.functions import (
+    is_aggregate,
+)
 from assay.logical.tree import Expression, Relation
 
 _Aggregate = proto.Aggregate
@@ -26,7 +29,7 @@ def select(body: Relation, inputs: Sequence[Frame], context: Context) -> Frame:
     frame = inputs[0] if inputs else one_row(context)
     step, expressions = Step(frame, context), body.project.expressions
     computed = (it for it in expressions if not it.HasField("unresolved_attribute"))
-    if any(shapes.is_aggregate(part) for it in computed for part in shapes.walk(it)):
+    if any(is_aggregate(part) for it in computed for part in shapes.walk(it)):
         return Grouping(step, []).result(_outputs(step, expressions))
     keeps_all = bool(expressions) and expressions[0].HasField("unresolved_star")
     keeps_all = keeps_all and not expressions[0].unresolved_star.ListFields()
@@ -86,7 +89,7 @@ def _giving(value: Expression) -> Callable[[], Expression]:
 def _cells(step: Step, pivot: proto.Aggregate.Pivot, outputs: Sequence[Output]) -> list[Output]:
     """The session has listed the values, if the user's code did not."""
     context, key = step.context, projections.value_of(step, pivot.col)
-    plain = (it.value for it in outputs if not any(map(shapes.is_aggregate, shapes.walk(it.value))))
+    plain = (it.value for it in outputs if not any(map(is_aggregate, shapes.walk(it.value))))
     if any(map(shapes.names_in, plain)):
         raise CodeError("A pivot takes only aggregates and constants.")
     key_type = context.type_of(step.node, key)
@@ -103,6 +106,6 @@ def _cells(step: Step, pivot: proto.Aggregate.Pivot, outputs: Sequence[Output]) 
         heading = "null" if literal.HasField("null") else column_name(wanted)
         for output in outputs:
             name = heading if len(outputs) == 1 else f"{heading}_{output.names[0]}"
-            value = filtered_aggregates.cell(output.value, test, types, shapes.is_aggregate)
+            value = filtered_aggregates.cell(output.value, test, types, is_aggregate)
             made.append(Output(value, [name], kinds=output.kinds))
     return made

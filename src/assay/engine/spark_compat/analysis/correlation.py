@@ -17,6 +17,12 @@ from assay.engine.spark_compat.analysis.context import Outer
 from assay.engine.spark_compat.analysis.frames import Frame
 from assay.engine.spark_compat.analysis.nodes import Node
 from assay.logical import build, operators, tree
+from assay.logical.functions import (
+    EQUALITIES,
+    ROW_ID,
+    conjuncts,
+    function_name,
+)
 from assay.logical.tree import Expression
 
 _Join = proto.Join
@@ -76,7 +82,7 @@ def with_no_rows(aggregate: Node) -> dict[str, Expression]:
     """The columns that are not NULL if a group is absent, as they are to be read after a join."""
     made = {}
     for output in aggregate.body.aggregate.aggregate_expressions:
-        name, function = output.alias.name[0], shapes.function(output.alias.expr)
+        name, function = output.alias.name[0], function_name(output.alias.expr)
         if function in (*_COUNTS, *_LISTS):
             empty = build.long(0) if function in _COUNTS else build.call("array")
             made[name] = build.call("coalesce", build.column(name), empty)
@@ -124,7 +130,7 @@ def _with_filter_moved(top: Node, node: Node, outer: Outer, by_group: bool) -> L
         return build.column(name)
 
     kept, moved = [], []
-    for condition in shapes.conjuncts(node.body.filter.condition):
+    for condition in conjuncts(node.body.filter.condition):
         if shapes.names_in(condition).isdisjoint(outer.references):
             kept.append(condition)
         elif shapes.has(condition, "lambda_function") or (
@@ -132,7 +138,7 @@ def _with_filter_moved(top: Node, node: Node, outer: Outer, by_group: bool) -> L
         ):
             return None
         else:
-            moved.append(outside(shapes.substitute(condition, key_for), outer))
+            moved.append(outside(tree.substitute(condition, key_for), outer))
     start = node.inputs[0].where(kept).with_columns(keys)
     made = _Keyed(list(keys), set(path), lambda _: start, None, outer.context.fresh, node)(top)
     return Linked(made, list(keys), moved)
@@ -149,7 +155,7 @@ def _picks_one_group(condition: Expression, rows: Node, outer: Outer) -> bool:
     """A cast could make several inner values equal to one outer value."""
     if shapes.names_in(condition) <= outer.references.keys():
         return True
-    if shapes.function(condition) not in ("=", "==", "<=>"):
+    if function_name(condition) not in EQUALITIES:
         return False
     inner, other = sorted(
         tree.expressions(condition), key=lambda it: bool(shapes.names_in(it) & {*outer.references})
@@ -186,7 +192,7 @@ class _Keyed(NamedTuple):
             return self._ranked(node)
         if node.kind not in _BY_GROUP:
             raise refusal(f"`{node.kind}` in a subquery that names an outer column")
-        body = shapes.substitute(node.passing(self.keys), self._partitioned)
+        body = tree.substitute(node.passing(self.keys), self._partitioned)
         if node.kind == "aggregate":
             body.aggregate.grouping_expressions.extend(self._columns)
         elif node.kind == "deduplicate":
@@ -230,7 +236,7 @@ class _Keyed(NamedTuple):
             skipped = node.body.offset.offset
         elif source.kind == "offset":
             skipped, source = source.body.offset.offset, source.inputs[0]
-        order = [build.ordered(build.call(shapes.ROW_ID))]
+        order = [build.ordered(build.call(ROW_ID))]
         if source.kind == "sort":
             order, source = list(source.body.sort.order), source.inputs[0]
         elif any(it.kind == "sort" for it in source.walk()):

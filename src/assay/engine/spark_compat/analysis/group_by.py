@@ -16,6 +16,10 @@ from assay.engine.spark_compat.analysis.subqueries import without_subqueries
 from assay.engine.spark_compat.operands import fingerprint
 from assay.errors import CodeError
 from assay.logical import build, tree
+from assay.logical.functions import (
+    function_name,
+    is_aggregate,
+)
 from assay.logical.tree import Expression
 
 
@@ -61,9 +65,9 @@ class Grouping:
         loose = []
 
         def rule(part: Expression) -> Expression | None:
-            if shapes.function(part) in shapes.GROUPING:
+            if function_name(part) in shapes.GROUPING:
                 return self._left_out(part)
-            if shapes.is_aggregate(part):
+            if is_aggregate(part):
                 return self._aggregated(part)
             if tree.kind(part) in self._kinds - {"literal"} and self.is_key(part):
                 return self.key_for(part)
@@ -71,11 +75,11 @@ class Grouping:
                 loose.append(name)
             return None
 
-        made = shapes.substitute(value, rule)
+        made = tree.substitute(value, rule)
         own = {it.stored: it.name for it in self.step.frame.columns}
         if not (loose := [name for name in loose if name in own]):
             return made
-        if not shapes.name_in(value) and not any(map(shapes.is_aggregate, shapes.walk(value))):
+        if not shapes.name_in(value) and not any(map(is_aggregate, shapes.walk(value))):
             return self._column_for(value)  # the rules may know it for an aggregate, or refuse it
         raise CodeError(
             f"Column `{own[loose[0]]}` is neither in GROUP BY nor inside an aggregate.",
@@ -107,7 +111,7 @@ class Grouping:
 
     def _left_out(self, call: Expression) -> Expression:
         """`grouping` and `grouping_id`: a bit for each key, set where the row's set lacks it."""
-        name, known = shapes.function(call), list(self._names)
+        name, known = function_name(call), list(self._names)
         asked = list(map(fingerprint, tree.expressions(call)))
         if self._sets is None:
             raise CodeError(f"`{name}` needs ROLLUP, CUBE or GROUPING SETS.")
@@ -129,7 +133,7 @@ class Grouping:
         if shapes.has(call, "subquery_expression"):
             call = without_subqueries(step, call)
         for argument in tree.expressions(call):
-            if any(map(shapes.is_aggregate, shapes.walk(argument))):
+            if any(map(is_aggregate, shapes.walk(argument))):
                 raise CodeError("An aggregate cannot hold another.", place=tree.place_of(call))
             if shapes.is_random(argument):  # Sail takes nothing volatile in an aggregate
                 argument.CopyFrom(step.add(row_order.with_order(step, argument)))
@@ -138,9 +142,9 @@ class Grouping:
         if not (order and row_order.follows_order(call)):
             return self._column_for(call)
         self._position = self._position or row_order.position(step, order)
-        return shapes.substitute(
+        return tree.substitute(
             row_order.by_position(call, self._position),
-            lambda part: self._column_for(part) if shapes.is_aggregate(part) else None,
+            lambda part: self._column_for(part) if is_aggregate(part) else None,
         )
 
     def _column_for(self, call: Expression) -> Expression:

@@ -20,10 +20,14 @@ from assay.engine.spark_compat.analysis.nodes import Node
 from assay.engine.spark_compat.analysis.step import Output, Step
 from assay.errors import UnknownColumnError
 from assay.logical import build, tree
+from assay.logical.functions import (
+    EQUALITIES,
+    conjuncts,
+    function_name,
+)
 from assay.logical.names import parts_of
+from assay.logical.operators import ONE_SIDED
 from assay.logical.tree import Expression, Relation
-
-_ONE_SIDED = ("left_semi", "left_anti")
 
 
 def join(body: Relation, inputs: Sequence[Frame], context: Context) -> Frame:
@@ -107,13 +111,13 @@ def _on(
     tests = list(linking)
     later: list[Expression] = []
     for condition in written:
-        condition = shapes.substitute(condition, lambda it: _self_joined(it, step, left, right))
-        parts = shapes.conjuncts(condition) if how in ("inner", "cross") else []
+        condition = tree.substitute(condition, lambda it: _self_joined(it, step, left, right))
+        parts = conjuncts(condition) if how in ("inner", "cross") else []
         is_drawn = any(map(shapes.is_drawn, parts))
         if not is_drawn and not shapes.has(condition, "subquery_expression"):
             tests.append(step.resolve(condition))
         elif how in ("inner", "cross"):
-            for part in shapes.conjuncts(step.resolve(condition)):
+            for part in conjuncts(step.resolve(condition)):
                 is_later = shapes.has(part, "subquery_expression") or shapes.is_drawn(part)
                 (later if is_later else tests).append(part)
         else:
@@ -131,7 +135,7 @@ def _on(
             step.node = step.node.where([column])
     node = step.node.drop(step.extras)
     order = None if context.outer else row_order.through_join(left, how)
-    if how in _ONE_SIDED:
+    if how in ONE_SIDED:
         return replace(left.above(node), order=order)
     return replace(both, node=node, order=order)
 
@@ -139,7 +143,7 @@ def _on(
 def _self_joined(part: Expression, step: Step, left: Frame, right: Frame) -> Expression | None:
     """Spark reads `a.x == b.x` as left against right, even if both sides stem from `a`."""
     names = [it.unresolved_attribute for it in part.unresolved_function.arguments]
-    if shapes.function(part) not in ("==", "=", "<=>") or len(names) != 2:
+    if function_name(part) not in EQUALITIES or len(names) != 2:
         return None
     written = {it.unparsed_identifier.lower() for it in names}
     if len(written) > 1 or not all(it.HasField("plan_id") for it in names):
@@ -149,7 +153,7 @@ def _self_joined(part: Expression, step: Step, left: Frame, right: Frame) -> Exp
         second = first and references.find(other, right, step.context)
         values = [it.column.value for it in (first, second) if it and not it.origin]
         if len(values) == 2 and first and first.used == len(parts_of(one.unparsed_identifier)):
-            return build.call(shapes.function(part), *map(step.named, values))
+            return build.call(function_name(part), *map(step.named, values))
     return None
 
 
@@ -157,7 +161,7 @@ def _with_subqueries_below(condition: Expression, step: Step, sides: list[Step])
     """In an outer join, each subquery is computed on the one side that it depends on."""
 
     def rule(part: Expression) -> Expression | None:
-        test = tree.expressions(part)[0] if shapes.function(part) in ("not", "!") else part
+        test = tree.expressions(part)[0] if function_name(part) in ("not", "!") else part
         if not test.HasField("subquery_expression"):
             return None
         for side in sides:
@@ -167,7 +171,7 @@ def _with_subqueries_below(condition: Expression, step: Step, sides: list[Step])
                 continue
         raise refusal("A subquery in an outer join's condition that names both sides")
 
-    return shapes.substitute(condition, rule)
+    return tree.substitute(condition, rule)
 
 
 def _using(left: Frame, right: Frame, how: str, names: Sequence[str], context: Context) -> Frame:
@@ -183,9 +187,9 @@ def _using(left: Frame, right: Frame, how: str, names: Sequence[str], context: C
         else:
             shown, unseen = (other, one) if how == "right_outer" else (one, other)
             keys.append(Output(shown.value, [shown.name], shown))
-            hidden += [] if how in _ONE_SIDED else [(unseen, node)]
-    columns = [*left.columns, *([] if how in _ONE_SIDED else right.columns)]
-    hidden += [] if how in _ONE_SIDED else right.hidden
+            hidden += [] if how in ONE_SIDED else [(unseen, node)]
+    columns = [*left.columns, *([] if how in ONE_SIDED else right.columns)]
+    hidden += [] if how in ONE_SIDED else right.hidden
     both = Frame(node, columns, hidden=hidden, stand_ins={**left.stand_ins, **right.stand_ins})
     both.order = None if context.outer else row_order.through_join(left, how)
     rest = [it for it in columns if not any(it in pair for pair in pairs)]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pyspark.sql.connect import proto
 
 from assay.logical import build, tree
+from assay.logical.long.segments import with_inputs
 from assay.logical.tree import Expression, Relation
 
 INPUT = Relation(unknown=proto.Unknown())
@@ -33,28 +34,27 @@ class Node:
         return Node(build.drop(INPUT, names), [self]) if names else self
 
     def where(self, conditions: Sequence[Expression]) -> "Node":
-        return Node(build.where(INPUT, all_of(conditions)), [self]) if conditions else self
+        if not conditions:
+            return self
+        return Node(build.where(INPUT, build.balanced("and", conditions)), [self])
 
     def aggregate(self, keys: Sequence[str], values: Mapping[str, Expression]) -> "Node":
         named = [build.alias(value, name) for name, value in values.items()]
         return Node(build.aggregate(INPUT, keys, named), [self])
 
     def distinct(self, names: Sequence[str]) -> "Node":
-        made = build.above("deduplicate", INPUT)
-        made.deduplicate.all_columns_as_keys = True
-        return Node(made, [self], names)
+        return Node(build.distinct(INPUT), [self], names)
 
     def sort(self, order: Iterable[Expression.SortOrder]) -> "Node":
-        made = build.above("sort", INPUT)
-        made.sort.order.extend(order)
-        made.sort.is_global = True
-        return Node(made, [self])
+        return Node(build.sort(INPUT, order), [self])
 
     def limit(self, rows: int) -> "Node":
         return Node(build.limit(INPUT, rows), [self])
 
     def join(self, other: "Node", how: str, conditions: Sequence[Expression] = ()) -> "Node":
-        made = build.join(INPUT, INPUT, how, all_of(conditions))
+        made = build.join(
+            INPUT, INPUT, how, build.balanced("and", conditions or [build.literal(True)])
+        )
         if how in ("inner", "cross"):
             made.join.join_type = made.join.JOIN_TYPE_INNER
             if not conditions:
@@ -91,7 +91,8 @@ class Node:
     def passing(self, names: Sequence[str]) -> Relation:
         """The body, changed so that it also gives these columns of its input."""
         made = tree.copy(self.body)
-        if self.kind == "project" and not any(map(_is_star, made.project.expressions)):
+        has_star = any(it.HasField("unresolved_star") for it in made.project.expressions)
+        if self.kind == "project" and not has_star:
             made.project.expressions.extend(map(build.column, names))
         elif made.deduplicate.all_columns_as_keys:
             made.deduplicate.ClearField("all_columns_as_keys")
@@ -120,33 +121,8 @@ def carry(name: str, value: Expression, origin: Node, top: Node) -> None:
 
 def without_inputs(relation: Relation) -> Relation:
     """A copy of one node, which leaves out its plan id."""
-    made = Relation()
+    made = with_inputs(relation, lambda _: INPUT)
+    made.ClearField("common")
     if relation.common.HasField("origin"):
         made.common.origin.CopyFrom(relation.common.origin)
-    body = getattr(made, tree.kind(relation))
-    body.SetInParent()
-    for field, value in tree.body(relation).ListFields():
-        if isinstance(value, Relation):
-            getattr(body, field.name).CopyFrom(INPUT)
-        elif field.message_type is None and not field.is_repeated:
-            setattr(body, field.name, value)
-        elif not field.is_repeated:
-            getattr(body, field.name).CopyFrom(value)
-        elif field.message_type is None or field.message_type.GetOptions().map_entry:
-            getattr(body, field.name).MergeFrom(value)
-        else:
-            for member in value:
-                getattr(body, field.name).add().CopyFrom(member)
     return made
-
-
-def all_of(conditions: Sequence[Expression]) -> Expression:
-    """Balanced, so that many conditions do not nest deeply."""
-    if len(conditions) < 3:
-        return build.all_of(conditions)
-    half = len(conditions) // 2
-    return build.call("and", all_of(conditions[:half]), all_of(conditions[half:]))
-
-
-def _is_star(value: Expression) -> bool:
-    return bool(value.HasField("unresolved_star"))

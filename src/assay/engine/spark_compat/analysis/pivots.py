@@ -17,6 +17,10 @@ from assay.engine.spark_compat.analysis.nodes import Node
 from assay.engine.spark_compat.analysis.step import Output, Step
 from assay.errors import CodeError
 from assay.logical import build
+from assay.logical.conversion import with_fields
+from assay.logical.functions import (
+    GENERATORS,
+)
 from assay.logical.tree import Expression, Relation
 
 
@@ -74,7 +78,7 @@ def _stored_as(value: Expression, source: DataType, to: DataType, name: str) -> 
     if t.same(source, to):
         return value
     if isinstance(source, StructType) and isinstance(to, StructType):
-        return shapes.with_fields(value, source, to, partial(_stored_as, name=name))
+        return with_fields(value, source, to, partial(_stored_as, name=name))
     if isinstance(source, ArrayType) and isinstance(to, ArrayType):
         return shapes.transform(
             value, lambda it: _stored_as(it, source.elementType, to.elementType, name)
@@ -97,7 +101,7 @@ def _stored_as(value: Expression, source: DataType, to: DataType, name: str) -> 
 
 def table_function(body: Relation, _: Sequence[Frame], context: Context) -> Frame:
     given = body.unresolved_table_valued_function
-    if given.function_name.lower() not in shapes.GENERATORS:
+    if given.function_name.lower() not in GENERATORS:
         raise refusal(f"The table function `{given.function_name}`")
     step = Step(aggregates.one_row(context), context)
     outputs = projections.listed(step, [build.call(given.function_name, *given.arguments)])

@@ -12,6 +12,11 @@ from assay.engine.spark_compat.analysis.step import Output, Step
 from assay.engine.spark_compat.analysis.subqueries import without_subqueries
 from assay.errors import CodeError
 from assay.logical import build
+from assay.logical.functions import (
+    DRAWN,
+    GENERATORS,
+    function_name,
+)
 from assay.logical.names import parts_of
 from assay.logical.tree import Expression, Relation
 
@@ -53,16 +58,14 @@ def listed(step: Step, expressions: Sequence[Expression]) -> list[Output]:
 
 def generated(step: Step, output: Output) -> list[Output]:
     """A generator runs first, and by itself. All else is computed for each row that it gives."""
-    if shapes.function(output.value) not in shapes.GENERATORS:
+    if function_name(output.value) not in GENERATORS:
         if len(output.names) > 1:
             raise CodeError(f"One column cannot have {len(output.names)} names.")
         return [output]
     value, context = evaluated(step, output), step.context
     names = output.names or [it.name for it in context.columns_of(step.node.select([value]))]
     stored = [context.fresh() for _ in names]
-    named = build.alias(value, stored[0])
-    named.alias.name.extend(stored[1:])
-    step.node = step.node.select([build.star(), named])
+    step.node = step.node.select([build.star(), build.alias(value, *stored)])
     step.extras += stored
     step.frame = replace(step.frame, order=row_order.after_generator(step.frame.order, step.node))
     return [Output(build.column(it), [name]) for it, name in zip(stored, names, strict=True)]
@@ -159,7 +162,7 @@ def aliased(body: Relation, inputs: Sequence[Frame], _: Context) -> Frame:
 
 def _above(step: Step, node: Node, columns: list[Attribute], outputs: Sequence[Output]) -> Frame:
     made = step.frame.above(node, columns)
-    made.is_steady = step.is_steady and not any(it.kinds & shapes.RANDOM for it in outputs)
+    made.is_steady = step.is_steady and not any(it.kinds & DRAWN for it in outputs)
     if windows := [it.value for it in outputs if "window" in it.kinds]:
         made.order = row_order.after_windows(step, windows)
     return made

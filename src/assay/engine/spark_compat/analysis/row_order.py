@@ -13,10 +13,14 @@ from assay.engine.spark_compat.analysis.frames import Frame, Key, Order
 from assay.engine.spark_compat.analysis.nodes import INPUT, Node
 from assay.engine.spark_compat.analysis.step import Step
 from assay.logical import build, operators, tree
+from assay.logical.functions import (
+    ROW_ID,
+    function_name,
+)
 from assay.logical.tree import Expression
 
 _SEQUENCE = "distributed_sequence_id"
-NUMBERS_ROWS = frozenset({shapes.ROW_ID, _SEQUENCE})
+NUMBERS_ROWS = frozenset({ROW_ID, _SEQUENCE})
 _PICKS = {"first": "min_by", "first_value": "min_by", "any_value": "min_by"}
 _PICKS |= {"last": "max_by", "last_value": "max_by"}
 _LISTS = ("collect_list", "array_agg")
@@ -26,7 +30,7 @@ _Frame = Expression.Window.WindowFrame
 
 
 def arrival(origin: Node, *, breaks_ties: bool = False) -> Key:
-    return Key(origin, build.ordered(build.call(shapes.ROW_ID)), breaks_ties)
+    return Key(origin, build.ordered(build.call(ROW_ID)), breaks_ties)
 
 
 def order_among(frame: Frame, identities: Sequence[int] = ()) -> Order | None:
@@ -92,21 +96,21 @@ def with_order(step: Step, value: Expression) -> Expression:
     """Row ids follow the order, and so do the rows that a window's own order leaves tied."""
 
     def rule(part: Expression) -> Expression | None:
-        name = shapes.function(part)
+        name = function_name(part)
         order = order_among(step.frame)
-        if name == _SEQUENCE or (name == shapes.ROW_ID and order):
+        if name == _SEQUENCE or (name == ROW_ID and order):
             number = position(step, order or Order([arrival(step.node)]))
             return build.call("-", build.cast(number, LongType()), build.long(1))
         if part.HasField("window"):
             _break_ties(step, part.window)
         return None
 
-    return shapes.substitute(value, rule)
+    return tree.substitute(value, rule)
 
 
 def _break_ties(step: Step, window: Expression.Window) -> None:
     order = order_among(step.frame, _identities(step.frame, window.partition_spec))
-    name, frame = shapes.function(window.window_function), window.frame_spec
+    name, frame = function_name(window.window_function), window.frame_spec
     if order is None:
         return
     if not window.order_spec and not window.HasField("frame_spec"):
@@ -143,18 +147,18 @@ def _identities(frame: Frame, values: Sequence[Expression]) -> list[int]:
 
 
 def follows_order(call: Expression) -> bool:
-    name = shapes.function(call)
+    name = function_name(call)
     return name in (*_PICKS, *_LISTS, *_JOINS_TEXT) and not call.unresolved_function.is_distinct
 
 
 def by_position(call: Expression, number: Expression) -> Expression:
     """The same aggregate, over rows that come in any order but are numbered."""
-    name, (value, *rest) = shapes.function(call), tree.expressions(call)
+    name, (value, *rest) = function_name(call), tree.expressions(call)
     if name in _PICKS:
         if rest and rest[0].literal.boolean:
             number = build.call("when", shapes.is_not_null(value), number)
         return build.call(_PICKS[name], value, number)
-    pair = build.call("named_struct", build.literal("at"), number, build.literal("value"), value)
+    pair = build.struct([("at", number), ("value", value)])
     pairs = build.call("collect_list", build.call("when", shapes.is_not_null(value), pair))
     listed = shapes.transform(build.call("sort_array", pairs), lambda it: build.field(it, "value"))
     if name in _LISTS:

@@ -16,9 +16,15 @@ from assay.engine.spark_compat.analysis.nodes import Node
 from assay.engine.spark_compat.analysis.step import Step
 from assay.errors import CodeError, UnknownColumnError
 from assay.logical import build, tree
+from assay.logical.functions import (
+    DRAWN,
+    conjuncts,
+    function_name,
+    is_aggregate,
+)
 from assay.logical.tree import Expression, Relation
 
-_MAY_VARY = shapes.RANDOM | {"common_inline_user_defined_function"}
+_MAY_VARY = DRAWN | {"common_inline_user_defined_function"}
 
 
 def where(body: Relation, inputs: Sequence[Frame], context: Context) -> Frame:
@@ -26,20 +32,20 @@ def where(body: Relation, inputs: Sequence[Frame], context: Context) -> Frame:
     step = Step(frame, context, missing=True)
     output = step.output(_over_groups(step, body.filter.condition), named=False)
     if "subquery_expression" in output.kinds:
-        parts = shapes.conjuncts(output.value)
+        parts = conjuncts(output.value)
         nested = [shapes.has(part, "subquery_expression") for part in parts]
         step.node = step.node.where([it for it, has in zip(parts, nested, strict=True) if not has])
         for part in (it for it, has in zip(parts, nested, strict=True) if has):
             subqueries.filter_by(step, part)
         node = step.node
     elif output.kinds & _MAY_VARY:
-        node = _where_drawn(step, shapes.conjuncts(projections.evaluated(step, output)))
+        node = _where_drawn(step, conjuncts(projections.evaluated(step, output)))
     else:
         condition = projections.evaluated(step, output)
         node = step.node.where([condition])
     made = step.done(node)
     made.grouping = frame.grouping
-    made.is_steady &= shapes.RANDOM.isdisjoint(output.kinds)
+    made.is_steady &= DRAWN.isdisjoint(output.kinds)
     return made
 
 
@@ -79,8 +85,8 @@ def _over_groups(step: Step, written: Expression) -> Expression:
         return not all(references.find(it, step.frame, step.context) for it in names)
 
     def rule(part: Expression) -> Expression | None:
-        is_total = shapes.is_aggregate(part) or shapes.function(part) in shapes.GROUPING
-        if not is_total and (not shapes.function(part) and not part.HasField("cast")):
+        is_total = is_aggregate(part) or function_name(part) in shapes.GROUPING
+        if not is_total and (not function_name(part) and not part.HasField("cast")):
             return None
         if not is_total and not is_lost(part):
             return None
@@ -92,7 +98,7 @@ def _over_groups(step: Step, written: Expression) -> Expression:
             return None
         return step.named(step.carried(grouping.above(value), grouping.node))
 
-    return shapes.substitute(written, rule)
+    return tree.substitute(written, rule)
 
 
 def limit(body: Relation, inputs: Sequence[Frame], context: Context) -> Frame:

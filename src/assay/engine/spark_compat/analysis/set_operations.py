@@ -11,7 +11,11 @@ from assay.engine.spark_compat.analysis.frames import Attribute, Frame, Key, Ord
 from assay.engine.spark_compat.analysis.nodes import INPUT, Node
 from assay.engine.spark_compat.analysis.step import Step
 from assay.errors import CodeError
-from assay.logical import build
+from assay.logical import build, operators
+from assay.logical.conversion import with_fields
+from assay.logical.functions import (
+    ROW_ID,
+)
 from assay.logical.tree import Expression, Relation
 
 _NAME = "__assay_union"
@@ -27,8 +31,7 @@ def set_operation(body: Relation, inputs: Sequence[Frame], context: Context) -> 
         raise CodeError(
             f"One side has {len(left.columns)} columns, and the other {len(right.columns)}."
         )
-    appends = given.is_all and given.set_op_type == given.SET_OP_TYPE_UNION
-    keeps_order = appends and not context.outer
+    keeps_order = operators.is_union_all(body) and not context.outer
     if keeps_order and any(map(_sort_of, (left, right))):
         return _of_sorted(body, left, right, context)
     sides = [left.node, right.node]
@@ -53,7 +56,7 @@ def _of_sorted(body: Relation, left: Frame, right: Frame, context: Context) -> F
     names, sides = [context.fresh(), context.fresh()], []
     for number, side in enumerate((left, right)):
         step, order = Step(side, context), _sort_of(side)
-        place = row_order.position(step, order) if order else step.add(build.call(shapes.ROW_ID))
+        place = row_order.position(step, order) if order else step.add(build.call(ROW_ID))
         added = map(build.alias, (build.literal(number), build.cast(place, LongType())), names)
         sides.append(step.node.select([*stored_names(side.columns), *added]))
     union = _named(Node(body, sides))
@@ -137,7 +140,7 @@ def _fitted(value: Expression, source: DataType, to: DataType) -> Expression:
         return shapes.transform(value, lambda it: _fitted(it, source.elementType, to.elementType))
     if not (isinstance(source, StructType) and isinstance(to, StructType)):
         return value
-    return shapes.with_fields(value, source, to, _fitted)
+    return with_fields(value, source, to, _fitted)
 
 
 def _layout(data_type: DataType) -> object:

@@ -14,6 +14,11 @@ from assay.engine.spark_compat.analysis.references import Found
 from assay.engine.spark_compat.names import column_name, uncast
 from assay.errors import CodeError
 from assay.logical import build, tree
+from assay.logical.functions import (
+    GENERATORS,
+    function_name,
+    is_aggregate,
+)
 from assay.logical.names import parts_of
 from assay.logical.tree import Expression
 
@@ -97,7 +102,7 @@ class Step:
             source = found.column if found and found.used == len(parts) else None
         elif not names and (cast := uncast(written).unresolved_attribute).HasField("plan_id"):
             names = parts_of(cast.unparsed_identifier)[-1:]
-        elif named and not names and shapes.function(made) not in shapes.GENERATORS:
+        elif named and not names and function_name(made) not in GENERATORS:
             names = [column_name(made, lambda it: self._type_of_part(it, slots))]
         for slot, value, keeps_name in slots:
             name = shapes.name_in(slot)
@@ -122,10 +127,10 @@ class Step:
             if kind == "lambda_function":
                 bound = (it.name_parts[0].lower() for it in part.lambda_function.arguments)
                 variables = variables.union(bound)
-            kinds.add(name := shapes.function(part))
+            kinds.add(name := function_name(part))
             names_them = name in _NAMES_ITS_ARGUMENTS
             given = self._arguments(part, name, names_them, slots)
-            if shapes.is_aggregate(part):
+            if is_aggregate(part):
                 kinds.add("aggregate function")
             pending += [(it, variables, names_them) for it in reversed(given)]
         return frozenset(kinds)

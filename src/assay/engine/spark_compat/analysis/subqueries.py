@@ -15,6 +15,10 @@ from assay.engine.spark_compat.analysis.nodes import Node
 from assay.engine.spark_compat.analysis.step import Step
 from assay.errors import CodeError
 from assay.logical import build, tree
+from assay.logical.functions import (
+    GENERATORS,
+    function_name,
+)
 from assay.logical.tree import Expression
 
 _Use = proto.SubqueryExpression
@@ -34,7 +38,7 @@ def without_subqueries(step: Step, value: Expression, *, negated: bool = False) 
     """Joins their results to the step's input, as columns."""
 
     def rule(part: Expression) -> Expression | None:
-        name = shapes.function(part)
+        name = function_name(part)
         if name in _NEGATIONS or (negated and name in ("and", "or")):
             inverted = negated != (name in _NEGATIONS)
             given = (
@@ -45,12 +49,12 @@ def without_subqueries(step: Step, value: Expression, *, negated: bool = False) 
             return _value_of(step, part.subquery_expression, negated)
         return without_subqueries(step, part) if negated else None
 
-    return shapes.substitute(value, rule)
+    return tree.substitute(value, rule)
 
 
 def filter_by(step: Step, condition: Expression) -> None:
     """Leaves the rows of the step's input that meet a condition with a subquery in it."""
-    negated = shapes.function(condition) in _NEGATIONS
+    negated = function_name(condition) in _NEGATIONS
     test = (tree.expressions(condition)[0] if negated else condition).subquery_expression
     is_in = test.subquery_type == _Use.SUBQUERY_TYPE_IN
     if test.subquery_type != _Use.SUBQUERY_TYPE_EXISTS and (negated or not is_in):
@@ -103,7 +107,7 @@ def _pairs(
     if use.subquery_type != _Use.SUBQUERY_TYPE_IN:
         return []
     sought = [without_subqueries(step, it) for it in use.in_subquery_values]
-    if len(sought) == 1 < len(query.values) and shapes.function(sought[0]) == "struct":
+    if len(sought) == 1 < len(query.values) and function_name(sought[0]) == "struct":
         sought = list(map(shapes.unaliased, tree.expressions(sought[0])))
     if len(sought) != len(query.values):
         raise CodeError(f"IN compares {len(sought)} values with {len(query.values)} columns.")
@@ -191,7 +195,7 @@ def _plain_outputs(node: Node) -> dict[str, Expression] | None:
     if node.kind != "project" or shapes.is_random(node.body) or shapes.has(node.body, "window"):
         return None
     named = [it.alias for it in node.body.project.expressions if it.HasField("alias")]
-    if any(shapes.function(it.expr) in shapes.GENERATORS for it in named):
+    if any(function_name(it.expr) in GENERATORS for it in named):
         return None
     return {it.name[0]: it.expr for it in named}
 

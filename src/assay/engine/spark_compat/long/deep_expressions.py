@@ -9,16 +9,22 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
 
-from assay.engine.spark_compat.analysis import shapes
 from assay.engine.spark_compat.analysis.nodes import Node
 from assay.logical import build, operators, tree
+from assay.logical.functions import (
+    DRAWN,
+    EQUALITIES,
+    ROW_ID,
+    conjuncts,
+    function_name,
+    is_aggregate,
+)
 from assay.logical.tree import Expression
 
 _LEVELS_OF_A_STEP = 6
 _DEEP = 12
 _CUT = operators.COMPUTES | {"filter"}
-_RANDOM = shapes.RANDOM - {shapes.ROW_ID}
-_EQUALITIES = ("=", "==", "<=>")
+_RANDOM = DRAWN - {ROW_ID}
 _OPAQUE = ("lambda_function", "window")
 _NAME_THEIR_ARGUMENTS = ("arrays_zip", "struct")
 _CONDITIONAL = frozenset("and case coalesce decode if iff ifnull nanvl nvl nvl2 or when".split())  # noqa: SIM905
@@ -49,7 +55,7 @@ class _Cutter:
 
     def cut(self, value: Expression, *, stays: bool = True, guarded: bool = False) -> _Part:
         """Changes `value`. It is `guarded` if it is computed only for some rows."""
-        kind, name = tree.kind(value), shapes.function(value)
+        kind, name = tree.kind(value), function_name(value)
         operands = tree.expressions(value)
         if kind in _OPAQUE or not (operands or _varies(value)):
             return _Part(0, 0, kind == "unresolved_attribute", may_fail=kind in _OPAQUE)
@@ -104,7 +110,7 @@ def _keep_near_join(node: Node, *, ansi: bool) -> None:
         return
     simple: list[Expression] = []
     others: list[Expression] = []
-    for part in shapes.conjuncts(condition):
+    for part in conjuncts(condition):
         (simple if _can_go_first(part, ansi=ansi) else others).append(part)
     if simple:
         rest = node.inputs[0].where(simple).where(others or [build.literal(True)])
@@ -116,7 +122,7 @@ def _can_go_first(condition: Expression, *, ansi: bool) -> bool:
     is_deep, varies = _surveyed(condition)
     if is_deep:
         return False
-    if shapes.function(condition) in _EQUALITIES and all(
+    if function_name(condition) in EQUALITIES and all(
         any(it.HasField("unresolved_attribute") for it in tree.walk_expressions(side))
         for side in tree.expressions(condition)
     ):
@@ -135,5 +141,5 @@ def _surveyed(value: Expression) -> tuple[bool, bool]:
 
 def _varies(value: Expression) -> bool:
     if value.HasField("common_inline_user_defined_function"):
-        return not shapes.is_aggregate(value)
-    return shapes.function(value) in _RANDOM
+        return not is_aggregate(value)
+    return function_name(value) in _RANDOM

@@ -9,6 +9,10 @@ from itertools import count
 
 from assay.engine.spark_compat.analysis import shapes
 from assay.logical import build, operators, tree
+from assay.logical.functions import (
+    DRAWN,
+    function_name,
+)
 from assay.logical.long.segments import Gaps, with_inputs
 from assay.logical.tree import Expression, Relation
 
@@ -99,9 +103,9 @@ class _Survey:
         for part, is_repeated in pending:
             made.nodes += 1
             made.calls_python |= part.HasField("common_inline_user_defined_function")
-            if part.cast.type.HasField("integer") and shapes.function(part.cast.expr) == "rand":
+            if part.cast.type.HasField("integer") and function_name(part.cast.expr) == "rand":
                 continue  # always 0: it only hides a constant from Sail
-            step.is_random |= shapes.function(part) in shapes.RANDOM
+            step.is_random |= function_name(part) in DRAWN
             if given and (column := given.get(shapes.name_in(part))):
                 used.append(column)
                 if is_repeated and column.calls_python:

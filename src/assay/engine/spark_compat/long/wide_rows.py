@@ -82,8 +82,8 @@ def _new_columns(steps: list[Node], old: set[str]) -> tuple[_Aliases, dict[int, 
 
 
 def _put_away(node: Node, names: list[str], struct: str, new: _Aliases) -> Node:
-    fields: list[Expression] = []
-    for at, name in enumerate(names):
-        fields += build.literal(f"c{at}"), build.column(name)
-        new[name].expr.CopyFrom(build.field(build.column(struct), f"c{at}"))
-    return node.with_columns({struct: build.call("named_struct", *fields)}).drop(names)
+    fields = {f"c{at}": name for at, name in enumerate(names)}
+    for field, name in fields.items():
+        new[name].expr.CopyFrom(build.field(build.column(struct), field))
+    value = build.struct((field, build.column(name)) for field, name in fields.items())
+    return node.with_columns({struct: value}).drop(names)

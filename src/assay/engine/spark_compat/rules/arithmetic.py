@@ -107,11 +107,6 @@ def with_plain_nan(number: Value) -> Value:
     return sail("nanvl", number.type, number, constant(math.nan, number.type))
 
 
-def with_plain_zero(number: Value) -> Value:
-    """Sail tells -0.0 from 0.0 in places, and Spark never does. The same goes for NaN."""
-    return normalized(number)
-
-
 def _numbers(call: Call, operator: str) -> tuple[Value, Value]:
     """The operands as one type, or as any two of decimal and integral."""
     one, other = call.types
@@ -170,7 +165,7 @@ def _nonzero(divisor: Value) -> Value:
     if divisor.constant is not None:
         return divisor
     zero = sail_cast(lit(0), divisor.type)
-    return sail("nullif", divisor.type, with_plain_zero(divisor), zero)
+    return sail("nullif", divisor.type, normalized(divisor), zero)
 
 
 def _is_small(number: Value) -> bool:

@@ -6,7 +6,7 @@ from pyspark.sql.types import ArrayType, DataType, MapType, StructType, VariantT
 
 from assay.engine.spark_compat import types as t
 from assay.engine.spark_compat.rules.casts_of_variants import variant_as_json
-from assay.engine.spark_compat.rules.nested.containers import keys_of, values_of
+from assay.engine.spark_compat.rules.nested.containers import entries_of, keys_of, values_of
 from assay.engine.spark_compat.value import (
     Operand,
     Value,
@@ -67,8 +67,7 @@ def _printed(value: Value, cast: Cast) -> Value:
     if isinstance(source, ArrayType):
         return sail("concat", t.STRING, "[", _listed(each(value, text)), "]")
     if isinstance(source, MapType):
-        entry = StructType().add("key", source.keyType).add("value", source.valueType)
-        entries = each(sail("map_entries", ArrayType(entry), value), lambda it: fields(it, " -> "))
+        entries = each(entries_of(value), lambda it: fields(it, " -> "))
         return sail("concat", t.STRING, "{", _listed(entries), "}")
     return sail("concat", t.STRING, "{", fields(value, ", "), "}")
 

@@ -5,8 +5,9 @@ import math
 from assay.engine.spark_compat import types as t
 from assay.engine.spark_compat.call import Call, Family
 from assay.engine.spark_compat.rowwise import doubles
-from assay.engine.spark_compat.rules.arithmetic import with_plain_nan, with_plain_zero
+from assay.engine.spark_compat.rules.arithmetic import with_plain_nan
 from assay.engine.spark_compat.rules.encodings import as_held
+from assay.engine.spark_compat.rules.nested.containers import normalized
 from assay.engine.spark_compat.slow_path import in_python
 from assay.engine.spark_compat.value import Value, both_shared, holds, sail, shared, when
 
@@ -15,7 +16,7 @@ RULES = Family()
 
 @RULES.rule("atan2")
 def angle(call: Call) -> Value:
-    return call.having(*map(with_plain_zero, call.args)).native(t.DOUBLE)
+    return call.having(*map(normalized, call.args)).native(t.DOUBLE)
 
 
 @RULES.rule("pow power")

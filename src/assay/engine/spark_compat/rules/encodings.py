@@ -14,7 +14,7 @@ from assay.engine.spark_compat.call import Call, Family
 from assay.engine.spark_compat.rowwise import texts
 from assay.engine.spark_compat.rowwise.hashed import hashed_type, hashed_value, is_hashed_otherwise
 from assay.engine.spark_compat.rowwise.murmur import murmur
-from assay.engine.spark_compat.rules.nested.containers import leaf_types, normalized, struct_of
+from assay.engine.spark_compat.rules.nested.containers import normalized, struct_of
 from assay.engine.spark_compat.rules.times.counts import count_of
 from assay.engine.spark_compat.slow_path import in_python, varying_zero
 from assay.engine.spark_compat.value import (
@@ -38,7 +38,7 @@ _SHA2_BITS = (0, 224, 256, 384, 512)
 @RULES.rule("hash xxhash64")
 def hash_of(call: Call) -> Value:
     values = [as_held(leaf) for value in call.args for leaf in _leaves(value)]
-    for kind in (leaf for value in values for leaf in leaf_types(value.type)):
+    for kind in (leaf for value in values for leaf in t.leaves(value.type)):
         if isinstance(kind, CalendarIntervalType | TimeType | VariantType | YearMonthIntervalType):
             raise call.refusal(
                 f"of {kind.simpleString().upper()} in this place", "Cast it to STRING."

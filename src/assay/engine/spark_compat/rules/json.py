@@ -9,7 +9,6 @@ from assay.engine.spark_compat.rowwise.inferred_types import JsonInference
 from assay.engine.spark_compat.rowwise.json_reader import JsonReader
 from assay.engine.spark_compat.rowwise.json_text import Syntax
 from assay.engine.spark_compat.rules.constants import folded
-from assay.engine.spark_compat.rules.nested.containers import leaf_types
 from assay.engine.spark_compat.rules.nested.format_options import (
     Options,
     has_durations,
@@ -31,7 +30,7 @@ def read(call: Call) -> Value:
         raise call.refusal("with INTERVAL or TIME in its schema")
     if not (t.is_nested(schema) or isinstance(schema, VariantType)):
         raise CodeError("The schema of `from_json` must be a struct, an array, a map or VARIANT.")
-    exact = any(isinstance(it, DecimalType | VariantType) for it in leaf_types(schema))
+    exact = any(isinstance(it, DecimalType | VariantType) for it in t.leaves(schema))
     syntax, corrupt_column = _syntax(options, exact=exact), options.corrupt_column(schema)
     reader = JsonReader(schema, options.times, syntax, corrupt_column, options.fail_fast)
     is_simple = isinstance(schema, StructType) and json_batches.can_read(schema)

@@ -2,6 +2,7 @@
 
 from assay.engine.spark_compat.call import Call, Family
 from assay.engine.spark_compat.value import Value, holds, when
+from assay.logical.functions import EQUALITIES
 
 RULES = Family()
 
@@ -23,7 +24,7 @@ def _may_be_a_key(condition: Value) -> bool:
     function = condition.expr.unresolved_function
     if function.function_name == "and":
         return True
-    return function.function_name in ("=", "==", "<=>") and not any(
+    return function.function_name in EQUALITIES and not any(
         side.HasField("literal") or side.cast.expr.HasField("literal")
         for side in function.arguments
     )

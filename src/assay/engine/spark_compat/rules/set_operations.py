@@ -8,11 +8,12 @@ from assay.engine.spark_compat import types as t
 from assay.engine.spark_compat.call import Mode
 from assay.engine.spark_compat.long.fences import fence
 from assay.engine.spark_compat.probes import Probes
+from assay.engine.spark_compat.rules.aggregates.frames import count_in_rows
 from assay.engine.spark_compat.rules.casts import cast
 from assay.engine.spark_compat.rules.keys import with_plain_keys
 from assay.engine.spark_compat.scope import Column, Scope
 from assay.errors import CodeError
-from assay.logical import build, tree
+from assay.logical import build, operators, tree
 from assay.logical.tree import Relation
 
 _COPY = "__assay_copy"
@@ -24,7 +25,7 @@ def widen_sides(node: Relation, inputs: list[Scope], mode: Mode, _: Probes) -> S
     sides = [_conformed(side, result, mode) for side in inputs]
     made = tree.copy(node)
     operation = made.set_op
-    if not (operation.is_all and operation.set_op_type == operation.SET_OP_TYPE_UNION):
+    if not operators.is_union_all(node):
         joins = left.joins or right.joins
         sides = [with_plain_keys(_as(side, result), result, joins=joins) for side in sides]
         if any(t.nests_twice(column.type()) for column in result):
@@ -44,12 +45,7 @@ def _as(rows: Relation, columns: Sequence[Column]) -> Relation:
 def _numbered(rows: Relation, columns: Sequence[Column]) -> Relation:
     values = [column.value.expr for column in columns]
     number = build.over(build.call("row_number"), values, [build.ordered(values[0])])
-    frame = number.window.frame_spec  # Sail has no ranges of some types
-    frame.frame_type, frame.lower.unbounded, frame.upper.current_row = (
-        frame.FRAME_TYPE_ROW,
-        True,
-        True,
-    )
+    count_in_rows(number.window)
     return build.with_columns(rows, {_COPY: number})
 
 

@@ -37,13 +37,7 @@ def as_in_spark(
 
 
 def _is_known(data_type: T.DataType) -> bool:
-    if isinstance(data_type, T.ArrayType):
-        return _is_known(data_type.elementType)
-    if isinstance(data_type, T.MapType):
-        return _is_known(data_type.keyType) and _is_known(data_type.valueType)
-    if isinstance(data_type, T.StructType):
-        return all(_is_known(field.dataType) for field in data_type)
-    return t.is_number(data_type) or data_type in _SIMPLE
+    return all(t.is_number(it) or it in _SIMPLE for it in t.leaves(data_type))
 
 
 @dataclass(frozen=True)

@@ -42,19 +42,8 @@ def nullable_type(declared: DataType) -> DataType:
     return t.plain(declared)
 
 
-def leaf_types(declared: DataType) -> list[DataType]:
-    """The types within a type that are not nested themselves."""
-    if isinstance(declared, StructType):
-        return [leaf for it in declared for leaf in leaf_types(it.dataType)]
-    if isinstance(declared, ArrayType):
-        return leaf_types(declared.elementType)
-    if isinstance(declared, MapType):
-        return leaf_types(declared.keyType) + leaf_types(declared.valueType)
-    return [declared]
-
-
 def has_floats(declared: DataType) -> bool:
-    return any(leaf in t.FLOATS for leaf in leaf_types(declared))
+    return any(leaf in t.FLOATS for leaf in t.leaves(declared))
 
 
 def normalized(value: Value) -> Value:

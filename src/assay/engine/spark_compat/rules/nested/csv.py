@@ -8,7 +8,6 @@ from assay.engine.spark_compat.rowwise import csv_reader, csv_writer, inferred_t
 from assay.engine.spark_compat.rowwise.csv_reader import CsvReader
 from assay.engine.spark_compat.rowwise.csv_text import Dialect
 from assay.engine.spark_compat.rules.constants import folded
-from assay.engine.spark_compat.rules.nested.containers import leaf_types
 from assay.engine.spark_compat.rules.nested.format_options import (
     Options,
     has_durations,
@@ -30,7 +29,7 @@ def read(call: Call) -> Value:
     schema = type_at(call, 1)
     if not isinstance(schema, StructType) or any(t.is_nested(it.dataType) for it in schema):
         raise CodeError("The schema of `from_csv` must be a struct, with no nested field.")
-    if has_durations(schema) or VariantType() in leaf_types(schema):
+    if has_durations(schema) or VariantType() in t.leaves(schema):
         raise call.refusal("with INTERVAL, TIME or VARIANT in its schema")
     reader = _reader(schema, options_at(call, 2))
     return in_python(csv_reader.from_csv, schema, call.args[0], given=(reader,))
@@ -39,7 +38,7 @@ def read(call: Call) -> Value:
 @RULES.rule("to_csv")
 def write(call: Call) -> Value:
     row, options = with_durations_as_text(call, call.args[0]), options_at(call, 1)
-    if VariantType() in leaf_types(row.type):
+    if VariantType() in t.leaves(row.type):
         raise call.mismatch()
     dialect = _dialect(options, writing=True)
     writer = csv_writer.CsvWriter(dialect, options.times, options.text("nullValue"))

@@ -13,7 +13,7 @@ from assay.engine.spark_compat.rowwise import moments, time_patterns
 from assay.engine.spark_compat.rowwise.time_formats import TimeFormats
 from assay.engine.spark_compat.rules.casts import cast
 from assay.engine.spark_compat.rules.constants import folded
-from assay.engine.spark_compat.rules.nested.containers import leaf_types, nullable_type
+from assay.engine.spark_compat.rules.nested.containers import nullable_type
 from assay.engine.spark_compat.value import Value
 from assay.errors import CodeError
 
@@ -107,7 +107,7 @@ def type_at(call: Call, at: int) -> DataType:
 
 
 def has_durations(declared: DataType) -> bool:
-    return any(map(_is_duration, leaf_types(declared)))
+    return any(map(_is_duration, t.leaves(declared)))
 
 
 def with_durations_as_text(call: Call, value: Value) -> Value:
