@@ -34,7 +34,7 @@ def test_the_generator_has_all_that_is_listed_run_incrementally(tmp_path, monkey
     plans, compute_groups = {}, refresh_groups.compute_groups
 
     def noting(run, *rest):
-        plans[run.work.compiled.name.rpartition(".")[2]] = run.flow.plan
+        plans[run.context.compiled.name.rpartition(".")[2]] = run.flow.plan
         return compute_groups(run, *rest)
 
     monkeypatch.setattr(refresh_groups, "compute_groups", noting)
