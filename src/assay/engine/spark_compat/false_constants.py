@@ -11,8 +11,8 @@ from pyspark.sql.types import DataType, VariantType
 
 from assay.engine.spark_compat import types as t
 from assay.engine.spark_compat.analysis import shapes
-from assay.engine.spark_compat.scope import Column, Scope
 from assay.engine.spark_compat.slow_path import as_varying, varying_zero
+from assay.engine.spark_compat.type_scope import Column, Scope
 from assay.engine.spark_compat.value import Value
 from assay.logical import build, tree
 from assay.logical.tree import Relation

@@ -9,7 +9,7 @@ from pyspark.sql.types import StructField, StructType
 from assay.engine.spark_compat import types as t
 from assay.engine.spark_compat.names import column_name
 from assay.engine.spark_compat.rules.catalog import is_computed
-from assay.engine.spark_compat.scope import Column, Scope, columns_of
+from assay.engine.spark_compat.type_scope import Column, Scope, columns_of
 from assay.engine.spark_compat.value import Value
 from assay.logical import operators, tree
 from assay.logical.tree import Relation

@@ -23,7 +23,7 @@ from assay.engine.spark_compat.outputs import output_columns
 from assay.engine.spark_compat.panics import without_panics
 from assay.engine.spark_compat.probes import Probes, stand_in
 from assay.engine.spark_compat.rules.catalog import RELATION_RULES
-from assay.engine.spark_compat.scope import Column, Scope
+from assay.engine.spark_compat.type_scope import Column, Scope
 from assay.errors import located
 from assay.logical import build, tree
 from assay.logical.long.segments import Gaps, with_inputs

@@ -11,8 +11,8 @@ from assay.engine.spark_compat.analysis.compared import refusal
 from assay.engine.spark_compat.analysis.context import Context
 from assay.engine.spark_compat.analysis.frames import Frame
 from assay.engine.spark_compat.analysis.group_by import Grouping
+from assay.engine.spark_compat.analysis.name_scope import Output, Step
 from assay.engine.spark_compat.analysis.nodes import Node
-from assay.engine.spark_compat.analysis.step import Output, Step
 from assay.engine.spark_compat.names import column_name, key_name, uncast
 from assay.engine.spark_compat.operands import fingerprint
 from assay.errors import CodeError

@@ -17,9 +17,9 @@ from assay.engine.spark_compat.analysis import (
 )
 from assay.engine.spark_compat.analysis.context import Context
 from assay.engine.spark_compat.analysis.frames import Frame
+from assay.engine.spark_compat.analysis.name_scope import Step
 from assay.engine.spark_compat.analysis.nodes import INPUT, Node, without_inputs
-from assay.engine.spark_compat.analysis.step import Step
-from assay.engine.spark_compat.scope import Column
+from assay.engine.spark_compat.type_scope import Column
 from assay.engine.spark_compat.udfs.cogroups import cogroup
 from assay.engine.spark_compat.udfs.ordered_groups import POSITION, sorting_first
 from assay.errors import CodeError

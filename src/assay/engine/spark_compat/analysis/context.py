@@ -9,7 +9,7 @@ from pyspark.sql.types import DataType
 from assay.engine.spark_compat.analysis import shapes
 from assay.engine.spark_compat.analysis.frames import Attribute, Frame
 from assay.engine.spark_compat.analysis.nodes import Node
-from assay.engine.spark_compat.scope import Column
+from assay.engine.spark_compat.type_scope import Column
 from assay.logical import build, tree
 from assay.logical.tree import Expression, Relation
 

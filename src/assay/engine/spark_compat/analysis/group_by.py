@@ -10,8 +10,8 @@ from pyspark.sql.types import ByteType, LongType
 
 from assay.engine.spark_compat.analysis import projections, row_order, shapes
 from assay.engine.spark_compat.analysis.frames import Attribute, Frame
+from assay.engine.spark_compat.analysis.name_scope import Output, Step
 from assay.engine.spark_compat.analysis.nodes import Node
-from assay.engine.spark_compat.analysis.step import Output, Step
 from assay.engine.spark_compat.analysis.subqueries import without_subqueries
 from assay.engine.spark_compat.operands import fingerprint
 from assay.errors import CodeError

@@ -16,8 +16,8 @@ from assay.engine.spark_compat.analysis import (
 from assay.engine.spark_compat.analysis.compared import refusal
 from assay.engine.spark_compat.analysis.context import Context, Outer
 from assay.engine.spark_compat.analysis.frames import Attribute, Frame, stored_names
+from assay.engine.spark_compat.analysis.name_scope import Output, Step
 from assay.engine.spark_compat.analysis.nodes import Node
-from assay.engine.spark_compat.analysis.step import Output, Step
 from assay.errors import UnknownColumnError
 from assay.logical import build, tree
 from assay.logical.functions import (

@@ -13,8 +13,8 @@ from assay.engine.spark_compat.analysis import aggregates, projections, referenc
 from assay.engine.spark_compat.analysis.compared import refusal
 from assay.engine.spark_compat.analysis.context import Context
 from assay.engine.spark_compat.analysis.frames import Attribute, Frame, stored_names
+from assay.engine.spark_compat.analysis.name_scope import Output, Step
 from assay.engine.spark_compat.analysis.nodes import Node
-from assay.engine.spark_compat.analysis.step import Output, Step
 from assay.errors import CodeError
 from assay.logical import build
 from assay.logical.conversion import with_fields

@@ -7,8 +7,8 @@ from functools import partial
 from assay.engine.spark_compat.analysis import references, row_order, shapes
 from assay.engine.spark_compat.analysis.context import Context
 from assay.engine.spark_compat.analysis.frames import Attribute, Frame
+from assay.engine.spark_compat.analysis.name_scope import Output, Step
 from assay.engine.spark_compat.analysis.nodes import INPUT, Node
-from assay.engine.spark_compat.analysis.step import Output, Step
 from assay.engine.spark_compat.analysis.subqueries import without_subqueries
 from assay.errors import CodeError
 from assay.logical import build

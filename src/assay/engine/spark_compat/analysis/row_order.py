@@ -10,8 +10,8 @@ from pyspark.sql.types import LongType
 
 from assay.engine.spark_compat.analysis import shapes
 from assay.engine.spark_compat.analysis.frames import Frame, Key, Order
+from assay.engine.spark_compat.analysis.name_scope import Step
 from assay.engine.spark_compat.analysis.nodes import INPUT, Node
-from assay.engine.spark_compat.analysis.step import Step
 from assay.logical import build, operators, tree
 from assay.logical.functions import (
     ROW_ID,

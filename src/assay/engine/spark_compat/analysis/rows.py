@@ -12,8 +12,8 @@ from assay.engine.spark_compat.analysis import (
 )
 from assay.engine.spark_compat.analysis.context import Context
 from assay.engine.spark_compat.analysis.frames import Frame, Key, Order, stored_names
+from assay.engine.spark_compat.analysis.name_scope import Step
 from assay.engine.spark_compat.analysis.nodes import Node
-from assay.engine.spark_compat.analysis.step import Step
 from assay.errors import CodeError, UnknownColumnError
 from assay.logical import build, tree
 from assay.logical.functions import (

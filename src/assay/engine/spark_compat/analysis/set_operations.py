@@ -8,8 +8,8 @@ from pyspark.sql.types import ArrayType, DataType, LongType, StructType
 from assay.engine.spark_compat.analysis import row_order, shapes
 from assay.engine.spark_compat.analysis.context import Context
 from assay.engine.spark_compat.analysis.frames import Attribute, Frame, Key, Order, stored_names
+from assay.engine.spark_compat.analysis.name_scope import Step
 from assay.engine.spark_compat.analysis.nodes import INPUT, Node
-from assay.engine.spark_compat.analysis.step import Step
 from assay.errors import CodeError
 from assay.logical import build, operators
 from assay.logical.conversion import with_fields

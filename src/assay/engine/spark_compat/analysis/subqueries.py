@@ -11,8 +11,8 @@ from assay.engine.spark_compat.analysis import correlation, row_order, shapes
 from assay.engine.spark_compat.analysis.compared import refusal
 from assay.engine.spark_compat.analysis.context import Context, Outer
 from assay.engine.spark_compat.analysis.frames import Frame, stored_names
+from assay.engine.spark_compat.analysis.name_scope import Step
 from assay.engine.spark_compat.analysis.nodes import Node
-from assay.engine.spark_compat.analysis.step import Step
 from assay.errors import CodeError
 from assay.logical import build, tree
 from assay.logical.functions import (

@@ -19,8 +19,8 @@ from assay.engine.spark_compat.rules.nested import (
     generators,
     structs,
 )
-from assay.engine.spark_compat.scope import Scope
 from assay.engine.spark_compat.signatures import overloads
+from assay.engine.spark_compat.type_scope import Scope
 from assay.engine.spark_compat.value import Value, sail_cast
 from assay.logical import tree
 from assay.logical.aggregates import AGGREGATES

@@ -13,7 +13,7 @@ from assay.engine.spark_compat.rules.nested.containers import (
     length,
     values_of,
 )
-from assay.engine.spark_compat.scope import member_type
+from assay.engine.spark_compat.type_scope import member_type
 from assay.engine.spark_compat.value import (
     Value,
     both_shared,

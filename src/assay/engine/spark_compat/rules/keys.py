@@ -7,7 +7,7 @@ from assay.engine.spark_compat.call import Mode
 from assay.engine.spark_compat.long.fences import fence
 from assay.engine.spark_compat.probes import Probes
 from assay.engine.spark_compat.rules.nested.containers import normalized
-from assay.engine.spark_compat.scope import Column, Scope
+from assay.engine.spark_compat.type_scope import Column, Scope
 from assay.engine.spark_compat.value import Value, holds, sail, when
 from assay.logical import build
 from assay.logical.tree import Expression, Relation

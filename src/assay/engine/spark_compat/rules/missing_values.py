@@ -10,7 +10,7 @@ from assay.engine.spark_compat.call import Call, Mode
 from assay.engine.spark_compat.probes import Probes
 from assay.engine.spark_compat.rules.casts import cast
 from assay.engine.spark_compat.rules.comparison import compare
-from assay.engine.spark_compat.scope import Column, Scope
+from assay.engine.spark_compat.type_scope import Column, Scope
 from assay.engine.spark_compat.value import Value, holds, literal_type, sail, sail_cast, when
 from assay.logical import build
 from assay.logical.names import parts_of

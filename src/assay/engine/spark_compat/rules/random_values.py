@@ -13,7 +13,7 @@ from pyspark.sql.types import DataType, DecimalType
 from assay.engine.spark_compat import types as t
 from assay.engine.spark_compat.call import Call
 from assay.engine.spark_compat.rules.casts import cast
-from assay.engine.spark_compat.scope import Scope
+from assay.engine.spark_compat.type_scope import Scope
 from assay.engine.spark_compat.value import Value, lit, sail, sail_cast
 from assay.logical import operators, tree
 

@@ -11,7 +11,7 @@ from assay.engine.spark_compat.probes import Probes
 from assay.engine.spark_compat.rules.aggregates.frames import count_in_rows
 from assay.engine.spark_compat.rules.casts import cast
 from assay.engine.spark_compat.rules.keys import with_plain_keys
-from assay.engine.spark_compat.scope import Column, Scope
+from assay.engine.spark_compat.type_scope import Column, Scope
 from assay.errors import CodeError
 from assay.logical import build, operators, tree
 from assay.logical.tree import Relation

@@ -21,8 +21,8 @@ from pyspark.util import PythonEvalType
 
 from assay.engine.spark_compat.analysis.context import Context
 from assay.engine.spark_compat.analysis.frames import Frame, stored_names
+from assay.engine.spark_compat.analysis.name_scope import Step
 from assay.engine.spark_compat.analysis.nodes import INPUT, Node
-from assay.engine.spark_compat.analysis.step import Step
 from assay.errors import CodeError
 from assay.logical import build
 from assay.logical.tree import Expression, Relation
