@@ -6,7 +6,7 @@ import re
 from differential.families import gathered
 
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[Ee][+-]?\d+)?")
-_BAD_PATTERN = re.compile("which Spark does not allow|is no valid regular expression")
+_BAD_PATTERN = re.compile("which Spark does not allow|is not a valid regular expression")
 # Spark finds out only when it runs that it cannot sort or group a type.
 _REJECTED_LATE = re.compile(
     "DATATYPE_CANNOT_ORDER|cannot generate (comparison|equality) code", re.I

@@ -32,7 +32,7 @@ from assay.engine.tasks import rows_from
 from assay.errors import AssayError, UpdateError
 from assay.lake.store import Store
 from assay.logical import build, columns
-from assay.logical.row_sizes import Size, with_size
+from assay.logical.row_sizes import InputSize, with_size
 from assay.logical.tree import Relation
 
 FILE_FIELDS: dict[str, tuple[DataType, Callable[[Split], Any]]] = {
@@ -240,7 +240,7 @@ def rows_of(engine: Engine, shares: Sequence[Share], wanted: StructType) -> Rela
     if not engine.embedded or stored < _NEGLIGIBLE_BYTES:
         return rows
     row = _row_bytes(shares) if stored > _LARGE_BYTES else 0
-    return with_size(rows, Size(_USUAL_EXPANSION * stored, row, streamed=True))
+    return with_size(rows, InputSize(_USUAL_EXPANSION * stored, row, streamed=True))
 
 
 def _row_bytes(shares: Sequence[Share]) -> int:

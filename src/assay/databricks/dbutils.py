@@ -99,7 +99,9 @@ class Files(Refusing):
     def _found(self, path: str) -> Path:
         here = Path(self._paths.locate(path))
         if not here.exists():
-            raise CodeError(f"There is no file or folder {path}.", hint=f"It is sought at {here}.")
+            raise CodeError(
+                f"There is no file or folder {path}.", hint=f"Assay looked for it at {here}."
+            )
         return here
 
 

@@ -6,7 +6,7 @@ from assay.engine.session.catalog import MissingCallError
 
 
 class Refusing:
-    """Stands for a thing of the platform's. What it lacks is refused by name, when it is used."""
+    """Stands in for a Databricks object. Using a member that it lacks raises a clear error."""
 
     def __init__(self, name: str, hint: str = "") -> None:
         self._name, self._hint = name, hint

@@ -10,7 +10,7 @@ from pyspark.sql.types import StructType
 from assay.lake.state import Bound, DataFile, TableState, rows_in
 from assay.lake.store import Store
 from assay.logical import build, columns
-from assay.logical.row_sizes import Size, with_size
+from assay.logical.row_sizes import InputSize, with_size
 from assay.logical.tree import Relation
 
 Bounds = Mapping[str, tuple[Bound, Bound]]
@@ -44,7 +44,7 @@ def _read(store: Store, files: Sequence[DataFile], schema: StructType) -> Relati
         return rows
     # A few large rows in a small file must not slow the whole query down.
     widths = (f.row_bytes for f, size in zip(files, sizes, strict=True) if size >= _SMALL_BYTES)
-    return with_size(rows, Size(total, max([total // rows_in(files), *widths])))
+    return with_size(rows, InputSize(total, max([total // rows_in(files), *widths])))
 
 
 def overlapping(files: Sequence[DataFile], bounds: Bounds) -> list[DataFile]:

@@ -1,7 +1,7 @@
-"""Gives the clock a value, so that every pass over a query sees the same time.
+"""Fixes the value of `current_timestamp` and the like, so every pass over a query sees one time.
 
 Where the clock decides the fate of a streaming row, it is the time at which the row landed, so
-that a replay gives the same verdicts. Elsewhere it is the time of the update.
+that a replay gives the same results. Elsewhere it is the time of the update.
 """
 
 import re
@@ -66,10 +66,10 @@ def _may_be_column(name: str, node: Relation, resolver: Resolver) -> bool:
     return True
 
 
-def set_clock(plan: Relation, now: datetime, judged: Set[str], *, landing: bool) -> Relation:
-    """`judged` are the output columns that rules look at. With `landing`, stamps are landed too."""
+def set_clock(plan: Relation, now: datetime, checked: Set[str], *, landing: bool) -> Relation:
+    """`checked` are the columns that expectations use. With `landing`, all use the landing time."""
     result = tree.copy(plan)
-    for node, item, deciding in list(_uses(result, judged)):
+    for node, item, deciding in list(_uses(result, checked)):
         landed = (deciding or landing) and has_landing_time(node)
         timed = set_clock_in(item, now, landed=landed)
         if tree.kind(node) == "project" and _is_clock(item):

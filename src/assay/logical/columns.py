@@ -34,7 +34,7 @@ UPDATE = PREFIX + "update"
 REASON = PREFIX + "reason"
 RAW = PREFIX + "raw"
 OUTRANKED = PREFIX + "outranked"
-"""The row passed the rules and lost under `assay.unique`, so it may win again."""
+"""The row met the expectations and lost under `assay.unique`, so it may win again."""
 ASIDE = PREFIX + "aside"
 """The number under which the user set the row aside."""
 
@@ -55,7 +55,7 @@ TYPES: dict[str, DataType] = {
     ASIDE: LongType(),
 }
 CARRIED = (INPUT, RECORD, LANDED, GROUP, CLOSES)
-"""What a query's output brings along."""
+"""The hidden columns that a query's output carries."""
 STORED = (*CARRIED, ENTRY, FLOW)
 REJECTED = (*STORED, UPDATE, REASON, RAW, OUTRANKED, ASIDE)
 

@@ -1,4 +1,4 @@
-"""A plan's driving path: the path from its output down to the reads that its rows stem from."""
+"""A plan's driving path, which leads from its output down to the scans that its rows come from."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from assay.logical.tree import Relation
 
 
 def below(node: Relation) -> list[Relation]:
-    """The inputs that this node's rows stem from. None, if a row has no single origin."""
+    """The inputs that this node's rows come from. It is empty if a row has no single origin."""
     kind, body = tree.kind(node), tree.body(node)
     if kind in operators.ROW_WISE or kind in operators.BY_POSITION or kind == "deduplicate":
         return [] if functions.aggregates(node) else [body.input]
@@ -63,14 +63,14 @@ def pairs_streams(join: Relation) -> bool:
 
 
 def unnamed(node: Relation) -> Relation:
-    """A copy to put below a node that takes over its plan id."""
+    """A copy without the plan id, to put below a new node that takes that id over."""
     twin: Relation = tree.copy(node)
     twin.common.ClearField("plan_id")
     return twin
 
 
 def is_local(node: Relation) -> bool:
-    """Whether what this node makes of a driving row is the same whatever rows come with it."""
+    """Whether this node's result for a driving row is independent of the other driving rows."""
     kind = tree.kind(node)
     if kind == "join":
         preserved = "right_outer" if _driven_by_right(node) else "left_outer"

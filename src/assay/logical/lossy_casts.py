@@ -1,4 +1,4 @@
-"""Finds the casts and date parses that may turn a value into NULL without a word."""
+"""Finds the casts and date parses that may silently turn a value into NULL."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -50,7 +50,7 @@ def lossy_casts(plan: Relation) -> Iterator[tuple[Relation, list[LossyCast]]]:
 def _below(
     node: Relation, changed: frozenset[str], *, direct: bool
 ) -> Iterator[tuple[Relation, list[LossyCast]]]:
-    """`changed` are the columns that some step above makes anew."""
+    """`changed` are the columns that some step above computes again."""
     items = list(_items(node))
     folds = tree.kind(node) == "aggregate" or functions.aggregates(node)
     makes = not folds and tree.kind(node) != "filter"

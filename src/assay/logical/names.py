@@ -18,5 +18,6 @@ def parse_name(text: str) -> tuple[str, ...]:
     return tuple(quoted.replace("``", "`") or bare for quoted, bare in re.findall(_PART, text))
 
 
-def parts_of(identifier: str) -> list[str]:
+def split_name(identifier: str) -> list[str]:
+    """As the engine reads a column's name. Unlike `parse_name`, it keeps spaces and never fails."""
     return [bare or quoted.replace("``", "`") for quoted, bare in _LOOSE_PART.findall(identifier)]

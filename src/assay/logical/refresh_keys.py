@@ -1,4 +1,4 @@
-"""Finds the point of a query at which its rows fall into groups whose results stand alone.
+"""Finds a query's refresh key, which splits its rows into groups that can be computed apart.
 
 Each output row is stored with a hash of its group. A change then replaces the groups that it
 touches, and no others.
@@ -22,7 +22,7 @@ from assay.logical.tree import Expression, Relation
 from assay.logical.using_keys import with_bare_keys
 
 MARKER = "assay_group"
-"""The name of a hint that stands where the groups are told."""
+"""The name of the hint that marks where each row gets the hash of its group."""
 
 _NOT_IN_KEYS = {"subquery_expression", "unresolved_regex", "unresolved_star", "window"}
 
@@ -45,7 +45,7 @@ class RefreshKey:
         return list(driving_path.walk(plan))[self.index]
 
     def source(self, plan: Relation) -> Relation:
-        """The part of the plan in which each row's result stands alone."""
+        """The part of the plan in which a row's result does not depend on other rows."""
         return plan if self.kind == "origin" else tree.inputs(self.node(plan))[0]
 
     def marked(self, plan: Relation) -> Relation:
@@ -65,7 +65,7 @@ class RefreshKey:
 
 
 def refresh_key_of(plan: Relation, resolver: Resolver) -> RefreshKey | str:
-    """Or what keeps the plan from having one."""
+    """The plan's refresh key, or else the reason why it has none."""
     plan = with_bare_keys(plan, resolver)
     nodes = list(driving_path.walk(plan))
     if grouping_of(plan) is not None:
@@ -98,7 +98,7 @@ def grouping_of(plan: Relation) -> Relation | None:
 
 
 def obstacle_in(plan: Relation) -> str:
-    """What keeps the driving rows from being worked on by themselves, if anything does."""
+    """Why the driving rows cannot be processed one by one. It is empty if they can."""
     return next(filter(None, map(obstacle_at, driving_path.walk(plan))), "")
 
 
@@ -107,9 +107,9 @@ def obstacle_at(node: Relation) -> str:
     if scan := scan_of(node):
         return "" if scan.kind in ("table", "source") else f"it reads the {scan.kind}"
     if kind == "aggregate" or functions.aggregates(node):
-        return "it aggregates in a way that is not kept by group"
+        return "it has an aggregate that cannot be updated group by group"
     if functions.sees_other_rows(node):
-        return "it has a window function that is not its last step to see other rows"
+        return "it has a window function that cannot be updated partition by partition"
     if not driving_path.below(node) or not driving_path.is_local(node):
         detail = f"{driving_path.join_type(node)} join" if kind == "join" else kind
         return f"it uses {detail.replace('_', ' ')}"

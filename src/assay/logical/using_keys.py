@@ -1,6 +1,6 @@
 """Names the key of a USING join without its table.
 
-Sail knows `a.k` only directly above such a join, and a view's groups are told in between.
+Sail knows `a.k` only directly above such a join, and the refresh key's marker may stand in between.
 """
 
 from assay.logical import build, driving_path, operators, tree

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from assay.engine.session.user_session import is_users
+from assay.engine.session.call_sites import is_users
 from assay.project.paths import PathMap
 
 

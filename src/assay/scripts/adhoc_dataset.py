@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from assay.engine.session.user_session import caller
+from assay.engine.session.call_sites import caller
 from assay.execution.context import ExecutionContext
 from assay.execution.removal import clear
 from assay.execution.table_write import table_write

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pyspark.sql.types import StructType
 
-from assay.engine.session.user_session import caller
+from assay.engine.session.call_sites import caller
 from assay.errors import UnsupportedError
 from assay.execution.context import ExecutionContext
 from assay.execution.removal import RowFilter, overwrite_files, remove_rows

@@ -5,8 +5,9 @@ from typing import Any
 
 from pyspark.sql import DataFrame
 
+from assay.engine.session.call_sites import caller
 from assay.engine.session.statements import with_settings
-from assay.engine.session.user_session import UserSession, caller
+from assay.engine.session.user_session import UserSession
 from assay.logical.dataframes import frame
 from assay.logical.tree import Relation
 from assay.scripts import batch_write, statements, targets

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from assay.logical import build
 from assay.logical.tree import Expression
-from assay.sql.scope import Column, Parts, Scope
+from assay.sql.scope import FromColumn, Parts, Scope
 
 
 def widened(
@@ -17,7 +17,7 @@ def widened(
         context.resolver(context.attach(build.select(scope.rows, [value]))).names
     )
     before = scope.all_columns
-    columns = before + [Column(label.lower(), name, value, hidden) for name in names]
+    columns = before + [FromColumn(label.lower(), name, value, hidden) for name in names]
     uses = Counter(column.name.lower() for column in columns)
     stored = [
         f"{column.label}.{column.name}" if uses[column.name.lower()] > 1 else column.name

@@ -15,16 +15,16 @@ from assay.logical.tree import Expression, Relation
 from assay.sql import outputs as listed
 from assay.sql import shapes
 from assay.sql.expressions import Lowering
-from assay.sql.outputs import Output
+from assay.sql.outputs import Selected
 from assay.sql.scope import Scope, parts_of
 
 Sets = list[list[int]]
 
 
 @dataclass
-class Grouping:
+class GroupBy:
     scope: Scope
-    outputs: list[Output]
+    outputs: list[Selected]
     keys: list[Expression] = field(default_factory=list)
     sets: Sets | None = None  # positions in `keys`; None for a plain GROUP BY
     _shapes: list[shapes.Shape] = field(default_factory=list)
@@ -88,7 +88,7 @@ class Grouping:
             return [self.scope.context.temporary() for _ in self.keys]
         paths = [self.scope.split(parts_of(key))[1] for key in self.keys]
         return [
-            Output(key).name
+            Selected(key).name
             if len(path) == paths.count(path) == 1 or shapes.function(key) in shapes.TIME_WINDOWS
             else self.scope.context.temporary()
             for key, path in zip(self.keys, paths, strict=True)
@@ -156,7 +156,7 @@ class Grouping:
         self._values.append((shape, tree.copy(value), self.scope.context.temporary()))
         return self._values[-1][2]
 
-    def named_outputs(self, lateral_from: Relation | None = None) -> list[Output]:
+    def named_outputs(self, lateral_from: Relation | None = None) -> list[Selected]:
         """The outputs above the aggregate, each under the name that it would have had in it.
 
         A subquery's WHERE may name outer columns, so a lateral one is named from its FROM alone.
@@ -172,7 +172,7 @@ class Grouping:
         for output in self.outputs:
             value = self.above(output.value)
             aliases = output.aliases or (output.name or names.pop(0),)
-            made.append(Output(value, () if parts_of(value) == aliases else aliases))
+            made.append(Selected(value, () if parts_of(value) == aliases else aliases))
         return made
 
     def _engine_names(self, values: list[Expression], rows: Relation) -> list[str]:

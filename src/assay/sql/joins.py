@@ -13,7 +13,7 @@ from assay.sql import pivots, readers, shapes, tables
 from assay.sql.dialect import nodes
 from assay.sql.expressions import Lowering
 from assay.sql.extra_columns import widened
-from assay.sql.scope import Column, Context, Scope, folded, one_row
+from assay.sql.scope import Context, FromColumn, Scope, folded, one_row
 
 _KINDS = {
     ("", ""): "INNER",
@@ -116,7 +116,7 @@ def _names_a_side(node: exp.Expr, keys: list[str]) -> bool:
     )
 
 
-def _key(side: Scope, key: str, node: exp.Expr) -> Column:
+def _key(side: Scope, key: str, node: exp.Expr) -> FromColumn:
     found = side.matching("", key)
     if len(found) > 1:
         raise side.context.wrong(f"Column `{key}` in USING is ambiguous.", node, "Use ON.")
@@ -127,14 +127,14 @@ def _key(side: Scope, key: str, node: exp.Expr) -> Column:
 
 def _merged(
     left: Scope, right: Scope, keys: list[str], how: str, node: exp.Expr, *, stored: bool
-) -> list[Column]:
+) -> list[FromColumn]:
     """The columns of a USING join: each key once, then the rest. The engine merges if `stored`."""
     merged, sides = [], []
     for key in keys:
         one, other = _key(left, key, node), _key(right, key, node)
         either = build.call("coalesce", one.value, other.value)
         value = {"RIGHT_OUTER": other.value, "FULL_OUTER": either}.get(how, one.value)
-        merged.append(Column("", one.name, build.column(one.name) if stored else value))
+        merged.append(FromColumn("", one.name, build.column(one.name) if stored else value))
         sides += [one, other]
     return merged + [
         replace(column, hidden=True) if column in sides else column

@@ -20,7 +20,7 @@ _MOST_COPIED = 32
 
 
 @dataclass(frozen=True)
-class Output:
+class Selected:
     value: Expression
     aliases: Parts = ()  # a generator may have several
 
@@ -40,7 +40,7 @@ class Output:
         return build.alias(self.value, *self.aliases) if self.aliases else self.value
 
 
-def lower_list(select: exp.Expr, scope: Scope) -> tuple[list[Output], Scope]:
+def lower_list(select: exp.Expr, scope: Scope) -> tuple[list[Selected], Scope]:
     """The outputs, with small earlier ones put in for their aliases, and the scope they are in."""
     staged: dict[int, str] = {}
     while True:
@@ -51,7 +51,7 @@ def lower_list(select: exp.Expr, scope: Scope) -> tuple[list[Output], Scope]:
             source += [index] * len(found)
         groups = bool(select.args.get("group") or select.args.get("having"))
         groups = groups or any(shapes.has_aggregate(output.value) for output in outputs)
-        earlier: dict[str, Output] = {}
+        earlier: dict[str, Selected] = {}
         for index, output in enumerate(outputs):
             named = _named_in(output.value, earlier)
             outputs[index] = _keeping_name(output, inline(output.value, named, scope.has))
@@ -66,7 +66,7 @@ def lower_list(select: exp.Expr, scope: Scope) -> tuple[list[Output], Scope]:
             return outputs, scope
 
 
-def _named_in(value: Expression, outputs: dict[str, Output]) -> list[Output]:
+def _named_in(value: Expression, outputs: dict[str, Selected]) -> list[Selected]:
     paths = map(parts_of, tree.walk_expressions(value) if outputs else ())
     return [outputs[path[0].lower()] for path in paths if path and path[0].lower() in outputs]
 
@@ -79,16 +79,18 @@ def _is_cheap_to_copy(value: Expression) -> bool:
     )
 
 
-def _lower_item(item: exp.Expr, staged: str | None, scope: Scope) -> list[Output]:
+def _lower_item(item: exp.Expr, staged: str | None, scope: Scope) -> list[Selected]:
     if staged:
-        return [Output(build.column(staged), (item.alias,))]
+        return [Selected(build.column(staged), (item.alias,))]
     found = [_output(value) for value in Lowering(scope).many([item])]
     name = _given_name(item)
-    return [Output(found[0].value, (name,))] if name and name != found[0].name else found
+    return [Selected(found[0].value, (name,))] if name and name != found[0].name else found
 
 
-def _output(value: Expression) -> Output:
-    return Output(value.alias.expr, tuple(value.alias.name)) if value.alias.name else Output(value)
+def _output(value: Expression) -> Selected:
+    return (
+        Selected(value.alias.expr, tuple(value.alias.name)) if value.alias.name else Selected(value)
+    )
 
 
 def path_name(item: exp.Expr) -> str:
@@ -103,13 +105,13 @@ def _given_name(item: exp.Expr) -> str:
     return "" if parts[0].lower() in NO_PARENTHESES else parts[-1]
 
 
-def _keeping_name(output: Output, value: Expression) -> Output:
+def _keeping_name(output: Selected, value: Expression) -> Selected:
     if value == output.value:
         return output
-    return Output(value, output.aliases or parts_of(output.value)[-1:])
+    return Selected(value, output.aliases or parts_of(output.value)[-1:])
 
 
-def _copied_volatile(output: Output, later: list[Output], scope: Scope) -> bool:
+def _copied_volatile(output: Selected, later: list[Selected], scope: Scope) -> bool:
     return (
         len(output.aliases) == 1
         and shapes.calls(output.value, DRAWN | GENERATORS)
@@ -117,7 +119,7 @@ def _copied_volatile(output: Output, later: list[Output], scope: Scope) -> bool:
     )
 
 
-def expanded(outputs: list[Output], scope: Scope) -> list[Output]:
+def expanded(outputs: list[Selected], scope: Scope) -> list[Selected]:
     made = []
     for output in outputs:
         if output.is_star:
@@ -127,7 +129,9 @@ def expanded(outputs: list[Output], scope: Scope) -> list[Output]:
     return made
 
 
-def inline(value: Expression, outputs: list[Output], shadowed: Callable[[str], bool]) -> Expression:
+def inline(
+    value: Expression, outputs: list[Selected], shadowed: Callable[[str], bool]
+) -> Expression:
     """Replace aliases by what they stand for, apart from the names that are `shadowed`."""
     if not any(output.aliases for output in outputs):
         return value
@@ -135,7 +139,7 @@ def inline(value: Expression, outputs: list[Output], shadowed: Callable[[str], b
 
 
 def aliased(
-    part: Expression, outputs: list[Output], shadowed: Callable[[str], bool]
+    part: Expression, outputs: list[Selected], shadowed: Callable[[str], bool]
 ) -> Expression | None:
     parts = parts_of(part)
     for output in outputs if parts else ():
@@ -144,7 +148,7 @@ def aliased(
     return None
 
 
-def by_alias(node: exp.Expr, outputs: list[Output]) -> Expression | None:
+def by_alias(node: exp.Expr, outputs: list[Selected]) -> Expression | None:
     parts = node.args["parts"] if isinstance(node, nodes.Name) else ()
     return aliased(build.column(*parts), outputs, lambda _: False) if len(parts) == 1 else None
 
@@ -155,7 +159,7 @@ def position(node: exp.Expr) -> int | None:
     return literal.integer if literal is not None and literal.HasField("integer") else None
 
 
-def at_position(node: exp.Expr, outputs: list[Output], scope: Scope) -> Expression | None:
+def at_position(node: exp.Expr, outputs: list[Selected], scope: Scope) -> Expression | None:
     if (number := position(node)) is None:
         return None
     listed = expanded(outputs, scope)

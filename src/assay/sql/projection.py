@@ -7,7 +7,7 @@ from assay.logical import build, tree
 from assay.logical.functions import GENERATORS
 from assay.logical.tree import Expression
 from assay.sql import shapes
-from assay.sql.outputs import Output
+from assay.sql.outputs import Selected
 from assay.sql.scope import Scope, folded, parts_of
 
 
@@ -16,8 +16,8 @@ class Projection:
     """The select list, and the temporary columns beside it that QUALIFY and ORDER BY need."""
 
     scope: Scope
-    outputs: list[Output]
-    extras: list[Output] = field(default_factory=list)
+    outputs: list[Selected]
+    extras: list[Selected] = field(default_factory=list)
 
     def above(self, value: Expression) -> Expression:
         """The expression in terms of the projection's columns."""
@@ -36,11 +36,11 @@ class Projection:
         if twins or parts or tree.kind(part) in ("window", "subquery_expression"):
             if shapes.calls(part, GENERATORS):
                 raise CodeError("Give the generator an alias of its own, and sort by that.")
-            self.extras.append(Output(tree.copy(part), (self.scope.context.temporary(),)))
+            self.extras.append(Selected(tree.copy(part), (self.scope.context.temporary(),)))
             return build.column(self.extras[-1].name)
         return None
 
-    def _clashes(self, output: Output) -> bool:
+    def _clashes(self, output: Selected) -> bool:
         """Whether a star may give a second column of this name."""
         starred = any(other.is_star for other in self.outputs)
         return starred and not output.name.startswith("__sql_") and self.scope.has(output.name)
@@ -54,7 +54,7 @@ class Projection:
         plain = len(self.scope.labels) < 2 and first not in (*self.scope.labels, "_metadata")
         return whole and plain and first not in others
 
-    def selects(self, extra: Output) -> bool:
+    def selects(self, extra: Selected) -> bool:
         """Whether the select list settles this value, so that DISTINCT is not changed by it."""
         names = {output.name.lower() for output in self.outputs if parts_of(output.value)}
         return self.scope.split(parts_of(extra.value))[1][:1] in {(name,) for name in names} or any(

@@ -100,7 +100,7 @@ class Context:
 
 
 @dataclass(frozen=True)
-class Column:
+class FromColumn:
     label: str  # of its table, in lower case
     name: str
     value: Expression
@@ -120,7 +120,7 @@ class Scope:
     labels: Parts = ()
     # A table's longer names, such as `schema.t`, with the label that the engine knows it by.
     long_names: Mapping[Parts, str] = field(default_factory=dict)
-    listing: Callable[[], list[Column]] | None = None  # for anything but a single table
+    listing: Callable[[], list[FromColumn]] | None = None  # for anything but a single table
     # Sail forgets labels above a lateral view and the sides of a USING join's keys. There names
     # are looked up in the listing, and `*` is expanded if the engine's columns are not the user's.
     mapped: bool = False
@@ -133,14 +133,14 @@ class Scope:
         return self.relation
 
     @cached_property
-    def all_columns(self) -> list[Column]:
+    def all_columns(self) -> list[FromColumn]:
         if self.listing:
             return self.listing()
         label = self.labels[:1]
         names = self.context.resolver(self.rows).names
-        return [Column("".join(label), name, build.column(*label, name)) for name in names]
+        return [FromColumn("".join(label), name, build.column(*label, name)) for name in names]
 
-    def columns(self, target: Parts = ()) -> list[Column]:
+    def columns(self, target: Parts = ()) -> list[FromColumn]:
         """What `*` or `target.*` stands for."""
         if not target:
             return [column for column in self.all_columns if not column.hidden]
@@ -151,7 +151,7 @@ class Scope:
         if not isinstance(found, StructType):
             message = f"`{'.'.join(target)}` is neither a table nor a struct."
             raise CodeError(message, place=self.context.text.place)
-        return [Column("", name, field_of(struct, (name,))) for name in found.names]
+        return [FromColumn("", name, field_of(struct, (name,))) for name in found.names]
 
     def has(self, name: str) -> bool:
         return self.relation is not None and bool(self.matching("", name))
@@ -165,7 +165,7 @@ class Scope:
         except CodeError:
             return None
 
-    def matching(self, label: str, name: str) -> list[Column]:
+    def matching(self, label: str, name: str) -> list[FromColumn]:
         among = self.columns((label,) if label else ())
         return [column for column in among if column.name.lower() == name.lower()]
 

@@ -10,8 +10,8 @@ from assay.sql import joins, shapes, windows
 from assay.sql import outputs as listed
 from assay.sql.dialect import nodes
 from assay.sql.expressions import Lowering
-from assay.sql.group_by import Grouping
-from assay.sql.outputs import Output
+from assay.sql.group_by import GroupBy
+from assay.sql.outputs import Selected
 from assay.sql.projection import Projection
 from assay.sql.scope import Context, Scope, folded, parts_of
 
@@ -39,7 +39,7 @@ def lower_select(node: exp.Expr, context: Context) -> Relation:
     keys = _sort_keys(node, outputs, scope)
     values = [output.value for output in outputs] + qualify
     if node.args.get("group") or node.args.get("having") or any(map(shapes.has_aggregate, values)):
-        grouping = Grouping(replace(scope, relation=rows), listed.expanded(outputs, scope))
+        grouping = GroupBy(replace(scope, relation=rows), listed.expanded(outputs, scope))
         if group := node.args.get("group"):
             grouping.read(group)
         outputs = grouping.named_outputs(scope.rows if _is_lateral(node) else None)
@@ -51,7 +51,7 @@ def lower_select(node: exp.Expr, context: Context) -> Relation:
 
 def lower_endings(node: exp.Expr, rows: Relation, context: Context) -> Relation:
     """ORDER BY and LIMIT after a set operation or parentheses."""
-    keys = _sort_keys(node, [Output(build.star())], Scope(context, rows))
+    keys = _sort_keys(node, [Selected(build.star())], Scope(context, rows))
     return _limited(node, _sorted(rows, keys, context), context)
 
 
@@ -68,7 +68,7 @@ def _where(rows: Relation, condition: Expression, context: Context) -> Relation:
     return context.attach(build.where(rows, condition))
 
 
-def _having(node: exp.Expr, grouping: Grouping) -> Relation:
+def _having(node: exp.Expr, grouping: GroupBy) -> Relation:
     if not (clause := node.args.get("having")):
         return grouping.relation()
     scope = grouping.scope
@@ -78,7 +78,7 @@ def _having(node: exp.Expr, grouping: Grouping) -> Relation:
 
 
 def _unalias(
-    value: Expression, outputs: list[Output], scope: Scope, grouping: Grouping | None = None
+    value: Expression, outputs: list[Selected], scope: Scope, grouping: GroupBy | None = None
 ) -> Expression:
     """In HAVING and ORDER BY an alias hides a column, but not inside an aggregate."""
 
@@ -92,7 +92,7 @@ def _unalias(
     return tree.substitute(value, rule)
 
 
-def _sort_keys(node: exp.Expr, outputs: list[Output], scope: Scope) -> Keys:
+def _sort_keys(node: exp.Expr, outputs: list[Selected], scope: Scope) -> Keys:
     # A full sort is one of the orders that SORT BY and CLUSTER BY allow.
     clause = node.args.get("order") or node.args.get("sort") or node.args.get("cluster")
     if not clause:

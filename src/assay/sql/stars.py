@@ -8,7 +8,7 @@ from sqlglot import exp
 from assay.logical import build
 from assay.logical.names import parse_name
 from assay.logical.tree import Expression
-from assay.sql.scope import Column, Parts, Scope, folded, star
+from assay.sql.scope import FromColumn, Parts, Scope, folded, star
 
 
 def lower(node: exp.Expr, scope: Scope) -> list[Expression]:
@@ -22,12 +22,12 @@ def lower(node: exp.Expr, scope: Scope) -> list[Expression]:
     return [column.expression() for column in kept]
 
 
-def columns_of(value: Expression, scope: Scope) -> list[Column]:
+def columns_of(value: Expression, scope: Scope) -> list[FromColumn]:
     written = value.unresolved_star.unparsed_target.removesuffix(".*")
     return scope.columns(parse_name(written) if written else ())
 
 
-def _remove(kept: list[Column], name: Parts, node: exp.Expr, scope: Scope) -> None:
+def _remove(kept: list[FromColumn], name: Parts, node: exp.Expr, scope: Scope) -> None:
     label, path = scope.split(name)
     found = [
         index

@@ -56,13 +56,13 @@ def _statistic(name: str, column: str, data_type: object) -> Any:
     ):
         found = F.percentile_approx(number, float(name[:-1]) / 100)
     else:
-        raise CodeError(f"`summary` knows no statistic `{name}`.")
+        raise CodeError(f"`summary` does not support the statistic `{name}`.")
     return found.cast("string")
 
 
 def corr(self: DataFrame, col1: str, col2: str, method: str | None = None) -> Any:
     if method not in (None, "", "pearson"):
-        raise CodeError(f"`corr` knows no method `{method}`.")
+        raise CodeError(f"`corr` does not support the method `{method}`.")
     found = self.agg(F.corr(*_as_doubles(self, col1, col2, zeros=True))).collect()[0][0]
     return math.nan if found is None else found
 

@@ -39,7 +39,7 @@ _WRITING = {
     "mapreduce.fileoutputcommitter.algorithm.version": "1",
 }
 _WRITING_TO_A_FOLDER = {
-    # No .crc files. One would make its file unreadable once Assay has mended the footer.
+    # No .crc files. One would make its file unreadable once Assay has repaired the footer.
     # A bucket's connector buffers on disk, and fails on this class.
     "fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",
     "fs.file.impl.disable.cache": "true",

@@ -114,7 +114,7 @@ class Shipper:
             self._uploaded.add(archive.name)
 
     def _carrying(self, command: bytes, archives: Iterable[_Archive]) -> bytes:
-        """The project's modules are imported anew in each session, as they may keep state."""
+        """The project's modules are imported again in each session, as they may keep state."""
         own = _assay()
         modules = [
             (one.module, one.name, one.data, own.name if one is own else self._session)

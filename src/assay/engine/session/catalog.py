@@ -48,7 +48,7 @@ class SessionCatalog:
         self.views: set[str] = set()
         """The pipeline's temporary views. They belong to no schema, so USE does not move them."""
         self.unfinished: list[tuple[Relation, Namespace]] = []
-        """Plans that `qualified` gave up on. They may name more that is not mapped."""
+        """Plans that `qualified` failed on. They may hold more names that are not mapped."""
 
     def qualified(self, relation: Relation) -> Relation:
         """A plan that means the same whatever is used later."""

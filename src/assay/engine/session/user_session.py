@@ -17,7 +17,7 @@ from pyspark.sql.connect.streaming.readwriter import DataStreamReader
 from assay.engine.embedded.completion import insist_on_completion
 from assay.engine.engine import Engine
 from assay.engine.session.builder import Builder
-from assay.engine.session.call_sites import caller, is_users, noting_places
+from assay.engine.session.call_sites import caller, noting_places
 from assay.engine.session.catalog import MissingCallError, Names, SessionCatalog
 from assay.engine.session.conf import Conf
 from assay.engine.session.schemas import remember_columns
@@ -30,8 +30,6 @@ from assay.logical.dataframes import frame
 from assay.logical.tree import Relation
 from assay.patches import pyspark as patches
 from assay.sql.commands.records import Write
-
-__all__ = ["NO_RDDS", "Binder", "UserSession", "caller", "is_users"]
 
 NO_RDDS = "There is no JVM here, and so no SparkContext or RDD. Use DataFrames."
 _RETURN_IT = "Tables are written by the pipeline: return the DataFrame from a dataset."

@@ -33,7 +33,7 @@ class Call:
     window: Expression.Window | None = None
     beforehand: Beforehand | None = None
     joins: bool = False
-    """It stands in a join or above one, and so may become a part of its condition."""
+    """The call is in a join or above one, and so may become a part of its condition."""
 
     @property
     def types(self) -> list[DataType]:

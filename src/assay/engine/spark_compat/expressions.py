@@ -18,7 +18,7 @@ from assay.engine.spark_compat.rules import catalog, random_values
 from assay.engine.spark_compat.rules.aggregates import window_specs
 from assay.engine.spark_compat.rules.casts import cast, try_cast
 from assay.engine.spark_compat.slow_path import as_varying
-from assay.engine.spark_compat.type_scope import Scope, attribute_type
+from assay.engine.spark_compat.type_scope import TypeScope, attribute_type
 from assay.engine.spark_compat.udfs.calls import users_call
 from assay.engine.spark_compat.value import Value, constant, lit, literal_type, sail_cast
 from assay.errors import CodeError
@@ -33,7 +33,7 @@ from assay.logical.tree import Expression
 
 @dataclass(frozen=True)
 class Expressions:
-    scope: Scope
+    scope: TypeScope
     mode: Mode
     probes: Probes
     beforehand: Beforehand | None = None

@@ -12,7 +12,7 @@ from pyspark.sql.types import DataType, VariantType
 from assay.engine.spark_compat import types as t
 from assay.engine.spark_compat.analysis import shapes
 from assay.engine.spark_compat.slow_path import as_varying, varying_zero
-from assay.engine.spark_compat.type_scope import Column, Scope
+from assay.engine.spark_compat.type_scope import Column, TypeScope
 from assay.engine.spark_compat.value import Value
 from assay.logical import build, tree
 from assay.logical.tree import Relation
@@ -25,13 +25,13 @@ _FILLED_SIDES = {
 }
 
 
-def after_outer_join(node: Relation, inputs: Sequence[Scope]) -> Relation:
+def after_outer_join(node: Relation, inputs: Sequence[TypeScope]) -> Relation:
     """Sail would leave such a column out of sorts, and split its groups and windows."""
     sides = (inputs[at] for at in _FILLED_SIDES.get(node.join.join_type, ()))
     return _hidden(node, [it for side in sides for it in side.columns])
 
 
-def before_sort(node: Relation, source: Scope) -> Scope:
+def before_sort(node: Relation, source: TypeScope) -> TypeScope:
     """Under a limit, the sides of a union would share one bound on their other keys alone."""
     if not source.unites:
         return source
@@ -43,7 +43,7 @@ def before_sort(node: Relation, source: Scope) -> Scope:
         return source
     rows = _hidden(source.relation, [it for name in sorted(names) for it in source.named(name)])
     tree.inputs(node)[0].CopyFrom(rows)
-    made = Scope(rows, source.analyze, lambda: source.columns)
+    made = TypeScope(rows, source.analyze, lambda: source.columns)
     made.joins = source.joins
     return made
 

@@ -8,7 +8,7 @@ from pyspark.sql.types import DataType, DateType, DayTimeIntervalType, MapType, 
 
 from assay.engine.spark_compat import spellings
 from assay.logical import tree
-from assay.logical.names import parts_of
+from assay.logical.names import split_name
 from assay.logical.tree import Expression
 
 _COUNT_ROWS = ("row_number", "rank", "dense_rank", "percent_rank", "ntile")
@@ -45,7 +45,7 @@ class _Printer:
         body = tree.body(expr)
         match tree.kind(expr):
             case "unresolved_attribute":
-                return parts_of(body.unparsed_identifier)[-1]
+                return split_name(body.unparsed_identifier)[-1]
             case "literal":
                 return spellings.literal(body)
             case "alias":

@@ -9,14 +9,14 @@ from pyspark.sql.types import StructField, StructType
 from assay.engine.spark_compat import types as t
 from assay.engine.spark_compat.names import column_name
 from assay.engine.spark_compat.rules.catalog import is_computed
-from assay.engine.spark_compat.type_scope import Column, Scope, columns_of
+from assay.engine.spark_compat.type_scope import Column, TypeScope, columns_of
 from assay.engine.spark_compat.value import Value
 from assay.logical import operators, tree
 from assay.logical.tree import Relation
 
 
 def output_columns(
-    node: Relation, inputs: Sequence[Scope], values: Sequence[Value]
+    node: Relation, inputs: Sequence[TypeScope], values: Sequence[Value]
 ) -> Sequence[Column] | None:
     """`values` are the node's rewritten expressions. None means that the analyzer must tell."""
     kind, body = tree.kind(node), tree.body(node)
@@ -45,7 +45,7 @@ def output_columns(
     return None
 
 
-def _listed(values: Sequence[Value], inputs: Sequence[Scope]) -> list[Column] | None:
+def _listed(values: Sequence[Value], inputs: Sequence[TypeScope]) -> list[Column] | None:
     columns: list[Column] = []
     for value in values:
         expr = value.expr
@@ -79,7 +79,7 @@ def _column(value: Value) -> Column:
     return Column(column_name(value.expr), lambda: value.type)
 
 
-def _with(source: Scope, added: Sequence[Column] | None) -> list[Column] | None:
+def _with(source: TypeScope, added: Sequence[Column] | None) -> list[Column] | None:
     if added is None:
         return None
     by_name = {column.name.lower(): column for column in added}

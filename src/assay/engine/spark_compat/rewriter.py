@@ -23,7 +23,7 @@ from assay.engine.spark_compat.outputs import output_columns
 from assay.engine.spark_compat.panics import without_panics
 from assay.engine.spark_compat.probes import Probes, stand_in
 from assay.engine.spark_compat.rules.catalog import RELATION_RULES
-from assay.engine.spark_compat.type_scope import Column, Scope
+from assay.engine.spark_compat.type_scope import Column, TypeScope
 from assay.errors import located
 from assay.logical import build, tree
 from assay.logical.long.segments import Gaps, with_inputs
@@ -35,9 +35,9 @@ _BYTES_OF_A_SCOPE = 8192
 _STEPS_OF_A_SEGMENT = 12
 
 
-class _Step(NamedTuple):
+class _Rewritten(NamedTuple):
     key: bytes
-    scope: Scope
+    scope: TypeScope
     size: int
     """The steps that its relation holds. For the others it has gaps, which cost nothing to copy."""
 
@@ -82,7 +82,7 @@ class Rewriter:
 
     def _forget(self) -> None:
         self._plans: dict[bytes, Relation] = {}
-        self._steps: dict[bytes, _Step] = {}
+        self._steps: dict[bytes, _Rewritten] = {}
         self._gaps = Gaps[Relation]()
         self._remembered_bytes = 0
 
@@ -95,7 +95,7 @@ class Rewriter:
     def _analyze_whole(self, relation: Relation) -> StructType:
         return self._analyze(self._whole(relation))
 
-    def _step(self, written: Relation) -> _Step:
+    def _step(self, written: Relation) -> _Rewritten:
         inputs = [self._step(child) for child in tree.inputs(written)]
         node = with_inputs(written, lambda _: INPUT)
         key = _digest(node, *(it.key for it in inputs))
@@ -111,10 +111,10 @@ class Rewriter:
             size = 1 + sum(it.size for it in inputs)
             if size >= _STEPS_OF_A_SEGMENT:
                 scope.relation, size = self._gaps.gap(scope.relation), 1
-            step = self._steps[key] = _Step(key, scope, size)
+            step = self._steps[key] = _Rewritten(key, scope, size)
         return step
 
-    def _ruled(self, node: Relation, inputs: list[Scope], *, joins: bool) -> Scope:
+    def _ruled(self, node: Relation, inputs: list[TypeScope], *, joins: bool) -> TypeScope:
         rule = RELATION_RULES.get(tree.kind(node))
         if rule and (replaced := rule(node, inputs, self._mode, self._probes)):
             return replaced
@@ -124,21 +124,21 @@ class Rewriter:
         made, values = rewrite_clauses(node, rules)
         without_panics(made)
         made = after_outer_join(made, inputs)
-        return Scope(made, self._analyze_whole, lambda: output_columns(node, inputs, values))
+        return TypeScope(made, self._analyze_whole, lambda: output_columns(node, inputs, values))
 
 
 def _digest(plan: Relation, *below: bytes) -> bytes:
     return blake2b(b"".join([*below, plan.SerializeToString()]), digest_size=16).digest()
 
 
-def _visible(inputs: Sequence[Scope], analyze: Resolver) -> Scope:
+def _visible(inputs: Sequence[TypeScope], analyze: Resolver) -> TypeScope:
     """Where a node's expressions find their columns."""
     if not inputs:
-        return Scope(stand_in("id long"), analyze, list)
+        return TypeScope(stand_in("id long"), analyze, list)
     if len(inputs) == 1:
         return inputs[0]
     left, right = inputs
     joined = build.join(left.relation, right.relation, "inner", build.literal(True))
-    both = Scope(joined, analyze, lambda: [*left.columns, *right.columns])
+    both = TypeScope(joined, analyze, lambda: [*left.columns, *right.columns])
     both.joins = True
     return both

@@ -1,4 +1,4 @@
-"""The columns that an expression can name, and their types.
+"""The columns of a rewritten relation, and their types.
 
 Most types follow from the plan itself. Sail's analyzer is asked only for the rest.
 """
@@ -12,7 +12,7 @@ from pyspark.sql.types import ArrayType, DataType, MapType, StructType
 from assay.engine.spark_compat import types as t
 from assay.engine.spark_compat.value import Value
 from assay.logical import build
-from assay.logical.names import parts_of
+from assay.logical.names import split_name
 from assay.logical.resolver import Resolver
 from assay.logical.tree import Expression, Relation
 
@@ -35,7 +35,7 @@ def _known(data_type: DataType) -> Callable[[], DataType]:
     return lambda: t.plain(data_type)
 
 
-class Scope:
+class TypeScope:
     """A rewritten relation. `columns` gives None where only the analyzer can tell."""
 
     def __init__(
@@ -68,8 +68,8 @@ class Scope:
         return index
 
 
-def attribute_type(attribute: Expression, scope: Scope) -> DataType:
-    (name,) = parts_of(attribute.unresolved_attribute.unparsed_identifier)
+def attribute_type(attribute: Expression, scope: TypeScope) -> DataType:
+    (name,) = split_name(attribute.unresolved_attribute.unparsed_identifier)
     return scope.named(name)[0].type()
 
 

@@ -40,9 +40,9 @@ class Chain:
         self._filters += len(block.filters)
 
     def marked(self) -> tuple[Relation, Expression]:
-        """All the rows, and what tells those that are left out. No more is computed for them.
+        """All the rows, and a test for the dropped ones, for which nothing more is computed.
 
-        It is no filter, which Sail would push down and write out anew at each step.
+        It is a column, as Sail would push a filter down and copy it into each step.
         """
         path: list[Relation] = [tree.copy(self._plan)]
         filters = self._filters

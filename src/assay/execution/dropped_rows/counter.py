@@ -28,7 +28,7 @@ class Counter:
     counts: list[Count] = field(default_factory=list)
     """Each after those of the rows below it."""
     incomplete: bool = False
-    """Something leaves rows out that no count can tell."""
+    """Some step drops rows that cannot be counted."""
     _open: list[Block] = field(default_factory=list)
     _chain: Chain | None = None
 
@@ -41,7 +41,7 @@ class Counter:
         return block
 
     def leave(self, node: Relation, block: Block | None) -> None:
-        """It may change the node, so that what could answer otherwise is computed only once."""
+        """It may change the node, so that nondeterministic parts are computed only once."""
         if block:
             self._count_block(self._open.pop())
         elif self._open and any(node is own for own in self._open[-1].nodes):

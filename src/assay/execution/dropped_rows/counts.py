@@ -25,7 +25,7 @@ _HIGHEST_LIMIT = 2**31 - 1
 
 @dataclass(frozen=True)
 class Join:
-    """A join that can lose rows, as a person would know it."""
+    """A join that can lose rows, described as the user wrote it."""
 
     other: str
     place: Place | None
@@ -57,7 +57,7 @@ class Join:
 class Count:
     rows: Relation
     lost: Expression = field(default_factory=lambda: literal(True))
-    """Tells those of the rows that the query leaves out."""
+    """It is true for the rows that the query drops."""
     filtered: bool = False
     """They count as filtered."""
     join: Join | None = None
@@ -91,7 +91,7 @@ class Count:
 
 
 def needed(counts: Sequence[Count], *, joins: bool, filters: bool) -> list[Count]:
-    """Those that count what is asked for, and those that keep these affordable."""
+    """The counts that were asked for, and those that check whether they are affordable."""
     kept: list[Count] = []
     below_filter = False
     for count in reversed(counts):

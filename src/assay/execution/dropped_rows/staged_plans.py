@@ -1,4 +1,4 @@
-"""Puts staged rows in the place of the plan that made them.
+"""Replaces a part of a plan with the stored rows that it has already produced.
 
 The rest of the query may name columns by an alias or a DataFrame inside that plan, and a join may
 have given two columns one name. So the aliases, ids and joins are rebuilt over the staged rows.

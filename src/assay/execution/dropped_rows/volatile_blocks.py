@@ -56,7 +56,7 @@ class Staging:
         return plain and varies(rows, [condition]) and not varies(rows)
 
     def stage_sides(self, conditions: Sequence[Expression]) -> bool:
-        """Those that a second pass might see otherwise. False if that would not be enough."""
+        """Stages the sides that may differ in a second pass. False if that is not enough."""
         block, varies = self.block, self.volatility.varies
         values = [*block.join_conditions, *conditions]
         tests = (*block.join_conditions, *block.conditions)

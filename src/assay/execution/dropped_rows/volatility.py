@@ -1,4 +1,4 @@
-"""Tells which parts of a plan a second pass might answer otherwise, and marks them to run once."""
+"""Finds the nondeterministic parts of a plan, and marks them so that they run only once."""
 
 from collections.abc import Iterable, Set
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ STAGE = "assay_stage"
 """The name of a hint whose input is computed once, and then read from files."""
 
 _ROWS = frozenset({"*"})
-"""In place of the columns that vary, where it is open which rows there are."""
+"""It replaces the set of varying columns when the rows themselves may vary."""
 _RANDOM_OR_PYTHON = operators.RANDOM | operators.PYTHON | operators.UNKNOWN
 _numbers = count()
 

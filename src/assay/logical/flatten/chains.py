@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 
 from assay.logical import build, functions, operators, tree
 from assay.logical.long.segments import with_inputs
-from assay.logical.names import parts_of
+from assay.logical.names import split_name
 from assay.logical.tree import Expression, Relation
 
 _NOT_BY_NAME = ("subquery_expression", "unresolved_regex", "unresolved_star")
 
 
 @dataclass
-class _Step:
+class _Link:
     node: Relation
     can_merge: bool
     reads: set[str] = field(default_factory=set)
@@ -30,7 +30,7 @@ def merged_chain(
     while tree.kind(node) in operators.MERGES and tree.body(node).HasField("input"):
         chain.append(node)
         node = tree.body(node).input
-    steps: list[_Step] = []
+    steps: list[_Link] = []
     for written in reversed(chain):
         step = _step_of(with_inputs(written, gap))
         if steps and steps[-1].node.common.plan_id not in named and _fit(steps[-1], step):
@@ -43,9 +43,9 @@ def merged_chain(
     return [step.node for step in steps]
 
 
-def _step_of(node: Relation) -> _Step:
+def _step_of(node: Relation) -> _Link:
     values = tree.expressions(node)
-    step = _Step(node, _only_adds(node, values))
+    step = _Link(node, _only_adds(node, values))
     for value in values[1:] if node.HasField("project") else values:
         for part in tree.walk_expressions(value):
             _note(step, part)
@@ -70,7 +70,7 @@ def _only_adds(node: Relation, values: list[Expression]) -> bool:
     return not (functions.generates(node) or functions.aggregates(node))
 
 
-def _note(step: _Step, part: Expression) -> None:
+def _note(step: _Link, part: Expression) -> None:
     kind = tree.kind(part)
     if kind in _NOT_BY_NAME or functions.function_name(part) in functions.RANDOM:
         step.can_merge = False
@@ -82,10 +82,10 @@ def _note(step: _Step, part: Expression) -> None:
         step.windows.add(b"".join(it.SerializeToString() for it in keys) + repr(ways).encode())
     elif kind == "unresolved_attribute":
         name = part.unresolved_attribute
-        step.reads.update(map(str.lower, parts_of(name.unparsed_identifier)))
+        step.reads.update(map(str.lower, split_name(name.unparsed_identifier)))
 
 
-def _fit(lower: _Step, upper: _Step) -> bool:
+def _fit(lower: _Link, upper: _Link) -> bool:
     return (
         lower.can_merge
         and upper.can_merge
@@ -95,7 +95,7 @@ def _fit(lower: _Step, upper: _Step) -> bool:
     )
 
 
-def _merge(lower: _Step, upper: _Step) -> None:
+def _merge(lower: _Link, upper: _Link) -> None:
     for part in tree.walk_expressions(upper.node):
         if part.unresolved_attribute.plan_id == lower.node.common.plan_id != 0:
             part.unresolved_attribute.ClearField("plan_id")

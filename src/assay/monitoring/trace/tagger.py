@@ -1,4 +1,4 @@
-"""Makes a query tell, for each row that it gives, which rows of one of its inputs went into it."""
+"""Rewrites a query so that each output row lists the input rows that it was made from."""
 
 from dataclasses import dataclass, field, replace
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from assay.engine.session.user_session import caller
+from assay.engine.session.call_sites import caller
 from assay.errors import CodeError
 from assay.pipeline.api.expectations import Function
 from assay.pipeline.load import registry

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pyspark.sql import Column, DataFrame
 
-from assay.engine.session.user_session import caller
+from assay.engine.session.call_sites import caller
 from assay.errors import CodeError, Place, UnsupportedError
 from assay.logical import build, tree
 from assay.logical.dataframes import expression_of, plan_of

@@ -5,7 +5,7 @@ from typing import Any
 
 from pyspark.sql.types import StructType
 
-from assay.engine.session.user_session import caller
+from assay.engine.session.call_sites import caller
 from assay.errors import CodeError, Place, UnsupportedError
 from assay.pipeline.api import expectations
 from assay.pipeline.api.arguments import by_name, texts

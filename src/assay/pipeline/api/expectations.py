@@ -6,7 +6,7 @@ from typing import Any
 
 from pyspark.sql import Column
 
-from assay.engine.session.user_session import caller
+from assay.engine.session.call_sites import caller
 from assay.errors import CodeError, UnsupportedError
 from assay.logical.dataframes import expression_of
 from assay.pipeline.load import registry

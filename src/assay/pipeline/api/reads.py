@@ -2,7 +2,7 @@
 
 from pyspark.sql import DataFrame, SparkSession
 
-from assay.engine.session.user_session import caller
+from assay.engine.session.call_sites import caller
 from assay.logical import build, tree
 from assay.logical.dataframes import frame
 from assay.pipeline.load import registry

@@ -6,7 +6,7 @@ from typing import Any
 
 from assay.connectors.options import GivenOptions
 from assay.connectors.registry import CONNECTORS, connector_for
-from assay.engine.session.user_session import caller
+from assay.engine.session.call_sites import caller
 from assay.errors import Place, UnsupportedError, UsageError
 from assay.logical.names import parse_name
 from assay.pipeline.api.arguments import texts

@@ -6,7 +6,7 @@ from functools import cached_property
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
-from assay.engine.session.user_session import is_users
+from assay.engine.session.call_sites import is_users
 
 
 def wrapped(value: Any) -> list[object]:

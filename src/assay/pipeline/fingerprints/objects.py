@@ -23,7 +23,7 @@ from types import (
 )
 from typing import Any
 
-from assay.engine.session.user_session import is_users
+from assay.engine.session.call_sites import is_users
 from assay.pipeline.fingerprints import libraries, members
 from assay.pipeline.load.user_code import as_if_started_in
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
-from assay.engine.session.user_session import is_users
+from assay.engine.session.call_sites import is_users
 from assay.errors import AssayError, CodeError, Place
 from assay.project.redacted_output import redacted_output
 

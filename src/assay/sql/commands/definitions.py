@@ -16,7 +16,7 @@ from assay.sql.types import read_column_list
 _CLAUSES = ("PARTITIONED BY", "CLUSTER BY", "LOCATION", "COMMENT", "TBLPROPERTIES")
 _TAGS = ("SET TAGS", "UNSET TAGS")
 _NO_EFFECT = ("CLUSTER BY", *_TAGS)
-_WRITE_ANEW = "Write the table anew, with `overwriteSchema`."
+_OVERWRITE = "Overwrite the table, with the option `overwriteSchema`."
 
 
 def read_create(words: Cursor, *, replacing: bool) -> Write | CreateView:
@@ -59,7 +59,7 @@ def read_alter(words: Cursor) -> Alter | Describe:
         return Alter(target=target, properties={key: None}, operation="DROP CONSTRAINT")
     if words.accept("ALTER COLUMN", "CHANGE COLUMN", "ALTER", "CHANGE"):
         return _alter_column(words, target)
-    raise refusal(words, "In ALTER TABLE,", _WRITE_ANEW)
+    raise refusal(words, "In ALTER TABLE,", _OVERWRITE)
 
 
 def _alter_column(words: Cursor, target: Target) -> Alter | Describe:
@@ -71,7 +71,7 @@ def _alter_column(words: Cursor, target: Target) -> Alter | Describe:
         return replace(change, nullable=nulls.startswith("DROP"))
     if words.sees("COMMENT"):
         return replace(change, comment=read_comment(words))
-    raise refusal(words, "In ALTER TABLE,", _WRITE_ANEW)
+    raise refusal(words, "In ALTER TABLE,", _OVERWRITE)
 
 
 def _view_query(words: Cursor) -> Relation:

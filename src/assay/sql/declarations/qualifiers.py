@@ -8,7 +8,7 @@ from assay.sql.tokenizer import Text, tokenize
 
 
 def without_aliases(condition: str, query: str, place: Place | None) -> str:
-    """Rules are checked on the query's result, where the aliases are gone."""
+    """Expectations are checked on the query's result, where the aliases are gone."""
     words = list(tokenize(Text(condition, place)))
     dotted = [
         (word, dot)

@@ -8,10 +8,10 @@ from pyspark.sql.connect import proto
 from assay.engine.spark_compat import types as t
 from assay.engine.spark_compat.analysis import projections, shapes
 from assay.engine.spark_compat.analysis.compared import refusal
-from assay.engine.spark_compat.analysis.context import Context
+from assay.engine.spark_compat.analysis.context import Analysis
 from assay.engine.spark_compat.analysis.frames import Frame
 from assay.engine.spark_compat.analysis.group_by import Grouping
-from assay.engine.spark_compat.analysis.name_scope import Output, Step
+from assay.engine.spark_compat.analysis.name_scope import NameScope, Output
 from assay.engine.spark_compat.analysis.nodes import Node
 from assay.engine.spark_compat.names import column_name, key_name, uncast
 from assay.engine.spark_compat.operands import fingerprint
@@ -25,26 +25,26 @@ from assay.logical.tree import Expression, Relation
 _Aggregate = proto.Aggregate
 
 
-def select(body: Relation, inputs: Sequence[Frame], context: Context) -> Frame:
+def select(body: Relation, inputs: Sequence[Frame], context: Analysis) -> Frame:
     frame = inputs[0] if inputs else one_row(context)
-    step, expressions = Step(frame, context), body.project.expressions
+    scope, expressions = NameScope(frame, context), body.project.expressions
     computed = (it for it in expressions if not it.HasField("unresolved_attribute"))
     if any(is_aggregate(part) for it in computed for part in shapes.walk(it)):
-        return Grouping(step, []).result(_outputs(step, expressions))
+        return Grouping(scope, []).result(_outputs(scope, expressions))
     keeps_all = bool(expressions) and expressions[0].HasField("unresolved_star")
     keeps_all = keeps_all and not expressions[0].unresolved_star.ListFields()
-    return projections.projected(step, projections.listed(step, expressions), keeps_all=keeps_all)
+    return projections.projected(scope, projections.listed(scope, expressions), keeps_all=keeps_all)
 
 
-def one_row(context: Context) -> Frame:
+def one_row(context: Analysis) -> Frame:
     numbers = Node(Relation(range=proto.Range(start=0, end=1, step=1)))
     return Frame(numbers.select([build.alias(build.column("id"), context.fresh())]), [])
 
 
-def aggregate(body: Relation, inputs: Sequence[Frame], context: Context) -> Frame:
-    step, given = Step(inputs[0], context), body.aggregate
-    shown = projections.listed(step, list(map(_named_key, given.grouping_expressions)))
-    members = [_outputs(step, it.grouping_set) for it in given.grouping_sets]
+def aggregate(body: Relation, inputs: Sequence[Frame], context: Analysis) -> Frame:
+    scope, given = NameScope(inputs[0], context), body.aggregate
+    shown = projections.listed(scope, list(map(_named_key, given.grouping_expressions)))
+    members = [_outputs(scope, it.grouping_set) for it in given.grouping_sets]
     keys: dict[bytes, Output] = {}
     for key in (*shown, *(it for each in members for it in each)):
         keys.setdefault(fingerprint(key.value), key)
@@ -59,11 +59,11 @@ def aggregate(body: Relation, inputs: Sequence[Frame], context: Context) -> Fram
         sets = [positions(some) for size in sizes for some in combinations(shown, size)]
     elif given.group_type == _Aggregate.GROUP_TYPE_GROUPING_SETS:
         sets = list(map(positions, members))
-    step.aliases = {it.names[0].lower(): _giving(it.value) for it in shown}
-    outputs = _outputs(step, given.aggregate_expressions)
+    scope.aliases = {it.names[0].lower(): _giving(it.value) for it in shown}
+    outputs = _outputs(scope, given.aggregate_expressions)
     if given.group_type == _Aggregate.GROUP_TYPE_PIVOT:
-        outputs = _cells(step, given.pivot, outputs)
-    grouping = Grouping(step, list(keys.values()), sets)
+        outputs = _cells(scope, given.pivot, outputs)
+    grouping = Grouping(scope, list(keys.values()), sets)
     return grouping.result([*shown, *outputs], shown=len(shown))
 
 
@@ -73,12 +73,12 @@ def _named_key(key: Expression) -> Expression:
     return key
 
 
-def _outputs(step: Step, expressions: Sequence[Expression]) -> list[Output]:
+def _outputs(scope: NameScope, expressions: Sequence[Expression]) -> list[Output]:
     outputs = []
     for written in expressions:
-        outputs += step.outputs(written)
+        outputs += scope.outputs(written)
         if written.HasField("alias"):
-            step.aliases[written.alias.name[0].lower()] = _giving(outputs[-1].value)
+            scope.aliases[written.alias.name[0].lower()] = _giving(outputs[-1].value)
     return outputs
 
 
@@ -86,17 +86,19 @@ def _giving(value: Expression) -> Callable[[], Expression]:
     return lambda: value
 
 
-def _cells(step: Step, pivot: proto.Aggregate.Pivot, outputs: Sequence[Output]) -> list[Output]:
+def _cells(
+    scope: NameScope, pivot: proto.Aggregate.Pivot, outputs: Sequence[Output]
+) -> list[Output]:
     """The session has listed the values, if the user's code did not."""
-    context, key = step.context, projections.value_of(step, pivot.col)
+    context, key = scope.context, projections.value_of(scope, pivot.col)
     plain = (it.value for it in outputs if not any(map(is_aggregate, shapes.walk(it.value))))
     if any(map(shapes.names_in, plain)):
         raise CodeError("A pivot takes only aggregates and constants.")
-    key_type = context.type_of(step.node, key)
+    key_type = context.type_of(scope.node, key)
     if t.is_nested(key_type):
         raise refusal("A pivot by an array, a map or a struct", "Cast the column to text.")
     values = {f"value{at}": it.value for at, it in enumerate(outputs)}
-    totals = step.node.aggregate([], {**values, "rows": build.count()})
+    totals = scope.node.aggregate([], {**values, "rows": build.count()})
     types = [column.type() for column in context.columns_of(totals)][:-1]
     made = []
     for literal in pivot.values:

@@ -15,9 +15,9 @@ from assay.engine.spark_compat.analysis import (
     set_operations,
     shapes,
 )
-from assay.engine.spark_compat.analysis.context import Context
+from assay.engine.spark_compat.analysis.context import Analysis
 from assay.engine.spark_compat.analysis.frames import Frame
-from assay.engine.spark_compat.analysis.name_scope import Step
+from assay.engine.spark_compat.analysis.name_scope import NameScope
 from assay.engine.spark_compat.analysis.nodes import INPUT, Node, without_inputs
 from assay.engine.spark_compat.type_scope import Column
 from assay.engine.spark_compat.udfs.cogroups import cogroup
@@ -26,7 +26,7 @@ from assay.errors import CodeError
 from assay.logical import build, tree
 from assay.logical.tree import Relation
 
-_STEPS: dict[str, Callable[[Relation, Sequence[Frame], Context], Frame]] = {
+_STEPS: dict[str, Callable[[Relation, Sequence[Frame], Analysis], Frame]] = {
     "aggregate": aggregates.aggregate,
     "co_group_map": cogroup,
     "deduplicate": rows.deduplicate,
@@ -61,12 +61,12 @@ def analyzed(
     plan: Relation, describe: Callable[[Relation], Sequence[Column]], *, ansi: bool
 ) -> Node:
     """`describe` gives the columns of a plan that has been analyzed."""
-    context = Context(describe, _frame_of, ansi)
+    context = Analysis(describe, _frame_of, ansi)
     return rows.delivered(_frame_of(plan, context), context)
 
 
-def _frame_of(plan: Relation, around: Context) -> Frame:
-    pending: list[tuple[Relation, Context, int, int | None]] = [(plan, around, 0, None)]
+def _frame_of(plan: Relation, around: Analysis) -> Frame:
+    pending: list[tuple[Relation, Analysis, int, int | None]] = [(plan, around, 0, None)]
     frames: list[Frame] = []
     while pending:
         node, context, depth, count = pending.pop()
@@ -91,7 +91,7 @@ def _frame_of(plan: Relation, around: Context) -> Frame:
     return frames[0]
 
 
-def _inputs(node: Relation, context: Context) -> tuple[list[Relation], Context]:
+def _inputs(node: Relation, context: Analysis) -> tuple[list[Relation], Analysis]:
     if node.HasField("with_relations"):
         named = {it.common.plan_id: it for it in node.with_relations.references}
         context = replace(context, subqueries={**context.subqueries, **named})
@@ -99,17 +99,17 @@ def _inputs(node: Relation, context: Context) -> tuple[list[Relation], Context]:
     return tree.inputs(node)[: 1 if node.HasField("lateral_join") else None], context
 
 
-def _resolved(node: Relation, inputs: Sequence[Frame], context: Context) -> Frame:
+def _resolved(node: Relation, inputs: Sequence[Frame], context: Analysis) -> Frame:
     kind = compared.relation_kind(node)
     body = INPUT if kind == "with_relations" else without_inputs(node)
     if kind == "lateral_join":
         return joins.lateral_join(body, inputs[0], node.lateral_join.right, context)
-    if step := _STEPS.get(kind):
-        return step(body, inputs, context)
+    if resolve := _STEPS.get(kind):
+        return resolve(body, inputs, context)
     return _as_it_is(node, body, inputs, context)
 
 
-def _as_it_is(node: Relation, body: Relation, inputs: Sequence[Frame], context: Context) -> Frame:
+def _as_it_is(node: Relation, body: Relation, inputs: Sequence[Frame], context: Analysis) -> Frame:
     """A read, or a Python function, which takes its input's columns by their names."""
     if not inputs:
         body.CopyFrom(node)
@@ -120,7 +120,7 @@ def _as_it_is(node: Relation, body: Relation, inputs: Sequence[Frame], context: 
         inputs = [_numbered(body, inputs[0], context)]
     named = [_under_own_names(frame, context) for frame in inputs]
     for value in tree.expressions(body) if named else ():
-        output = Step(named[0], context).output(value)
+        output = NameScope(named[0], context).output(value)
         is_bare = shapes.name_in(output.value) == output.names[0]
         value.CopyFrom(output.value if is_bare else build.alias(output.value, output.names[0]))
     made = Node(body, [frame.node for frame in named])
@@ -131,26 +131,26 @@ def _as_it_is(node: Relation, body: Relation, inputs: Sequence[Frame], context: 
     return Frame(made, columns)
 
 
-def _numbered(body: Relation, frame: Frame, context: Context) -> Frame:
+def _numbered(body: Relation, frame: Frame, context: Analysis) -> Frame:
     """If the rows of each group have an order, they gain their position in it."""
-    step = Step(frame, context)
-    sources = (step.output(key).source for key in body.group_map.grouping_expressions)
+    scope = NameScope(frame, context)
+    sources = (scope.output(key).source for key in body.group_map.grouping_expressions)
     if (order := row_order.order_among(frame, [it.identity for it in sources if it])) is None:
         return frame
-    position = row_order.position(step, order)
-    node = step.node.with_columns({POSITION: position}).drop(step.extras)
+    position = row_order.position(scope, order)
+    node = scope.node.with_columns({POSITION: position}).drop(scope.extras)
     sorting_first(body.group_map.func)
     return Frame(node, [*frame.columns, *context.attributes([POSITION])], stand_ins=frame.stand_ins)
 
 
-def _under_own_names(frame: Frame, context: Context) -> Frame:
-    step = Step(frame, context)
-    node = step.done(row_order.for_python(step)).as_named()
+def _under_own_names(frame: Frame, context: Analysis) -> Frame:
+    scope = NameScope(frame, context)
+    node = scope.done(row_order.for_python(scope)).as_named()
     columns = [it._replace(stored=it.name) for it in frame.columns]
     return Frame(node, columns, stand_ins=frame.stand_ins)
 
 
-def _names(node: Node, context: Context) -> list[str]:
+def _names(node: Node, context: Analysis) -> list[str]:
     if node.kind == "range":
         return ["id"]
     if (schema := node.body.local_relation.schema).startswith("{"):

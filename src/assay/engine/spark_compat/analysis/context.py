@@ -19,7 +19,7 @@ class Outer:
     """The relation around a subquery, and those of its columns that the subquery names."""
 
     frame: Frame
-    context: "Context"
+    context: "Analysis"
     references: dict[str, Attribute] = field(default_factory=dict)
     """By the names under which they stand in the subquery."""
 
@@ -30,9 +30,9 @@ class Outer:
 
 
 @dataclass(frozen=True)
-class Context:
+class Analysis:
     describe: Callable[[Relation], Sequence[Column]]
-    analyze: Callable[[Relation, "Context"], Frame]
+    analyze: Callable[[Relation, "Analysis"], Frame]
     ansi: bool
     subqueries: Mapping[int, Relation] = field(default_factory=dict)
     outer: Outer | None = None

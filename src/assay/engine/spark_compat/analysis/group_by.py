@@ -10,7 +10,7 @@ from pyspark.sql.types import ByteType, LongType
 
 from assay.engine.spark_compat.analysis import projections, row_order, shapes
 from assay.engine.spark_compat.analysis.frames import Attribute, Frame
-from assay.engine.spark_compat.analysis.name_scope import Output, Step
+from assay.engine.spark_compat.analysis.name_scope import NameScope, Output
 from assay.engine.spark_compat.analysis.nodes import Node
 from assay.engine.spark_compat.analysis.subqueries import without_subqueries
 from assay.engine.spark_compat.operands import fingerprint
@@ -25,23 +25,23 @@ from assay.logical.tree import Expression
 
 class Grouping:
     def __init__(
-        self, step: Step, keys: Sequence[Output], sets: Sequence[Sequence[int]] | None = None
+        self, scope: NameScope, keys: Sequence[Output], sets: Sequence[Sequence[int]] | None = None
     ) -> None:
         """`sets` hold positions in `keys`, of which no two are equal."""
-        self.step, self._keys, self._sets = step, keys, sets
+        self.scope, self._keys, self._sets = scope, keys, sets
         self._position: Expression | None = None
-        self._set = step.context.fresh()
+        self._set = scope.context.fresh()
         self._names = {fingerprint(key.value): self._key_name(key) for key in keys}
         grouped = list(self._names.values())
         if sets is not None:
             grouped = self._expand(sets)
         self._kinds = {tree.kind(key.value) for key in keys}
         self._calls: dict[bytes, str] = {}
-        self.node = step.node.aggregate(grouped, {})
+        self.node = scope.node.aggregate(grouped, {})
 
     def result(self, outputs: Sequence[Output], shown: int = 0) -> Frame:
         """The first `shown` outputs are keys."""
-        context = self.step.context
+        context = self.scope.context
         above = [it._replace(value=self.key_for(it.value)) for it in outputs[:shown]]
         above += [it._replace(value=self.above(it.value)) for it in outputs[shown:]]
         if not self.node.body.aggregate.aggregate_expressions and not self._keys:
@@ -54,9 +54,9 @@ class Grouping:
             for key, name in pairs
         ]
         context.grouped.update(it.identity for it in known)
-        step = Step(Frame(self.node, known), context)
-        columns = [it for output in above for it in projections.generated(step, output)]
-        made = projections.projected(step, columns)
+        scope = NameScope(Frame(self.node, known), context)
+        columns = [it for output in above for it in projections.generated(scope, output)]
+        made = projections.projected(scope, columns)
         made.grouping, made.below = self, None
         return made
 
@@ -76,7 +76,7 @@ class Grouping:
             return None
 
         made = tree.substitute(value, rule)
-        own = {it.stored: it.name for it in self.step.frame.columns}
+        own = {it.stored: it.name for it in self.scope.frame.columns}
         if not (loose := [name for name in loose if name in own]):
             return made
         if not shapes.name_in(value) and not any(map(is_aggregate, shapes.walk(value))):
@@ -93,20 +93,20 @@ class Grouping:
         return build.column(self._names[fingerprint(value)])
 
     def _key_name(self, key: Output) -> str:
-        value = projections.evaluated(self.step, key)
-        return shapes.name_in(value if key.source else self.step.add(value))
+        value = projections.evaluated(self.scope, key)
+        return shapes.name_in(value if key.source else self.scope.add(value))
 
     def _expand(self, sets: Sequence[Sequence[int]]) -> list[str]:
-        step, number = self.step, build.column(self._set)
+        scope, number = self.scope, build.column(self._set)
         numbers = build.call("array", *map(build.literal, range(len(sets))))
         each = build.alias(build.call("explode", numbers), self._set)
         masked = {}
         for at, (key, name) in enumerate(list(self._names.items())):
             holding = [build.literal(n) for n, members in enumerate(sets) if at in members]
             is_held = build.call("in", number, *holding) if holding else build.literal(False)
-            self._names[key] = step.context.fresh()
+            self._names[key] = scope.context.fresh()
             masked[self._names[key]] = build.call("when", is_held, build.column(name))
-        step.node = step.node.select([build.star(), each]).with_columns(masked)
+        scope.node = scope.node.select([build.star(), each]).with_columns(masked)
         return [*masked, self._set]
 
     def _left_out(self, call: Expression) -> Expression:
@@ -129,19 +129,19 @@ class Grouping:
         return build.cast(picked, ByteType() if is_one else LongType())
 
     def _aggregated(self, call: Expression) -> Expression:
-        step = self.step
+        scope = self.scope
         if shapes.has(call, "subquery_expression"):
-            call = without_subqueries(step, call)
+            call = without_subqueries(scope, call)
         for argument in tree.expressions(call):
             if any(map(is_aggregate, shapes.walk(argument))):
                 raise CodeError("An aggregate cannot hold another.", place=tree.place_of(call))
             if shapes.is_random(argument):  # Sail takes nothing volatile in an aggregate
-                argument.CopyFrom(step.add(row_order.with_order(step, argument)))
+                argument.CopyFrom(scope.add(row_order.with_order(scope, argument)))
         grouped = [key.source.identity for key in self._keys if key.source and not self._sets]
-        order = row_order.for_picking(step.frame, grouped)
+        order = row_order.for_picking(scope.frame, grouped)
         if not (order and row_order.follows_order(call)):
             return self._column_for(call)
-        self._position = self._position or row_order.position(step, order)
+        self._position = self._position or row_order.position(scope, order)
         return tree.substitute(
             row_order.by_position(call, self._position),
             lambda part: self._column_for(part) if is_aggregate(part) else None,
@@ -150,11 +150,11 @@ class Grouping:
     def _column_for(self, call: Expression) -> Expression:
         key = fingerprint(call)
         if key not in self._calls:
-            self._calls[key] = name = self.step.context.fresh()
+            self._calls[key] = name = self.scope.context.fresh()
             self._aggregate.body.aggregate.aggregate_expressions.add().CopyFrom(
                 build.alias(call, name)
             )
-        self._aggregate.inputs = [self.step.node]
+        self._aggregate.inputs = [self.scope.node]
         return build.column(self._calls[key])
 
     @property

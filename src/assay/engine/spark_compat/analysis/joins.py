@@ -14,9 +14,9 @@ from assay.engine.spark_compat.analysis import (
     subqueries,
 )
 from assay.engine.spark_compat.analysis.compared import refusal
-from assay.engine.spark_compat.analysis.context import Context, Outer
+from assay.engine.spark_compat.analysis.context import Analysis, Outer
 from assay.engine.spark_compat.analysis.frames import Attribute, Frame, stored_names
-from assay.engine.spark_compat.analysis.name_scope import Output, Step
+from assay.engine.spark_compat.analysis.name_scope import NameScope, Output
 from assay.engine.spark_compat.analysis.nodes import Node
 from assay.errors import UnknownColumnError
 from assay.logical import build, tree
@@ -25,12 +25,12 @@ from assay.logical.functions import (
     conjuncts,
     function_name,
 )
-from assay.logical.names import parts_of
+from assay.logical.names import split_name
 from assay.logical.operators import ONE_SIDED
 from assay.logical.tree import Expression, Relation
 
 
-def join(body: Relation, inputs: Sequence[Frame], context: Context) -> Frame:
+def join(body: Relation, inputs: Sequence[Frame], context: Analysis) -> Frame:
     left, right = inputs[0], _apart(inputs[1], inputs[0], context)
     how = _how(body.join.join_type)
     if body.join.using_columns:
@@ -39,7 +39,7 @@ def join(body: Relation, inputs: Sequence[Frame], context: Context) -> Frame:
     return _on(left, right, how, written, context)
 
 
-def lateral_join(body: Relation, left: Frame, written: Relation, context: Context) -> Frame:
+def lateral_join(body: Relation, left: Frame, written: Relation, context: Analysis) -> Frame:
     """`written` is the right side, which may name the columns of the left."""
     outer, how = Outer(left, context), _how(body.lateral_join.join_type)
     given = body.lateral_join
@@ -51,10 +51,10 @@ def lateral_join(body: Relation, left: Frame, written: Relation, context: Contex
     if how != "left_outer" or not condition:
         made = made or subqueries.lateral_total(left, right, outer)
     if made:
-        step = Step(made, context)
-        tests = [projections.value_of(step, it) for it in condition]
-        step.is_steady &= made.is_steady
-        return step.done(step.node.where(tests))
+        scope = NameScope(made, context)
+        tests = [projections.value_of(scope, it) for it in condition]
+        scope.is_steady &= made.is_steady
+        return scope.done(scope.node.where(tests))
     link = correlation.linked(right.node, outer, by_group=False)
     made = _on(left, replace(right, node=link.node), how, condition, context, link.conditions)
     made.node, made.is_steady = made.node.drop(link.keys), False
@@ -72,8 +72,8 @@ def _for_each_row(left: Frame, right: Frame, outer: Outer) -> Frame | None:
     named = {name: build.column(own[column]) for name, column in outer.references.items()}
     kept = [build.alias(column.value, name) for column, name in own.items()]
     node = left.node.select([*kept, build.alias(build.long(0), "id")])
-    for step in steps:
-        node = Node(shapes.with_values(step.passing(list(own.values())), named), [node])
+    for one in steps:
+        node = Node(shapes.with_values(one.passing(list(own.values())), named), [node])
     back = [build.alias(build.column(name), column.stored) for column, name in own.items()]
     node = node.select([*back, *stored_names(right.columns)])
     return Frame(node, [*left.columns, *right.columns])
@@ -83,7 +83,7 @@ def _how(join_type: int) -> str:
     return str(proto.Join.JoinType.Name(join_type).removeprefix("JOIN_TYPE_").lower())
 
 
-def _apart(right: Frame, left: Frame, context: Context) -> Frame:
+def _apart(right: Frame, left: Frame, context: Analysis) -> Frame:
     taken = {it.stored.lower() for it in left.columns}
     if not any(it.stored.lower() in taken for it in right.columns):
         return right
@@ -98,7 +98,7 @@ def _on(
     right: Frame,
     how: str,
     written: Sequence[Expression],
-    context: Context,
+    context: Analysis,
     linking: Sequence[Expression] = (),
 ) -> Frame:
     both = Frame(
@@ -107,40 +107,42 @@ def _on(
         hidden=[*left.hidden, *right.hidden],
         stand_ins={**left.stand_ins, **right.stand_ins},
     )
-    step, sides = Step(both, context), [Step(left, context), Step(right, context)]
+    scope, sides = NameScope(both, context), [NameScope(left, context), NameScope(right, context)]
     tests = list(linking)
     later: list[Expression] = []
     for condition in written:
-        condition = tree.substitute(condition, lambda it: _self_joined(it, step, left, right))
+        condition = tree.substitute(condition, lambda it: _self_joined(it, scope, left, right))
         parts = conjuncts(condition) if how in ("inner", "cross") else []
         is_drawn = any(map(shapes.is_drawn, parts))
         if not is_drawn and not shapes.has(condition, "subquery_expression"):
-            tests.append(step.resolve(condition))
+            tests.append(scope.resolve(condition))
         elif how in ("inner", "cross"):
-            for part in conjuncts(step.resolve(condition)):
+            for part in conjuncts(scope.resolve(condition)):
                 is_later = shapes.has(part, "subquery_expression") or shapes.is_drawn(part)
                 (later if is_later else tests).append(part)
         else:
-            tests.append(step.resolve(_with_subqueries_below(condition, step, sides)))
+            tests.append(scope.resolve(_with_subqueries_below(condition, scope, sides)))
     made = sides[0].node.join(sides[1].node, how, tests)
-    if step.node is not both.node:
+    if scope.node is not both.node:
         raise refusal("A lambda in a join's condition whose variable is named as a column")
     both.node.body, both.node.inputs = made.body, made.inputs
-    step.extras += sides[0].extras + sides[1].extras
+    scope.extras += sides[0].extras + sides[1].extras
     for part in later:
         if shapes.has(part, "subquery_expression"):
-            subqueries.filter_by(step, part)
+            subqueries.filter_by(scope, part)
         else:
-            column = step.add(part)
-            step.node = step.node.where([column])
-    node = step.node.drop(step.extras)
+            column = scope.add(part)
+            scope.node = scope.node.where([column])
+    node = scope.node.drop(scope.extras)
     order = None if context.outer else row_order.through_join(left, how)
     if how in ONE_SIDED:
         return replace(left.above(node), order=order)
     return replace(both, node=node, order=order)
 
 
-def _self_joined(part: Expression, step: Step, left: Frame, right: Frame) -> Expression | None:
+def _self_joined(
+    part: Expression, scope: NameScope, left: Frame, right: Frame
+) -> Expression | None:
     """Spark reads `a.x == b.x` as left against right, even if both sides stem from `a`."""
     names = [it.unresolved_attribute for it in part.unresolved_function.arguments]
     if function_name(part) not in EQUALITIES or len(names) != 2:
@@ -149,15 +151,17 @@ def _self_joined(part: Expression, step: Step, left: Frame, right: Frame) -> Exp
     if len(written) > 1 or not all(it.HasField("plan_id") for it in names):
         return None
     for one, other in (names, names[::-1]):
-        first = references.find(one, left, step.context)
-        second = first and references.find(other, right, step.context)
+        first = references.find(one, left, scope.context)
+        second = first and references.find(other, right, scope.context)
         values = [it.column.value for it in (first, second) if it and not it.origin]
-        if len(values) == 2 and first and first.used == len(parts_of(one.unparsed_identifier)):
-            return build.call(function_name(part), *map(step.named, values))
+        if len(values) == 2 and first and first.used == len(split_name(one.unparsed_identifier)):
+            return build.call(function_name(part), *map(scope.named, values))
     return None
 
 
-def _with_subqueries_below(condition: Expression, step: Step, sides: list[Step]) -> Expression:
+def _with_subqueries_below(
+    condition: Expression, scope: NameScope, sides: list[NameScope]
+) -> Expression:
     """In an outer join, each subquery is computed on the one side that it depends on."""
 
     def rule(part: Expression) -> Expression | None:
@@ -166,7 +170,7 @@ def _with_subqueries_below(condition: Expression, step: Step, sides: list[Step])
             return None
         for side in sides:
             try:
-                return step.named(side.add(projections.value_of(side, part)))
+                return scope.named(side.add(projections.value_of(side, part)))
             except UnknownColumnError:
                 continue
         raise refusal("A subquery in an outer join's condition that names both sides")
@@ -174,7 +178,7 @@ def _with_subqueries_below(condition: Expression, step: Step, sides: list[Step])
     return tree.substitute(condition, rule)
 
 
-def _using(left: Frame, right: Frame, how: str, names: Sequence[str], context: Context) -> Frame:
+def _using(left: Frame, right: Frame, how: str, names: Sequence[str], context: Analysis) -> Frame:
     """Each key comes once, and first. Those of the sides can still be named with their side."""
     pairs = [(_key(left, name), _key(right, name)) for name in names]
     equal = [build.call("==", one.value, other.value) for one, other in pairs]
@@ -194,7 +198,7 @@ def _using(left: Frame, right: Frame, how: str, names: Sequence[str], context: C
     both.order = None if context.outer else row_order.through_join(left, how)
     rest = [it for it in columns if not any(it in pair for pair in pairs)]
     outputs = [*keys, *(Output(it.value, [it.name], it) for it in rest)]
-    return projections.projected(Step(both, context), outputs)
+    return projections.projected(NameScope(both, context), outputs)
 
 
 def _key(side: Frame, name: str) -> Attribute:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pyspark.sql.types import DataType, StructType
 
 from assay.engine.spark_compat.analysis import compared, references, shapes
-from assay.engine.spark_compat.analysis.context import Context
+from assay.engine.spark_compat.analysis.context import Analysis
 from assay.engine.spark_compat.analysis.frames import Attribute, Frame
 from assay.engine.spark_compat.analysis.nodes import Node, carry
 from assay.engine.spark_compat.analysis.references import Found
@@ -19,7 +19,7 @@ from assay.logical.functions import (
     function_name,
     is_aggregate,
 )
-from assay.logical.names import parts_of
+from assay.logical.names import split_name
 from assay.logical.tree import Expression
 
 _STARS = ("unresolved_star", "unresolved_regex")
@@ -41,8 +41,8 @@ class Output(NamedTuple):
     """The kinds of expression in it, and the names of its functions."""
 
 
-class Step:
-    def __init__(self, frame: Frame, context: Context, *, missing: bool = False) -> None:
+class NameScope:
+    def __init__(self, frame: Frame, context: Analysis, *, missing: bool = False) -> None:
         self.frame, self.context, self._missing = frame, context, missing
         self.node = frame.node
         self.extras: list[str] = []
@@ -97,11 +97,11 @@ class Step:
         kinds = self._visit(made, slots)
         names, source = list(written.alias.name), None
         if is_column and not names:
-            parts = parts_of(written.unresolved_attribute.unparsed_identifier)
+            parts = split_name(written.unresolved_attribute.unparsed_identifier)
             names, found = parts[-1:], self._find(written)
             source = found.column if found and found.used == len(parts) else None
         elif not names and (cast := uncast(written).unresolved_attribute).HasField("plan_id"):
-            names = parts_of(cast.unparsed_identifier)[-1:]
+            names = split_name(cast.unparsed_identifier)[-1:]
         elif named and not names and function_name(made) not in GENERATORS:
             names = [column_name(made, lambda it: self._type_of_part(it, slots))]
         for slot, value, keeps_name in slots:
@@ -174,7 +174,7 @@ class Step:
         slots: list[tuple[Expression, Expression, bool]],
     ) -> None:
         written = part.unresolved_attribute
-        parts = parts_of(written.unparsed_identifier) or [""]
+        parts = split_name(written.unparsed_identifier) or [""]
         if parts[0].lower() in variables and not written.HasField("plan_id"):
             return
         try:
@@ -220,7 +220,7 @@ class Step:
         return self.carried(value, found.origin) if found.origin else value
 
     def _fields(self, star: Expression) -> Iterable[Expression]:
-        path = parts_of(star.unresolved_star.unparsed_target)[:-1]
+        path = split_name(star.unresolved_star.unparsed_target)[:-1]
         struct = self.resolve(build.column(*path))
         found = self.context.type_of(self.node, struct)
         if not isinstance(found, StructType):

@@ -11,9 +11,9 @@ from pyspark.sql.types import ArrayType, DataType, StringType, StructType
 from assay.engine.spark_compat import types as t
 from assay.engine.spark_compat.analysis import aggregates, projections, references, shapes
 from assay.engine.spark_compat.analysis.compared import refusal
-from assay.engine.spark_compat.analysis.context import Context
+from assay.engine.spark_compat.analysis.context import Analysis
 from assay.engine.spark_compat.analysis.frames import Attribute, Frame, stored_names
-from assay.engine.spark_compat.analysis.name_scope import Output, Step
+from assay.engine.spark_compat.analysis.name_scope import NameScope, Output
 from assay.engine.spark_compat.analysis.nodes import Node
 from assay.errors import CodeError
 from assay.logical import build
@@ -24,25 +24,25 @@ from assay.logical.functions import (
 from assay.logical.tree import Expression, Relation
 
 
-def unpivot(body: Relation, inputs: Sequence[Frame], context: Context) -> Frame:
-    step, given = Step(inputs[0], context), body.unpivot
+def unpivot(body: Relation, inputs: Sequence[Frame], context: Analysis) -> Frame:
+    scope, given = NameScope(inputs[0], context), body.unpivot
     ids, values = (
-        [it for written in each for it in step.outputs(written)]
+        [it for written in each for it in scope.outputs(written)]
         for each in (given.ids, given.values.values)
     )
     if not given.HasField("values"):
         used = {it.source.identity for it in ids if it.source}
         values = [
-            it for it in step.outputs(build.star()) if it.source and it.source.identity not in used
+            it for it in scope.outputs(build.star()) if it.source and it.source.identity not in used
         ]
     if not values:
         raise CodeError("`unpivot` needs at least one column of values.")
-    types = context.types_of(step.node, [it.value for it in values])
+    types = context.types_of(scope.node, [it.value for it in values])
     to = t.common(types, ansi=context.ansi)
     if to is None or (to == t.STRING and any(it not in (t.STRING, t.NULL) for it in types)):
         raise CodeError("The columns of `unpivot` have no common type.", hint="Cast them.")
     numbers = build.call("array", *map(build.literal, range(len(values))))
-    (number,) = projections.generated(step, Output(build.call("explode", numbers), [""]))
+    (number,) = projections.generated(scope, Output(build.call("explode", numbers), [""]))
     names: list[Expression] = []
     cells: list[Expression] = []
     for at, output in enumerate(values):
@@ -51,17 +51,17 @@ def unpivot(body: Relation, inputs: Sequence[Frame], context: Context) -> Frame:
         cells += is_it, build.cast(output.value, to)
     variable = Output(build.call("when", *names), [given.variable_column_name])
     value = Output(build.call("when", *cells), [given.value_column_name])
-    return projections.projected(step, [*ids, variable, value])
+    return projections.projected(scope, [*ids, variable, value])
 
 
-def to_schema(body: Relation, inputs: Sequence[Frame], context: Context) -> Frame:
+def to_schema(body: Relation, inputs: Sequence[Frame], context: Analysis) -> Frame:
     (frame,), schema = inputs, proto_schema_to_pyspark_data_type(body.to_schema.schema)
     assert isinstance(schema, StructType)
-    step, outputs = Step(frame, context), []
+    scope, outputs = NameScope(frame, context), []
     for field in schema:
         value = build.null(field.dataType)
         if frame.named(field.name):
-            value = step.resolve(build.column(field.name))
+            value = scope.resolve(build.column(field.name))
             value = _stored_as(
                 value, context.type_of(frame.node, value), field.dataType, field.name
             )
@@ -70,7 +70,7 @@ def to_schema(body: Relation, inputs: Sequence[Frame], context: Context) -> Fram
         source = next((it for it in frame.columns if it.value == value), None)
         metadata = json.dumps(field.metadata) if field.metadata else ""
         outputs.append(Output(value, [field.name], source, metadata))
-    return projections.projected(step, outputs)
+    return projections.projected(scope, outputs)
 
 
 def _stored_as(value: Expression, source: DataType, to: DataType, name: str) -> Expression:
@@ -99,29 +99,29 @@ def _stored_as(value: Expression, source: DataType, to: DataType, name: str) -> 
     return build.call("when", fits, tried, build.call("isnull", failure), build.literal(None))
 
 
-def table_function(body: Relation, _: Sequence[Frame], context: Context) -> Frame:
+def table_function(body: Relation, _: Sequence[Frame], context: Analysis) -> Frame:
     given = body.unresolved_table_valued_function
     if given.function_name.lower() not in GENERATORS:
         raise refusal(f"The table function `{given.function_name}`")
-    step = Step(aggregates.one_row(context), context)
-    outputs = projections.listed(step, [build.call(given.function_name, *given.arguments)])
-    return projections.projected(step, outputs)
+    scope = NameScope(aggregates.one_row(context), context)
+    outputs = projections.listed(scope, [build.call(given.function_name, *given.arguments)])
+    return projections.projected(scope, outputs)
 
 
-def drop_missing(body: Relation, inputs: Sequence[Frame], context: Context) -> Frame:
+def drop_missing(body: Relation, inputs: Sequence[Frame], context: Analysis) -> Frame:
     (frame,), names = inputs, body.drop_na.cols
-    step = Step(frame, context)
-    values = [step.resolve(build.written_column(name)) for name in names]
-    stored = [shapes.name_in(it) or shapes.name_in(step.add(it)) for it in values]
+    scope = NameScope(frame, context)
+    values = [scope.resolve(build.written_column(name)) for name in names]
+    stored = [shapes.name_in(it) or shapes.name_in(scope.add(it)) for it in values]
     names[:] = map(build.quote, stored or stored_names(frame.columns))
-    return step.done(Node(body, [step.node]))
+    return scope.done(Node(body, [scope.node]))
 
 
-def fill_missing(body: Relation, inputs: Sequence[Frame], context: Context) -> Frame:
+def fill_missing(body: Relation, inputs: Sequence[Frame], context: Analysis) -> Frame:
     """Also `replace`. Both pass over a field of a struct."""
     (frame,), given = inputs, body.fill_na if body.HasField("fill_na") else body.replace
-    step = Step(frame, context)
-    stored = [shapes.name_in(step.resolve(build.written_column(name))) for name in given.cols]
+    scope = NameScope(frame, context)
+    stored = [shapes.name_in(scope.resolve(build.written_column(name))) for name in given.cols]
     if len(body.fill_na.values) > 1:
         pairs = [pair for pair in zip(stored, body.fill_na.values, strict=True) if pair[0]]
         pairs *= 2 if len(pairs) == 1 else 1  # one value would fill only columns of its own kind
@@ -137,5 +137,5 @@ def fill_missing(body: Relation, inputs: Sequence[Frame], context: Context) -> F
     columns: list[Attribute] = [
         it._replace(identity=changed.get(it.identity, it.identity)) for it in frame.columns
     ]
-    made = frame.above(Node(body, [step.node]).drop(step.extras), columns)
+    made = frame.above(Node(body, [scope.node]).drop(scope.extras), columns)
     return replace(made, stand_ins={**frame.stand_ins, **changed})

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from assay.engine.spark_compat.analysis.context import Context
+from assay.engine.spark_compat.analysis.context import Analysis
 from assay.engine.spark_compat.analysis.frames import Attribute, Frame
 from assay.engine.spark_compat.analysis.nodes import Node
 from assay.errors import CodeError, UnknownColumnError, nearest
-from assay.logical.names import parts_of
+from assay.logical.names import split_name
 from assay.logical.tree import Expression
 
 _PATTERN = re.compile(r"(?:(.+)\.)?`(.+)`", re.DOTALL)
@@ -23,10 +23,10 @@ class Found(NamedTuple):
 
 
 def find(
-    name: Expression.UnresolvedAttribute, frame: Frame, context: Context, *, missing: bool = False
+    name: Expression.UnresolvedAttribute, frame: Frame, context: Analysis, *, missing: bool = False
 ) -> Found | None:
     """With `missing`, also among the columns that steps just below have left out."""
-    parts = parts_of(name.unparsed_identifier)
+    parts = split_name(name.unparsed_identifier)
     if not parts:
         return None
     if name.HasField("plan_id"):
@@ -37,25 +37,25 @@ def find(
     return None
 
 
-def leftmost(name: Expression.UnresolvedAttribute, frame: Frame, context: Context) -> Found | None:
+def leftmost(name: Expression.UnresolvedAttribute, frame: Frame, context: Analysis) -> Found | None:
     """Where both sides of a join stem from `a`, `drop(a.x)` takes the column of the left."""
     if not name.HasField("plan_id"):
         return find(name, frame, context)
-    parts, sources = parts_of(name.unparsed_identifier), context.frames.get(name.plan_id, ())
+    parts, sources = split_name(name.unparsed_identifier), context.frames.get(name.plan_id, ())
     found = (_of_dataframe(parts, [it], frame, context, missing=False) for it in sources)
     return next(filter(None, found), None)
 
 
 def unknown(written: str, frame: Frame) -> UnknownColumnError:
-    name = ".".join(parts_of(written))
+    name = ".".join(split_name(written))
     known = [it.name for it in frame.columns if not it.name.startswith("__")]
     hint = nearest(name, known)
     if frame.named(name):
-        hint = "It is taken from a DataFrame that this one does not stem from, or has replaced it."
+        hint = "It belongs to an unrelated DataFrame, or a later step has replaced it."
     return UnknownColumnError(f"There is no column `{name}`.", hint=hint)
 
 
-def members(star: Expression, frame: Frame, context: Context) -> list[Found] | None:
+def members(star: Expression, frame: Frame, context: Analysis) -> list[Found] | None:
     """The columns of a star or a pattern. None if it stands for the fields of a struct."""
     if star.HasField("unresolved_regex"):
         return _matching(star.unresolved_regex.col_name, frame)
@@ -66,7 +66,7 @@ def members(star: Expression, frame: Frame, context: Context) -> list[Found] | N
             if all(found):
                 return [it for it in found if it]
         raise CodeError('`df["*"]` names columns that this DataFrame no longer has.')
-    path = parts_of(target.unparsed_target)[:-1]
+    path = split_name(target.unparsed_target)[:-1]
     if not path:
         return [Found(it, 1) for it in frame.columns]
     label = path[-1].lower()
@@ -78,7 +78,7 @@ def members(star: Expression, frame: Frame, context: Context) -> list[Found] | N
 def _matching(written: str, frame: Frame) -> list[Found]:
     quoted = _PATTERN.fullmatch(written)
     if quoted is None:
-        if (found := _by_name(parts_of(written), frame)) is None:
+        if (found := _by_name(split_name(written), frame)) is None:
             raise unknown(written, frame)
         return [found]
     label, pattern = (quoted[1] or "").lower(), quoted[2]
@@ -115,7 +115,7 @@ def _by_name(parts: Sequence[str], frame: Frame) -> Found | None:
 
 
 def _of_dataframe(
-    parts: Sequence[str], sources: Sequence[Frame], frame: Frame, context: Context, missing: bool
+    parts: Sequence[str], sources: Sequence[Frame], frame: Frame, context: Analysis, missing: bool
 ) -> Found | None:
     """In `a.join(a.filter(...))`, `a.x` means the side that is `a` itself.
 

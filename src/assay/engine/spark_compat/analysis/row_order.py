@@ -10,7 +10,7 @@ from pyspark.sql.types import LongType
 
 from assay.engine.spark_compat.analysis import shapes
 from assay.engine.spark_compat.analysis.frames import Frame, Key, Order
-from assay.engine.spark_compat.analysis.name_scope import Step
+from assay.engine.spark_compat.analysis.name_scope import NameScope
 from assay.engine.spark_compat.analysis.nodes import INPUT, Node
 from assay.logical import build, operators, tree
 from assay.logical.functions import (
@@ -50,10 +50,10 @@ def through_join(left: Frame, how: str) -> Order | None:
     return replace(left.order, is_shown=False)
 
 
-def sort_keys(step: Step, order: Order, *, stable: bool = True) -> list[Expression.SortOrder]:
+def sort_keys(scope: NameScope, order: Order, *, stable: bool = True) -> list[Expression.SortOrder]:
     """For a step that sorts by itself. Unless a limit needs it, the first sort is then left out."""
     if (sort := order.sort) and sort.kind == "sort":
-        between = {node.kind for node in step.node.path_to(sort)}
+        between = {node.kind for node in scope.node.path_to(sort)}
         if between.isdisjoint(operators.BY_POSITION):
             sort.body = build.where(INPUT, build.literal(True))
     made = []
@@ -61,24 +61,24 @@ def sort_keys(step: Step, order: Order, *, stable: bool = True) -> list[Expressi
         if stable or not key.breaks_ties:
             made.append(Expression.SortOrder())
             made[-1].CopyFrom(key.order)
-            made[-1].child.CopyFrom(step.carried(key.order.child, key.origin))
+            made[-1].child.CopyFrom(scope.carried(key.order.child, key.origin))
     return made
 
 
-def in_order(step: Step) -> Node:
-    """The step's input, sorted again unless it has just been."""
-    order = for_picking(step.frame)
-    if order is None or _is_sorted(step.node):
-        return step.node
-    return step.node.sort(sort_keys(step, order, stable=False))
+def in_order(scope: NameScope) -> Node:
+    """The scope's input, sorted again unless it has just been."""
+    order = for_picking(scope.frame)
+    if order is None or _is_sorted(scope.node):
+        return scope.node
+    return scope.node.sort(sort_keys(scope, order, stable=False))
 
 
-def for_python(step: Step) -> Node:
+def for_python(scope: NameScope) -> Node:
     """Sail leaves out a sort below a Python function, unless a window needs it."""
-    if (order := order_among(step.frame)) is None:
-        return step.node
-    is_numbered = build.call(">", position(step, order), build.literal(0))
-    return step.node.where([is_numbered])
+    if (order := order_among(scope.frame)) is None:
+        return scope.node
+    is_numbered = build.call(">", position(scope, order), build.literal(0))
+    return scope.node.where([is_numbered])
 
 
 def _is_sorted(node: Node) -> bool:
@@ -87,29 +87,29 @@ def _is_sorted(node: Node) -> bool:
     return bool(node.body.sort.is_global)
 
 
-def position(step: Step, order: Order, partition: Sequence[Expression] = ()) -> Expression:
+def position(scope: NameScope, order: Order, partition: Sequence[Expression] = ()) -> Expression:
     """A column that numbers the rows from 1."""
-    return step.add(build.over(build.call("row_number"), partition, sort_keys(step, order)))
+    return scope.add(build.over(build.call("row_number"), partition, sort_keys(scope, order)))
 
 
-def with_order(step: Step, value: Expression) -> Expression:
+def with_order(scope: NameScope, value: Expression) -> Expression:
     """Row ids follow the order, and so do the rows that a window's own order leaves tied."""
 
     def rule(part: Expression) -> Expression | None:
         name = function_name(part)
-        order = order_among(step.frame)
+        order = order_among(scope.frame)
         if name == _SEQUENCE or (name == ROW_ID and order):
-            number = position(step, order or Order([arrival(step.node)]))
+            number = position(scope, order or Order([arrival(scope.node)]))
             return build.call("-", build.cast(number, LongType()), build.long(1))
         if part.HasField("window"):
-            _break_ties(step, part.window)
+            _break_ties(scope, part.window)
         return None
 
     return tree.substitute(value, rule)
 
 
-def _break_ties(step: Step, window: Expression.Window) -> None:
-    order = order_among(step.frame, _identities(step.frame, window.partition_spec))
+def _break_ties(scope: NameScope, window: Expression.Window) -> None:
+    order = order_among(scope.frame, _identities(scope.frame, window.partition_spec))
     name, frame = function_name(window.window_function), window.frame_spec
     if order is None:
         return
@@ -119,21 +119,21 @@ def _break_ties(step: Step, window: Expression.Window) -> None:
         frame.frame_type = _Frame.FRAME_TYPE_ROW
         frame.lower.unbounded = frame.upper.unbounded = True
     if name in _COUNT_ROWS or frame.frame_type == _Frame.FRAME_TYPE_ROW:
-        window.order_spec.extend(sort_keys(step, order))
+        window.order_spec.extend(sort_keys(scope, order))
 
 
-def after_windows(step: Step, values: Sequence[Expression]) -> Order | None:
+def after_windows(scope: NameScope, values: Sequence[Expression]) -> Order | None:
     """Spark sorts the rows for each window in turn, and leaves them so."""
     parts = (part for value in values for part in shapes.walk(value))
     windows = [part.window for part in parts if part.window.order_spec]
     if not windows:
-        return step.frame.order
+        return scope.frame.order
     last = windows[-1]
-    within = _identities(step.frame, last.partition_spec)
+    within = _identities(scope.frame, last.partition_spec)
     if len(within) < len(last.partition_spec):
         return None
-    before = order_among(step.frame, within)
-    keys = [Key(step.node, it) for it in last.order_spec] + list(before.keys if before else ())
+    before = order_among(scope.frame, within)
+    keys = [Key(scope.node, it) for it in last.order_spec] + list(before.keys if before else ())
     return Order(keys, frozenset(within), is_shown=bool(before and before.is_shown and not within))
 
 

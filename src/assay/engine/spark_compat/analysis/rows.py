@@ -10,9 +10,9 @@ from assay.engine.spark_compat.analysis import (
     shapes,
     subqueries,
 )
-from assay.engine.spark_compat.analysis.context import Context
+from assay.engine.spark_compat.analysis.context import Analysis
 from assay.engine.spark_compat.analysis.frames import Frame, Key, Order, stored_names
-from assay.engine.spark_compat.analysis.name_scope import Step
+from assay.engine.spark_compat.analysis.name_scope import NameScope
 from assay.engine.spark_compat.analysis.nodes import Node
 from assay.errors import CodeError, UnknownColumnError
 from assay.logical import build, tree
@@ -27,62 +27,64 @@ from assay.logical.tree import Expression, Relation
 _MAY_VARY = DRAWN | {"common_inline_user_defined_function"}
 
 
-def where(body: Relation, inputs: Sequence[Frame], context: Context) -> Frame:
+def where(body: Relation, inputs: Sequence[Frame], context: Analysis) -> Frame:
     (frame,) = inputs
-    step = Step(frame, context, missing=True)
-    output = step.output(_over_groups(step, body.filter.condition), named=False)
+    scope = NameScope(frame, context, missing=True)
+    output = scope.output(_over_groups(scope, body.filter.condition), named=False)
     if "subquery_expression" in output.kinds:
         parts = conjuncts(output.value)
         nested = [shapes.has(part, "subquery_expression") for part in parts]
-        step.node = step.node.where([it for it, has in zip(parts, nested, strict=True) if not has])
+        scope.node = scope.node.where(
+            [it for it, has in zip(parts, nested, strict=True) if not has]
+        )
         for part in (it for it, has in zip(parts, nested, strict=True) if has):
-            subqueries.filter_by(step, part)
-        node = step.node
+            subqueries.filter_by(scope, part)
+        node = scope.node
     elif output.kinds & _MAY_VARY:
-        node = _where_drawn(step, conjuncts(projections.evaluated(step, output)))
+        node = _where_drawn(scope, conjuncts(projections.evaluated(scope, output)))
     else:
-        condition = projections.evaluated(step, output)
-        node = step.node.where([condition])
-    made = step.done(node)
+        condition = projections.evaluated(scope, output)
+        node = scope.node.where([condition])
+    made = scope.done(node)
     made.grouping = frame.grouping
     made.is_steady &= DRAWN.isdisjoint(output.kinds)
     return made
 
 
-def _where_drawn(step: Step, conditions: Sequence[Expression]) -> Node:
+def _where_drawn(scope: NameScope, conditions: Sequence[Expression]) -> Node:
     """Sail would push a random condition down to where it is tested once for a whole file."""
     drawn = list(filter(shapes.is_drawn, conditions))
-    step.node = step.node.where([it for it in conditions if not shapes.is_drawn(it)])
-    columns = list(map(step.add, drawn))
-    return step.node.where(columns)
+    scope.node = scope.node.where([it for it in conditions if not shapes.is_drawn(it)])
+    columns = list(map(scope.add, drawn))
+    return scope.node.where(columns)
 
 
-def sort(body: Relation, inputs: Sequence[Frame], context: Context) -> Frame:
+def sort(body: Relation, inputs: Sequence[Frame], context: Analysis) -> Frame:
     (frame,) = inputs
-    step = Step(frame, context, missing=True)
+    scope = NameScope(frame, context, missing=True)
     for order in body.sort.order:
         if order.child.literal.HasField("integer"):
             if not 1 <= (at := order.child.literal.integer) <= len(frame.columns):
                 raise CodeError(f"There is no column at position {at} to sort by.")
             order.child.CopyFrom(frame.columns[at - 1].value)
         else:
-            value = projections.value_of(step, _over_groups(step, order.child))
-            order.child.CopyFrom(step.add(value) if shapes.has(value, "window") else value)
-    made = step.done(node := Node(body, [step.node]))
-    keys = [Key(step.node, order) for order in body.sort.order]
-    keys.append(row_order.arrival(step.node, breaks_ties=True))
+            value = projections.value_of(scope, _over_groups(scope, order.child))
+            order.child.CopyFrom(scope.add(value) if shapes.has(value, "window") else value)
+    made = scope.done(node := Node(body, [scope.node]))
+    keys = [Key(scope.node, order) for order in body.sort.order]
+    keys.append(row_order.arrival(scope.node, breaks_ties=True))
     made.order, made.grouping = Order(keys, frozenset(), body.sort.is_global, node), frame.grouping
     return made
 
 
-def _over_groups(step: Step, written: Expression) -> Expression:
+def _over_groups(scope: NameScope, written: Expression) -> Expression:
     """A filter or a sort may use an aggregate of the step before, or repeat one of its keys."""
-    if (grouping := step.frame.grouping) is None:
+    if (grouping := scope.frame.grouping) is None:
         return written
 
     def is_lost(part: Expression) -> bool:
         names = (it.unresolved_attribute for it in shapes.walk(part) if shapes.name_in(it))
-        return not all(references.find(it, step.frame, step.context) for it in names)
+        return not all(references.find(it, scope.frame, scope.context) for it in names)
 
     def rule(part: Expression) -> Expression | None:
         is_total = is_aggregate(part) or function_name(part) in shapes.GROUPING
@@ -91,33 +93,35 @@ def _over_groups(step: Step, written: Expression) -> Expression:
         if not is_total and not is_lost(part):
             return None
         try:
-            value = grouping.step.resolve(part)
+            value = grouping.scope.resolve(part)
         except UnknownColumnError:
             return None
         if not is_total and not grouping.is_key(value):
             return None
-        return step.named(step.carried(grouping.above(value), grouping.node))
+        return scope.named(scope.carried(grouping.above(value), grouping.node))
 
     return tree.substitute(written, rule)
 
 
-def limit(body: Relation, inputs: Sequence[Frame], context: Context) -> Frame:
+def limit(body: Relation, inputs: Sequence[Frame], context: Analysis) -> Frame:
     """Also `offset` and `tail`."""
-    step = Step(inputs[0], context)
-    if body.HasField("offset") and (order := row_order.for_picking(step.frame)):
+    scope = NameScope(inputs[0], context)
+    if body.HasField("offset") and (order := row_order.for_picking(scope.frame)):
         # Sail would merge a later sort with the one below its own offset, and then miscount.
-        keys = row_order.sort_keys(step, order, stable=False)
-        place = step.add(build.over(build.call("row_number"), [], keys))
-        made = step.done(step.node.where([build.call(">", place, build.long(body.offset.offset))]))
+        keys = row_order.sort_keys(scope, order, stable=False)
+        place = scope.add(build.over(build.call("row_number"), [], keys))
+        made = scope.done(
+            scope.node.where([build.call(">", place, build.long(body.offset.offset))])
+        )
     else:
-        made = step.done(Node(body, [row_order.in_order(step)]))
+        made = scope.done(Node(body, [row_order.in_order(scope)]))
     made.is_steady = False
     return made
 
 
-def deduplicate(body: Relation, inputs: Sequence[Frame], context: Context) -> Frame:
+def deduplicate(body: Relation, inputs: Sequence[Frame], context: Analysis) -> Frame:
     (frame,), given = inputs, body.deduplicate
-    step, keys = Step(frame, context), list(frame.columns)
+    scope, keys = NameScope(frame, context), list(frame.columns)
     if not given.all_columns_as_keys:
         for name in given.column_names:
             if not frame.named(name):
@@ -125,42 +129,42 @@ def deduplicate(body: Relation, inputs: Sequence[Frame], context: Context) -> Fr
         keys = list(dict.fromkeys(it for name in given.column_names for it in frame.named(name)))
     order = row_order.for_picking(frame, [it.identity for it in keys])
     if not keys:
-        node = row_order.in_order(step).limit(1)
+        node = row_order.in_order(scope).limit(1)
     elif len(keys) == len(frame.columns):
         node = frame.node.distinct(stored_names(keys))
     elif order:
-        number = row_order.position(step, order, [it.value for it in keys])
-        node = step.node.where([build.call("==", number, build.literal(1))])
+        number = row_order.position(scope, order, [it.value for it in keys])
+        node = scope.node.where([build.call("==", number, build.literal(1))])
     else:
         given.column_names[:] = stored_names(keys)
         node = Node(body, [frame.node])
     return replace(
-        step.done(node), order=None, union=None, is_steady=len(keys) == len(frame.columns)
+        scope.done(node), order=None, union=None, is_steady=len(keys) == len(frame.columns)
     )
 
 
-def sample(body: Relation, inputs: Sequence[Frame], _: Context) -> Frame:
+def sample(body: Relation, inputs: Sequence[Frame], _: Analysis) -> Frame:
     return replace(inputs[0].above(Node(body, [inputs[0].node])), is_steady=False)
 
 
-def repartition(body: Relation, inputs: Sequence[Frame], context: Context) -> Frame:
-    step = Step(inputs[0], context, missing=True)
+def repartition(body: Relation, inputs: Sequence[Frame], context: Analysis) -> Frame:
+    scope = NameScope(inputs[0], context, missing=True)
     for key in tree.expressions(body):
         if key.HasField("direct_shuffle_partition_id"):
-            step.resolve(key.direct_shuffle_partition_id.child)
-            return step.done(step.node)
-        key.CopyFrom(step.resolve(key.sort_order.child if key.HasField("sort_order") else key))
-    return step.done(Node(body, [step.node]))
+            scope.resolve(key.direct_shuffle_partition_id.child)
+            return scope.done(scope.node)
+        key.CopyFrom(scope.resolve(key.sort_order.child if key.HasField("sort_order") else key))
+    return scope.done(Node(body, [scope.node]))
 
 
-def unchanged(_: Relation, inputs: Sequence[Frame], __: Context) -> Frame:
+def unchanged(_: Relation, inputs: Sequence[Frame], __: Analysis) -> Frame:
     """A hint changes no answer."""
     return replace(inputs[0])
 
 
-def delivered(frame: Frame, context: Context) -> Node:
+def delivered(frame: Frame, context: Analysis) -> Node:
     """The rows of a whole query, in their order and under their names."""
     if frame.order and frame.order.is_shown:
-        step = Step(frame, context)
-        frame = step.done(row_order.in_order(step))
+        scope = NameScope(frame, context)
+        frame = scope.done(row_order.in_order(scope))
     return frame.as_named()

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pyspark.sql.types import ArrayType, DataType, LongType, StructType
 
 from assay.engine.spark_compat.analysis import row_order, shapes
-from assay.engine.spark_compat.analysis.context import Context
+from assay.engine.spark_compat.analysis.context import Analysis
 from assay.engine.spark_compat.analysis.frames import Attribute, Frame, Key, Order, stored_names
-from assay.engine.spark_compat.analysis.name_scope import Step
+from assay.engine.spark_compat.analysis.name_scope import NameScope
 from assay.engine.spark_compat.analysis.nodes import INPUT, Node
 from assay.errors import CodeError
 from assay.logical import build, operators
@@ -21,7 +21,7 @@ from assay.logical.tree import Expression, Relation
 _NAME = "__assay_union"
 
 
-def set_operation(body: Relation, inputs: Sequence[Frame], context: Context) -> Frame:
+def set_operation(body: Relation, inputs: Sequence[Frame], context: Analysis) -> Frame:
     (left, right), given = inputs, body.set_op
     if given.by_name:
         left, right = _by_name(left, right, given.allow_missing_columns, context)
@@ -51,14 +51,14 @@ def _sort_of(side: Frame) -> Order | None:
     return row_order.order_among(side) or (side.union if has_sorted_sides else None)
 
 
-def _of_sorted(body: Relation, left: Frame, right: Frame, context: Context) -> Frame:
+def _of_sorted(body: Relation, left: Frame, right: Frame, context: Analysis) -> Frame:
     """Each row carries its side and its place there, as Sail leaves out a sort below a union."""
     names, sides = [context.fresh(), context.fresh()], []
     for number, side in enumerate((left, right)):
-        step, order = Step(side, context), _sort_of(side)
-        place = row_order.position(step, order) if order else step.add(build.call(ROW_ID))
+        scope, order = NameScope(side, context), _sort_of(side)
+        place = row_order.position(scope, order) if order else scope.add(build.call(ROW_ID))
         added = map(build.alias, (build.literal(number), build.cast(place, LongType())), names)
-        sides.append(step.node.select([*stored_names(side.columns), *added]))
+        sides.append(scope.node.select([*stored_names(side.columns), *added]))
     union = _named(Node(body, sides))
     keys = [Key(union, build.ordered(build.column(name))) for name in names]
     return Frame(union.drop(names), left.columns, union=Order(keys), stand_ins=left.stand_ins)
@@ -69,7 +69,7 @@ def _named(union: Node) -> Node:
     return Node(build.named(INPUT, _NAME), [union])
 
 
-def _by_name(left: Frame, right: Frame, fill: bool, context: Context) -> tuple[Frame, Frame]:
+def _by_name(left: Frame, right: Frame, fill: bool, context: Analysis) -> tuple[Frame, Frame]:
     for side in (left, right):
         if twice := next((it for it in side.columns if len(side.named(it.name)) > 1), None):
             raise CodeError(f"`unionByName` finds two columns named `{twice.name}`.")
@@ -94,7 +94,7 @@ def _by_name(left: Frame, right: Frame, fill: bool, context: Context) -> tuple[F
     return one, other
 
 
-def _types(side: Frame, context: Context) -> dict[str, DataType]:
+def _types(side: Frame, context: Analysis) -> dict[str, DataType]:
     pairs = zip(side.columns, context.columns_of(side.node), strict=False)
     return {column.name.lower(): described.type() for column, described in pairs}
 

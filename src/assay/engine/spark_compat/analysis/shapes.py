@@ -6,7 +6,7 @@ from hashlib import blake2b
 from assay.engine.spark_compat.operands import fingerprint
 from assay.logical import build, tree
 from assay.logical.functions import DRAWN, function_name
-from assay.logical.names import parts_of
+from assay.logical.names import split_name
 from assay.logical.tree import Expression, Relation
 
 GROUPING = ("grouping", "grouping_id", "grouping__id")
@@ -21,7 +21,7 @@ def unaliased(value: Expression) -> Expression:
 def name_in(value: Expression) -> str:
     """The name of a resolved column. Empty for any other expression."""
     written = value.unresolved_attribute.unparsed_identifier
-    return parts_of(written)[0] if written else ""
+    return split_name(written)[0] if written else ""
 
 
 def walk(holder: Expression | Relation) -> Iterator[Expression]:

@@ -9,9 +9,9 @@ from pyspark.sql.types import DataType
 from assay.engine.spark_compat import types as t
 from assay.engine.spark_compat.analysis import correlation, row_order, shapes
 from assay.engine.spark_compat.analysis.compared import refusal
-from assay.engine.spark_compat.analysis.context import Context, Outer
+from assay.engine.spark_compat.analysis.context import Analysis, Outer
 from assay.engine.spark_compat.analysis.frames import Frame, stored_names
-from assay.engine.spark_compat.analysis.name_scope import Step
+from assay.engine.spark_compat.analysis.name_scope import NameScope
 from assay.engine.spark_compat.analysis.nodes import Node
 from assay.errors import CodeError
 from assay.logical import build, tree
@@ -31,93 +31,93 @@ class _Subquery(NamedTuple):
     values: list[Expression]
     """Its columns, under names that no other relation has."""
     outer: Outer
-    context: Context
+    context: Analysis
 
 
-def without_subqueries(step: Step, value: Expression, *, negated: bool = False) -> Expression:
-    """Joins their results to the step's input, as columns."""
+def without_subqueries(scope: NameScope, value: Expression, *, negated: bool = False) -> Expression:
+    """Joins their results to the scope's input, as columns."""
 
     def rule(part: Expression) -> Expression | None:
         name = function_name(part)
         if name in _NEGATIONS or (negated and name in ("and", "or")):
             inverted = negated != (name in _NEGATIONS)
             given = (
-                without_subqueries(step, it, negated=inverted) for it in tree.expressions(part)
+                without_subqueries(scope, it, negated=inverted) for it in tree.expressions(part)
             )
             return build.call(name, *given)
         if part.HasField("subquery_expression"):
-            return _value_of(step, part.subquery_expression, negated)
-        return without_subqueries(step, part) if negated else None
+            return _value_of(scope, part.subquery_expression, negated)
+        return without_subqueries(scope, part) if negated else None
 
     return tree.substitute(value, rule)
 
 
-def filter_by(step: Step, condition: Expression) -> None:
-    """Leaves the rows of the step's input that meet a condition with a subquery in it."""
+def filter_by(scope: NameScope, condition: Expression) -> None:
+    """Leaves the rows of the scope's input that meet a condition with a subquery in it."""
     negated = function_name(condition) in _NEGATIONS
     test = (tree.expressions(condition)[0] if negated else condition).subquery_expression
     is_in = test.subquery_type == _Use.SUBQUERY_TYPE_IN
     if test.subquery_type != _Use.SUBQUERY_TYPE_EXISTS and (negated or not is_in):
-        plain = without_subqueries(step, condition)
-        step.node = step.node.where([plain])
+        plain = without_subqueries(scope, condition)
+        scope.node = scope.node.where([plain])
         return
-    query = _analyzed(step, test)
-    equal = [build.call("==", *pair) for pair in _pairs(step, query, test)]
+    query = _analyzed(scope, test)
+    equal = [build.call("==", *pair) for pair in _pairs(scope, query, test)]
     link = correlation.linked(query.node, query.outer, by_group=False)
     conditions = [*link.conditions, *equal]
     rows = link.node if conditions else link.node.limit(1)
-    step.node = step.node.join(rows, "left_anti" if negated else "left_semi", conditions)
+    scope.node = scope.node.join(rows, "left_anti" if negated else "left_semi", conditions)
 
 
-def _analyzed(step: Step, use: proto.SubqueryExpression) -> _Subquery:
-    outer = Outer(step.frame, step.context)
-    context = replace(step.context, outer=outer)
+def _analyzed(scope: NameScope, use: proto.SubqueryExpression) -> _Subquery:
+    outer = Outer(scope.frame, scope.context)
+    context = replace(scope.context, outer=outer)
     frame = context.analyze(context.subqueries[use.plan_id], context)
-    step.is_steady = False
+    scope.is_steady = False
     names = [context.fresh() for _ in frame.columns]
     node = frame.node.select(map(build.alias, (it.value for it in frame.columns), names))
     return _Subquery(node, list(map(build.column, names)), outer, context)
 
 
-def _value_of(step: Step, use: proto.SubqueryExpression, negated: bool) -> Expression:
-    query = _analyzed(step, use)
+def _value_of(scope: NameScope, use: proto.SubqueryExpression, negated: bool) -> Expression:
+    query = _analyzed(scope, use)
     if use.subquery_type == _Use.SUBQUERY_TYPE_SCALAR:
-        return _scalar(step, query)
-    pairs = _pairs(step, query, use)
-    found = _has_row(step, query, pairs)
+        return _scalar(scope, query)
+    pairs = _pairs(scope, query, use)
+    found = _has_row(scope, query, pairs)
     if not pairs or not negated:
         return found  # never NULL, as in Spark
     # NOT IN holds only if every row is known to differ.
     if len(pairs) > 1:
-        return _has_row(step, _possible_matches(step, query, pairs), [])
+        return _has_row(scope, _possible_matches(scope, query, pairs), [])
     ((sought, own),) = pairs
     rows, known = query.context.fresh(), query.context.fresh()
     counts = query.node.aggregate([], {rows: build.count(), known: build.call("count", own)})
     null_inside = build.call("<", build.column(known), build.column(rows))
     any_row = build.call(">", build.column(rows), build.literal(0))
     null_outside = build.call("and", build.call("isnull", sought), any_row)
-    unknown = _totalled(step, query, counts, build.call("or", null_inside, null_outside))
+    unknown = _totalled(scope, query, counts, build.call("or", null_inside, null_outside))
     return build.call("or", found, unknown)
 
 
 def _pairs(
-    step: Step, query: _Subquery, use: proto.SubqueryExpression
+    scope: NameScope, query: _Subquery, use: proto.SubqueryExpression
 ) -> list[tuple[Expression, Expression]]:
     """What an IN looks for, and where. Both sides get their common type."""
     if use.subquery_type != _Use.SUBQUERY_TYPE_IN:
         return []
-    sought = [without_subqueries(step, it) for it in use.in_subquery_values]
+    sought = [without_subqueries(scope, it) for it in use.in_subquery_values]
     if len(sought) == 1 < len(query.values) and function_name(sought[0]) == "struct":
         sought = list(map(shapes.unaliased, tree.expressions(sought[0])))
     if len(sought) != len(query.values):
         raise CodeError(f"IN compares {len(sought)} values with {len(query.values)} columns.")
     types = (
-        step.context.types_of(step.node, sought),
+        scope.context.types_of(scope.node, sought),
         query.context.types_of(query.node, query.values),
     )
     pairs = []
     for one, other, first, second in zip(sought, query.values, *types, strict=True):
-        to = None if t.same(first, second) else t.common([first, second], ansi=step.context.ansi)
+        to = None if t.same(first, second) else t.common([first, second], ansi=scope.context.ansi)
         pairs.append((_as_type(one, first, to), _as_type(other, second, to)))
     return pairs
 
@@ -128,9 +128,9 @@ def _as_type(value: Expression, own: DataType, to: DataType | None) -> Expressio
 
 
 def _possible_matches(
-    step: Step, query: _Subquery, pairs: list[tuple[Expression, Expression]]
+    scope: NameScope, query: _Subquery, pairs: list[tuple[Expression, Expression]]
 ) -> _Subquery:
-    own = {it.stored: it for it in step.frame.columns}
+    own = {it.stored: it for it in scope.frame.columns}
     tests = []
     for sought, value in pairs:
         if not (names := shapes.names_in(sought)) <= own.keys():
@@ -142,7 +142,7 @@ def _possible_matches(
 
 
 def _has_row(
-    step: Step, query: _Subquery, pairs: list[tuple[Expression, Expression]]
+    scope: NameScope, query: _Subquery, pairs: list[tuple[Expression, Expression]]
 ) -> Expression:
     link = correlation.linked(query.node, query.outer, by_group=True)
     values = {query.context.fresh(): own for _, own in pairs}
@@ -152,22 +152,22 @@ def _has_row(
         build.call("==", sought, build.column(name))
         for (sought, _), name in zip(pairs, values, strict=True)
     ]
-    _join(step, rows, [*keys, mark], [*link.conditions, *equal])
+    _join(scope, rows, [*keys, mark], [*link.conditions, *equal])
     return build.is_true(build.call(">", build.column(mark), build.literal(0)))
 
 
-def _scalar(step: Step, query: _Subquery) -> Expression:
+def _scalar(scope: NameScope, query: _Subquery) -> Expression:
     if len(query.values) != 1:
         raise CodeError(f"A scalar subquery must give one column, not {len(query.values)}.")
     node, (value,) = _below_projections(query.node, query.values)
     if correlation.is_total(node):
-        return _totalled(step, query, node, value)
+        return _totalled(scope, query, node, value)
     rows, only = query.context.fresh(), query.context.fresh()
     totals = {rows: build.count(), only: build.call("first", query.values[0])}
     single = build.call("<=", build.column(rows), build.literal(1))
     failure = build.call("isnull", build.call("raise_error", build.literal(_TWO_ROWS)))
     checked = build.call("when", single, build.column(only), failure, build.literal(None))
-    return _totalled(step, query, query.node.aggregate([], totals), checked)
+    return _totalled(scope, query, query.node.aggregate([], totals), checked)
 
 
 def lateral_total(left: Frame, right: Frame, outer: Outer) -> Frame | None:
@@ -175,10 +175,10 @@ def lateral_total(left: Frame, right: Frame, outer: Outer) -> Frame | None:
     total, values = _below_projections(right.node, [it.value for it in right.columns])
     if not correlation.is_total(total):
         return None
-    step, query = Step(left, outer.context), _Subquery(total, values, outer, outer.context)
-    joined = _totalled(step, query, total, build.call("struct", *values))
+    scope, query = NameScope(left, outer.context), _Subquery(total, values, outer, outer.context)
+    joined = _totalled(scope, query, total, build.call("struct", *values))
     columns = dict(zip(stored_names(right.columns), tree.expressions(joined), strict=True))
-    node = step.node.with_columns(columns).drop(step.extras)
+    node = scope.node.with_columns(columns).drop(scope.extras)
     order = None if outer.context.outer else row_order.through_join(left, "left_outer")
     both = [*left.columns, *right.columns]
     return Frame(node, both, None, left.hidden, order, is_steady=False, stand_ins=left.stand_ins)
@@ -200,7 +200,7 @@ def _plain_outputs(node: Node) -> dict[str, Expression] | None:
     return {it.name[0]: it.expr for it in named}
 
 
-def _totalled(step: Step, query: _Subquery, total: Node, value: Expression) -> Expression:
+def _totalled(scope: NameScope, query: _Subquery, total: Node, value: Expression) -> Expression:
     """A value over the one row of an aggregate, which is computed for each outer row."""
     outputs = {it.alias.name[0]: it.alias.expr for it in tree.expressions(total.body)}
     if shapes.names_in(total.body).isdisjoint(query.outer.references):
@@ -209,14 +209,14 @@ def _totalled(step: Step, query: _Subquery, total: Node, value: Expression) -> E
     else:
         link = correlation.over_domain(total, query.outer)
         rows = link.node
-    _join(step, rows, [*link.keys, *outputs], link.conditions)
+    _join(scope, rows, [*link.keys, *outputs], link.conditions)
     value = shapes.with_values(value, correlation.with_no_rows(total))
     return correlation.outside(value, query.outer)
 
 
-def _join(step: Step, rows: Node, names: list[str], conditions: list[Expression]) -> None:
+def _join(scope: NameScope, rows: Node, names: list[str], conditions: list[Expression]) -> None:
     """One subquery may be joined twice, so its keys are dropped at once."""
-    step.node = step.node.join(rows, "left_outer" if conditions else "cross", conditions)
+    scope.node = scope.node.join(rows, "left_outer" if conditions else "cross", conditions)
     keys = [name for name in names if any(name in shapes.names_in(it) for it in conditions)]
-    step.node = step.node.drop(keys)
-    step.extras += [name for name in names if name not in keys]
+    scope.node = scope.node.drop(keys)
+    scope.extras += [name for name in names if name not in keys]

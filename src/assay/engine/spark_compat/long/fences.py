@@ -21,9 +21,9 @@ _MOST_COPIED = 120
 
 
 @dataclass(eq=False)
-class _Step:
+class _Operator:
     node: Relation
-    below: "_Step | None"
+    below: "_Operator | None"
     """Its input, if it has just one."""
     is_random: bool = False
     is_shielded: bool = False
@@ -34,7 +34,7 @@ class _Step:
 class _Computed:
     """A column that is more than another's new name."""
 
-    step: _Step
+    step: _Operator
     number: int
     """It rises from the inputs up."""
     nodes: int
@@ -72,9 +72,9 @@ class _Survey:
         """The steps that need a fence above them."""
         self._numbers = count()
 
-    def columns_of(self, node: Relation) -> tuple[_Step, _Columns]:
+    def columns_of(self, node: Relation) -> tuple[_Operator, _Columns]:
         inputs = [self.columns_of(child) for child in tree.inputs(node)]
-        step = _Step(node, inputs[0][0] if len(inputs) == 1 else None)
+        step = _Operator(node, inputs[0][0] if len(inputs) == 1 else None)
         given = inputs[0][1] if inputs else {}
         for name, column in (it for _, other in inputs[1:] for it in other.items()):
             given[name] = max(column, given.get(name, column), key=lambda it: it.nodes)
@@ -95,7 +95,7 @@ class _Survey:
                 given[name] = value
         return step, given
 
-    def _computed(self, value: Expression, step: _Step, given: _Columns) -> _Computed | None:
+    def _computed(self, value: Expression, step: _Operator, given: _Columns) -> _Computed | None:
         if name := shapes.name_in(shapes.unaliased(value)):
             return given.get(name)
         made, used = _Computed(step, next(self._numbers), 0), []
@@ -123,10 +123,10 @@ class _Survey:
         for column in sorted(used, key=lambda it: -it.number):
             self._fence(column.step)
 
-    def _fence(self, step: _Step) -> None:
+    def _fence(self, step: _Operator) -> None:
         """One fence serves all the steps below it, as Sail is slow with many."""
         if not step.is_shielded:
             self.fenced[id(step.node)] = step.node
-        below: _Step | None = step
+        below: _Operator | None = step
         while below and not below.is_shielded:
             below.is_shielded, below = True, below.below

@@ -39,7 +39,7 @@ def unbase64(text: str) -> bytes:
     odd = len(digits) % 4
     badly_padded = padded and (odd == 0 or (odd == 2 and not tail.startswith("=")))
     if odd == 1 or badly_padded or _NO_DIGIT.sub("", tail):
-        raise ValueError(f"`{text}` does not end as Base64 does.")
+        raise ValueError(f"`{text}` is not valid Base64 at its end.")
     return base64.b64decode(digits + "==")
 
 
@@ -73,7 +73,7 @@ def pad(data: bytes, length: int, filler: bytes, on_left: bool) -> bytes:
 
 def _known(charset: str) -> str:
     if charset.upper() not in _CHARSETS:
-        raise ValueError(f"[INVALID_PARAMETER_VALUE] `{charset}` is none of {_CHARSETS}.")
+        raise ValueError(f"[INVALID_PARAMETER_VALUE] `{charset}` is not one of {_CHARSETS}.")
     return charset.upper()
 
 

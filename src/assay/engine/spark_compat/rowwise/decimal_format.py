@@ -92,7 +92,7 @@ def _pattern(text: str) -> _Pattern:
     other = _HALF.fullmatch(rest[1:]) if rest.startswith(";") else None
     before, with_commas, point, fraction, exponent, after = found.groups("")
     if (rest and not other) or with_commas.endswith(","):
-        raise ValueError(f"`{text}` is no pattern for a number.")
+        raise ValueError(f"`{text}` is not a valid number pattern.")
     if exponent and "0" not in with_commas + fraction and not point:
         raise ValueError(f"{NOT_SUPPORTED}The pattern `{text}` needs a 0 before its E.")
     whole = with_commas.replace(",", "")

@@ -161,7 +161,7 @@ def zone_named(name: str) -> tzinfo | None:
 
 def required_zone(name: str) -> tzinfo:
     if (found := zone_named(name)) is None:
-        raise CodeError(f"`{name}` is no time zone.")
+        raise CodeError(f"`{name}` is not a time zone.")
     return found
 
 

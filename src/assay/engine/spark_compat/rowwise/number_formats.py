@@ -44,7 +44,7 @@ def number_format(text: str) -> NumberFormat:
     before, dollar, whole, point, fraction, after = found.groups("") if found else [""] * 6
     if not (whole or fraction) or before == after != "":
         raise CodeError(
-            f"[INVALID_FORMAT] `{text}` is no number format.",
+            f"[INVALID_FORMAT] `{text}` is not a valid number format.",
             hint="It is a sign (S or MI), `$`, digits (0, 9 and commas), a point, more digits "
             "and a sign (S, MI or PR), each optional.",
         )

@@ -25,7 +25,7 @@ class Reader:
         )
 
     def fault(self, what: str) -> CodeError:
-        return CodeError(f"`{self.pattern}` is no valid regular expression: {what}.")
+        return CodeError(f"`{self.pattern}` is not a valid regular expression: {what}.")
 
     def take(self, wanted: str) -> re.Match[str] | None:
         """Reads on if this pattern comes next."""

@@ -40,7 +40,9 @@ _ESCAPE = re.compile(r"[+0-9a-fA-F][0-9a-fA-F]|-0")
 def part_of(url: str, part: str, strict: bool) -> str | None:
     parts = _parsed(url)
     if parts is None and strict:
-        raise ValueError(f"[INVALID_URL] `{url}` is no URL. Use try_parse_url to get NULL.")
+        raise ValueError(
+            f"[INVALID_URL] `{url}` is not a valid URL. Use try_parse_url to get NULL."
+        )
     return parts[part] if parts and part in PARTS else None
 
 
@@ -55,7 +57,7 @@ def decoded(text: str, strict: bool) -> str | None:
     def characters(run: re.Match[str]) -> str:
         pairs = [run[0][at + 1 : at + 3] for at in range(0, len(run[0]), 3)]
         if not all(map(_ESCAPE.fullmatch, pairs)):
-            raise ValueError(f"[CANNOT_DECODE_URL] `{text}` has a `%` with no two hex digits.")
+            raise ValueError(f"[CANNOT_DECODE_URL] `{text}` has a `%` without two hex digits.")
         data = bytes(int(pair, 16) for pair in pairs)
         return _SURROGATE.sub(b"\xff", data).decode(errors="replace")
 

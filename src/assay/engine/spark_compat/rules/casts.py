@@ -58,7 +58,7 @@ def cast(value: Value, to: DataType, mode: Mode) -> Value:
     convert = partial(_converted, to=to, mode=mode, lenient=True)
     if value.constant is not None and _is_known(made := convert(value)):
         return made
-    message = f"[CAST_INVALID_INPUT] A {sql_name(source)} value is no valid {sql_name(to)}. "
+    message = f"[CAST_INVALID_INPUT] A {sql_name(source)} value is not a valid {sql_name(to)}. "
     return or_failure([value], convert, message + "Use try_cast to get NULL in its place.")
 
 

@@ -1,4 +1,4 @@
-"""Every rule, by the function or the kind of relation that it answers for."""
+"""Every Spark rule, by the function or the operator that it applies to."""
 
 from collections.abc import Callable, Sequence
 from importlib import import_module
@@ -20,7 +20,7 @@ from assay.engine.spark_compat.rules.nested import (
     structs,
 )
 from assay.engine.spark_compat.signatures import overloads
-from assay.engine.spark_compat.type_scope import Scope
+from assay.engine.spark_compat.type_scope import TypeScope
 from assay.engine.spark_compat.value import Value, sail_cast
 from assay.logical import tree
 from assay.logical.aggregates import AGGREGATES
@@ -33,7 +33,7 @@ FUNCTION_RULES: dict[str, Rule] = {
     for name, rule in getattr(import_module(module.name), "RULES", {}).items()
 }
 """Each file under `rules` adds the rules in its `RULES`."""
-RELATION_RULES: dict[str, Callable[[Relation, list[Scope], Mode, Probes], Scope | None]] = {
+RELATION_RULES: dict[str, Callable[[Relation, list[TypeScope], Mode, Probes], TypeScope | None]] = {
     "deduplicate": keys.deduplicate,
     "drop_na": missing_values.drop,
     "fill_na": missing_values.fill,

@@ -104,7 +104,9 @@ def next_day(call: Call) -> Value:
         wanted = _chosen(name, names, lambda at: sail_cast(lit(int(at)), t.INT), t.INT)
         return gregorian.next_weekday(days, wanted)
 
-    message = "[ILLEGAL_DAY_OF_WEEK] `next_day` is given no day of the week, and ANSI mode is on."
+    message = (
+        "[ILLEGAL_DAY_OF_WEEK] `next_day` got an invalid day of the week, and ANSI mode is on."
+    )
     operands = [count_of(call.args[0]), call.args[1]]
     return from_count(or_failure(operands, following, message, lenient=not call.mode.ansi), t.DATE)
 
@@ -126,7 +128,7 @@ def bucket(call: Call) -> Value:
     interval, moment, *given = call.args
     zone, width = zones.zone_of(moment, call.mode), count_of(interval).constant
     if width is None:
-        raise call.refusal("with a width that is no literal")
+        raise call.refusal("with a width that is not a literal")
     if width <= 0 or any(it.type != moment.type for it in given):
         raise CodeError("`time_bucket` needs a positive width, and an origin of the time's type.")
     instant = count_of(moment)

@@ -76,7 +76,7 @@ def infer(call: Call) -> Value:
     try:
         document = _syntax(options, exact=True).load(text) if text.strip() else None
     except ValueError as error:
-        raise CodeError(f"`schema_of_json` was given no valid JSON: {error}.") from error
+        raise CodeError(f"`schema_of_json` was given invalid JSON: {error}.") from error
     return lit(inference.schema_of(document))
 
 

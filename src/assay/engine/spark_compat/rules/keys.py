@@ -7,7 +7,7 @@ from assay.engine.spark_compat.call import Mode
 from assay.engine.spark_compat.long.fences import fence
 from assay.engine.spark_compat.probes import Probes
 from assay.engine.spark_compat.rules.nested.containers import normalized
-from assay.engine.spark_compat.type_scope import Column, Scope
+from assay.engine.spark_compat.type_scope import Column, TypeScope
 from assay.engine.spark_compat.value import Value, holds, sail, when
 from assay.logical import build
 from assay.logical.tree import Expression, Relation
@@ -51,10 +51,10 @@ def sort_keys(order: Expression.SortOrder, key: Value) -> list[tuple[Expression.
     return [(build.ordered(key.expr, descending=nulls_first), holds("isnull", key)), (usual, key)]
 
 
-def deduplicate(node: Relation, inputs: list[Scope], _: Mode, __: Probes) -> Scope:
+def deduplicate(node: Relation, inputs: list[TypeScope], _: Mode, __: Probes) -> TypeScope:
     (source,), names = inputs, node.deduplicate.column_names
     keys = [key for name in names for key in source.named(name)] or source.columns
     rows = with_plain_keys(source.relation, keys, joins=source.joins)
     if rows is not source.relation:
         node.deduplicate.input.CopyFrom(rows)
-    return Scope(fenced_for_bytes(node, keys), source.analyze, lambda: source.columns)
+    return TypeScope(fenced_for_bytes(node, keys), source.analyze, lambda: source.columns)

@@ -10,14 +10,14 @@ from assay.engine.spark_compat.call import Call, Mode
 from assay.engine.spark_compat.probes import Probes
 from assay.engine.spark_compat.rules.casts import cast
 from assay.engine.spark_compat.rules.comparison import compare
-from assay.engine.spark_compat.type_scope import Column, Scope
+from assay.engine.spark_compat.type_scope import Column, TypeScope
 from assay.engine.spark_compat.value import Value, holds, literal_type, sail, sail_cast, when
 from assay.logical import build
-from assay.logical.names import parts_of
+from assay.logical.names import split_name
 from assay.logical.tree import Expression, Relation
 
 
-def fill(node: Relation, inputs: list[Scope], mode: Mode, _: Probes) -> Scope:
+def fill(node: Relation, inputs: list[TypeScope], mode: Mode, _: Probes) -> TypeScope:
     (source,) = inputs
     names, values = node.fill_na.cols, [_value(it) for it in node.fill_na.values]
     if len(values) == 1:  # one value fills only the columns of its own kind
@@ -33,7 +33,7 @@ def fill(node: Relation, inputs: list[Scope], mode: Mode, _: Probes) -> Scope:
     return _changed(source, list(fills), filled)
 
 
-def drop(node: Relation, inputs: list[Scope], mode: Mode, _: Probes) -> Scope:
+def drop(node: Relation, inputs: list[TypeScope], mode: Mode, _: Probes) -> TypeScope:
     (source,) = inputs
     present = [_is_present(it.value) for it in _chosen(source, node.drop_na.cols)]
     if node.drop_na.HasField("min_non_nulls"):
@@ -42,10 +42,12 @@ def drop(node: Relation, inputs: list[Scope], mode: Mode, _: Probes) -> Scope:
         condition = holds(">=", total, node.drop_na.min_non_nulls).expr
     else:
         condition = build.all_of(it.expr for it in present)
-    return Scope(build.where(source.relation, condition), source.analyze, lambda: source.columns)
+    return TypeScope(
+        build.where(source.relation, condition), source.analyze, lambda: source.columns
+    )
 
 
-def substitute(node: Relation, inputs: list[Scope], mode: Mode, probes: Probes) -> Scope:
+def substitute(node: Relation, inputs: list[TypeScope], mode: Mode, probes: Probes) -> TypeScope:
     (source,) = inputs
     pairs = [(_value(it.old_value), _value(it.new_value)) for it in node.replace.replacements]
     chosen = _chosen(source, node.replace.cols)
@@ -65,8 +67,8 @@ def _value(literal: Expression.Literal) -> Value:
     return Value(Expression(literal=literal), literal_type(literal) or t.NULL)
 
 
-def _chosen(source: Scope, names: Sequence[str]) -> Sequence[Column]:
-    return [column for name in names for column in source.named(parts_of(name)[0])]
+def _chosen(source: TypeScope, names: Sequence[str]) -> Sequence[Column]:
+    return [column for name in names for column in source.named(split_name(name)[0])]
 
 
 def _same_kind(column: DataType, value: DataType) -> bool:
@@ -81,8 +83,8 @@ def _is_present(value: Value) -> Value:
 
 
 def _changed(
-    source: Scope, columns: Sequence[Column], change: Callable[[Column, Value], Value]
-) -> Scope:
+    source: TypeScope, columns: Sequence[Column], change: Callable[[Column, Value], Value]
+) -> TypeScope:
     changes = {column.name: change(column, column.value).expr for column in columns}
     made = build.with_columns(source.relation, changes)
-    return Scope(made, source.analyze, lambda: source.columns)
+    return TypeScope(made, source.analyze, lambda: source.columns)

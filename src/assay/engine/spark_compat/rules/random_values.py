@@ -13,7 +13,7 @@ from pyspark.sql.types import DataType, DecimalType
 from assay.engine.spark_compat import types as t
 from assay.engine.spark_compat.call import Call
 from assay.engine.spark_compat.rules.casts import cast
-from assay.engine.spark_compat.type_scope import Scope
+from assay.engine.spark_compat.type_scope import TypeScope
 from assay.engine.spark_compat.value import Value, lit, sail, sail_cast
 from assay.logical import operators, tree
 
@@ -22,7 +22,7 @@ _MOST_COLUMNS = 32
 _ONE_BATCH = 1024
 
 
-def drawn(call: Call, scope: Scope, apply: Callable[[Call], Value]) -> Value:
+def drawn(call: Call, scope: TypeScope, apply: Callable[[Call], Value]) -> Value:
     """`apply` is the rule for any call."""
     if call.name == "uniform" and all(isinstance(it, DecimalType) for it in call.types[:2]):
         return _between_decimals(call, scope, apply)
@@ -54,7 +54,7 @@ def drawn(call: Call, scope: Scope, apply: Callable[[Call], Value]) -> Value:
     return cast(number, native.type, call.mode)
 
 
-def _between_decimals(call: Call, scope: Scope, apply: Callable[[Call], Value]) -> Value:
+def _between_decimals(call: Call, scope: TypeScope, apply: Callable[[Call], Value]) -> Value:
     """Spark takes the second type unless the first holds it. Sail takes one that may not fit."""
     low, high = map(t.as_decimal, call.types[:2])
     holds_it = low.scale >= high.scale and low.precision - low.scale >= high.precision - high.scale
@@ -64,7 +64,7 @@ def _between_decimals(call: Call, scope: Scope, apply: Callable[[Call], Value]) 
     return cast(number, low if holds_it else high, call.mode)
 
 
-def _is_one_batch(scope: Scope) -> bool:
+def _is_one_batch(scope: TypeScope) -> bool:
     """Then Sail's numbers are Spark's very own."""
     for node in tree.walk(scope.relation):
         if node.HasField("range"):

@@ -11,7 +11,7 @@ from assay.engine.spark_compat.probes import Probes
 from assay.engine.spark_compat.rules.aggregates.frames import count_in_rows
 from assay.engine.spark_compat.rules.casts import cast
 from assay.engine.spark_compat.rules.keys import with_plain_keys
-from assay.engine.spark_compat.type_scope import Column, Scope
+from assay.engine.spark_compat.type_scope import Column, TypeScope
 from assay.errors import CodeError
 from assay.logical import build, operators, tree
 from assay.logical.tree import Relation
@@ -19,7 +19,7 @@ from assay.logical.tree import Relation
 _COPY = "__assay_copy"
 
 
-def widen_sides(node: Relation, inputs: list[Scope], mode: Mode, _: Probes) -> Scope | None:
+def widen_sides(node: Relation, inputs: list[TypeScope], mode: Mode, _: Probes) -> TypeScope | None:
     left, right = inputs
     result = [_common_column(pair, mode) for pair in zip(left.columns, right.columns, strict=True)]
     sides = [_conformed(side, result, mode) for side in inputs]
@@ -35,7 +35,7 @@ def widen_sides(node: Relation, inputs: list[Scope], mode: Mode, _: Probes) -> S
         sides = [_numbered(side, result) for side in sides]
     operation.left_input.CopyFrom(sides[0])
     operation.right_input.CopyFrom(sides[1])
-    return Scope(build.drop(made, [_COPY] * counts), left.analyze, lambda: result)
+    return TypeScope(build.drop(made, [_COPY] * counts), left.analyze, lambda: result)
 
 
 def _as(rows: Relation, columns: Sequence[Column]) -> Relation:
@@ -62,7 +62,7 @@ def _common_column(columns: Sequence[Column], mode: Mode) -> Column:
     return Column(columns[0].name, lambda: to)
 
 
-def _conformed(side: Scope, result: Sequence[Column], mode: Mode) -> Relation:
+def _conformed(side: TypeScope, result: Sequence[Column], mode: Mode) -> Relation:
     pairs = list(zip(side.columns, result, strict=True))
     if all(t.same(have.type(), want.type()) for have, want in pairs):
         return side.relation

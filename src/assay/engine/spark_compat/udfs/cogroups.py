@@ -19,9 +19,9 @@ from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 from pyspark.sql.types import StructType
 from pyspark.util import PythonEvalType
 
-from assay.engine.spark_compat.analysis.context import Context
+from assay.engine.spark_compat.analysis.context import Analysis
 from assay.engine.spark_compat.analysis.frames import Frame, stored_names
-from assay.engine.spark_compat.analysis.name_scope import Step
+from assay.engine.spark_compat.analysis.name_scope import NameScope
 from assay.engine.spark_compat.analysis.nodes import INPUT, Node
 from assay.errors import CodeError
 from assay.logical import build
@@ -30,7 +30,7 @@ from assay.logical.tree import Expression, Relation
 _SIDE, _ZONE = "side", "zone"
 
 
-def cogroup(body: Relation, inputs: Sequence[Frame], context: Context) -> Frame:
+def cogroup(body: Relation, inputs: Sequence[Frame], context: Analysis) -> Frame:
     given = body.co_group_map
     keys = given.input_grouping_expressions, given.other_grouping_expressions
     if len(keys[0]) != len(keys[1]):
@@ -50,15 +50,15 @@ def cogroup(body: Relation, inputs: Sequence[Frame], context: Context) -> Frame:
     return Frame(Node(build.renamed(INPUT, stored_names(columns)), [grouped]), columns)
 
 
-def _side(at: int, inputs: Sequence[Frame], keys: Sequence[Expression], context: Context) -> Node:
+def _side(at: int, inputs: Sequence[Frame], keys: Sequence[Expression], context: Analysis) -> Node:
     """Its keys and columns, and NULL for those of the other side."""
-    step = Step(inputs[at], context)
+    scope = NameScope(inputs[at], context)
     values = {_SIDE: build.literal(at), _ZONE: build.call("current_timezone")}
-    values |= {f"k{n}": step.resolve(key) for n, key in enumerate(keys)}
+    values |= {f"k{n}": scope.resolve(key) for n, key in enumerate(keys)}
     for side, frame in enumerate(inputs):
         for n, column in enumerate(frame.columns):
             values[f"c{side}_{n}"] = column.value if side == at else build.literal(None)
-    return step.node.select(map(build.alias, values.values(), values))
+    return scope.node.select(map(build.alias, values.values(), values))
 
 
 def _for_groups(

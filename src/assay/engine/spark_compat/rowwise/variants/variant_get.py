@@ -35,7 +35,7 @@ def variant_get(variant: Variant, path: str, target: Target) -> Any:
 @lru_cache(maxsize=256)
 def steps_of(path: str) -> tuple[int | str, ...]:
     if not path.startswith("$") or _STEP.sub("", path[1:]):
-        raise ValueError(f"[INVALID_VARIANT_GET_PATH] `{path}` is no path, such as $.a[0].b.")
+        raise ValueError(f"[INVALID_VARIANT_GET_PATH] `{path}` is not a path such as $.a[0].b.")
     return tuple(int(at) if at else "".join(key) for at, *key in _STEP.findall(path[1:]))
 
 
@@ -74,7 +74,7 @@ def _cast(value: Any, to: T.DataType, target: Target) -> Any:
     if (result := _simple(value, to, target.zone)) is None and not target.lenient:
         shown, wanted = to_json.as_json(value, target.zone)[:200], to.simpleString().upper()
         raise ValueError(
-            f"[INVALID_VARIANT_CAST] {shown} is no valid {wanted}. "
+            f"[INVALID_VARIANT_CAST] {shown} is not a valid {wanted}. "
             "Use try_variant_get or try_cast to get NULL in its place."
         )
     return result

@@ -20,13 +20,13 @@ _KINDS = ("node", "text", "comment", "processing-instruction")
 _BITS = {"xpath_short": 16, "xpath_int": 32, "xpath_long": 64}
 
 
-class Context(NamedTuple):
+class Focus(NamedTuple):
     node: Node
     position: int
     size: int
 
 
-Compiled = Callable[[Context], Any]
+Compiled = Callable[[Focus], Any]
 Step = Callable[[Node], Iterable[Node]]
 
 
@@ -34,7 +34,7 @@ def xpath(document: str, path: str, function: str) -> Any:
     """`function` is the name of Spark's, which says the type of the result."""
     if not document:
         return None
-    found = compiled(path)(Context(parsed(document), 1, 1))
+    found = compiled(path)(Focus(parsed(document), 1, 1))
     if function == "xpath":
         return [it.pieces[0] if it.pieces else None for it in values.nodes(found)]
     if function in ("xpath_string", "xpath_boolean"):
@@ -64,7 +64,7 @@ class _Parser:
 
     def expect(self, wanted: str) -> None:
         if self._tokens.pop(0) != wanted:
-            raise CodeError(f"`{self._path}` is no XPath 1.0 expression.")
+            raise CodeError(f"`{self._path}` is not an XPath 1.0 expression.")
 
     def expression(self, level: int = 0) -> Compiled:
         if level == len(values.OPERATORS):
@@ -101,7 +101,7 @@ class _Parser:
         """Spark finds no prefixed element by `//name` alone, unless a position is asked for."""
         here, before = self.take("."), self._tokens[1:]
 
-        def start(context: Context) -> list[Node]:
+        def start(context: Focus) -> list[Node]:
             return [context.node if here else root_of(context.node)]
 
         self.take("//")
@@ -189,7 +189,7 @@ def _union(*sets: Any) -> list[Node]:
 
 def _filtered(found: list[Node], tests: list[Compiled]) -> list[Node]:
     for test in tests:
-        results = [(it, at, test(Context(it, at, len(found)))) for at, it in enumerate(found, 1)]
+        results = [(it, at, test(Focus(it, at, len(found)))) for at, it in enumerate(found, 1)]
         found = [
             it for it, at, result in results
             if (result == at if isinstance(result, float) else values.truth(result))

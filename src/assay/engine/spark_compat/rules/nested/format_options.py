@@ -79,7 +79,7 @@ def options_at(call: Call, at: int) -> Options:
     parts = call.having(*(Value(it, t.STRING) for it in function.arguments))
     texts = [folded(parts, place) for place in range(len(parts.args))]
     if function.function_name != "map" or not all(isinstance(it, str) for it in texts):
-        raise call.refusal("with options that are no literal text")
+        raise call.refusal("with options that are not string literals")
     given = dict(zip(map(str.lower, texts[::2]), texts[1::2], strict=True))
     for key, value in zip(texts[::2], texts[1::2], strict=True):
         if value.lower() not in _ONLY_AS.get(key.lower(), [value.lower()]):

@@ -12,7 +12,7 @@ from assay.engine.spark_compat.rules.nested.containers import Fields, rebuilt, s
 from assay.engine.spark_compat.value import Value, sail
 from assay.errors import CodeError
 from assay.logical import build
-from assay.logical.names import parts_of
+from assay.logical.names import split_name
 from assay.logical.tree import Expression
 
 RULES = Family()
@@ -49,13 +49,15 @@ def with_names(call: Call) -> Value:
 @RULES.rule("with_field drop_field")
 def update(call: Call) -> Value:
     struct, path, *value = call.args
-    return _updated(struct, parts_of(path.constant) or [""], value)
+    return _updated(struct, split_name(path.constant) or [""], value)
 
 
 def _updated(struct: Value, path: Sequence[str], value: Sequence[Value]) -> Value:
     name, *inner = path
     if not isinstance(struct.type, StructType):
-        raise CodeError(f"{struct.type.simpleString().upper()} is no struct, with a `{name}`.")
+        raise CodeError(
+            f"{struct.type.simpleString().upper()} is not a struct, so it has no field `{name}`."
+        )
 
     def change(fields: Fields) -> Fields:
         found = [it for old, it in fields if old.lower() == name.lower()]

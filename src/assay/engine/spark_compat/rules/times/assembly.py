@@ -29,7 +29,9 @@ from assay.engine.spark_compat.value import Value, holds, sail_cast, sail_try_ca
 
 RULES = Family()
 
-_INVALID = "[DATETIME_FIELD_OUT_OF_BOUNDS] These fields make no date or time, and ANSI mode is on."
+_INVALID = (
+    "[DATETIME_FIELD_OUT_OF_BOUNDS] These fields are not a valid date or time, and ANSI mode is on."
+)
 _CLOCK = (MICROS["hour"], MICROS["minute"], 1)
 
 

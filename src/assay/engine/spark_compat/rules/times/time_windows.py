@@ -35,13 +35,13 @@ def _last_instant(call: Call) -> Value:
 
 def _micros(length: Value, call: Call) -> int:
     if length.constant is None:
-        raise call.refusal("with a length that is no literal")
+        raise call.refusal("with a length that is not a literal")
     if length.type != t.STRING:
         return int(length.constant)
     parts = interval_text.parse_calendar(length.constant)
     if parts is None or parts[0]:
         raise CodeError(
-            f"`{length.constant}` is no length of a window.",
+            f"`{length.constant}` is not a valid window duration.",
             hint="Write it as '10 minutes', in weeks or smaller units.",
         )
     return parts[1] * DAY + parts[2]

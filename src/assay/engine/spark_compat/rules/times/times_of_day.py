@@ -56,7 +56,7 @@ def parse(call: Call) -> Value:
         local = in_python(time_patterns.parse_moment, t.LONG, text, pattern, given=(None,))
         return from_count(plain("pmod", local, DAY), t.TIME)
 
-    message = "[CANNOT_PARSE_TIME] A value is no valid TIME. Use try_to_time to get NULL."
+    message = "[CANNOT_PARSE_TIME] A value is not a valid TIME. Use try_to_time to get NULL."
     return or_failure(call.args, read, message, lenient=call.name == "try_to_time")
 
 

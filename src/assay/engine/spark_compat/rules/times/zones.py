@@ -79,8 +79,8 @@ def moved_on_clock(
         return end if is_fixed(zone) else shared(end, lambda it: settle(it, offset))
 
     def settle(end: Value, offset: Value) -> Value:
-        anew = instant_of(plain("+", end, offset), zone)
-        return when(holds("==", offset_at(end, zone), offset), end, anew)
+        moved = instant_of(plain("+", end, offset), zone)
+        return when(holds("==", offset_at(end, zone), offset), end, moved)
 
     return shared(instant, lambda it: shared(offset_at(it, zone), lambda offset: move(it, offset)))
 
