@@ -38,12 +38,12 @@ FIRST_LINE = 7
         (
             '@dlt.table\n@dlt.expect("r", "amont > 0")\ndef t(): return dlt.read("raw")',
             2,
-            "rule `r`|`amount`",
+            "expectation `r`|`amount`",
         ),
         (
             '@dlt.table\n@dlt.expect("r", "amount >")\ndef t(): return dlt.read("raw")',
             2,
-            "rule `r`",
+            "expectation `r`",
         ),
         (
             '@dlt.table\n@dlt.expect("r", "amount")\ndef t(): return dlt.read("raw")',
