@@ -158,3 +158,20 @@ def test_the_fixture_as_documented(tmp_path):
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", box.root / "tests"]
     done = subprocess.run(command, capture_output=True, text=True, check=False, cwd=tmp_path.parent)
     assert "2 passed" in done.stdout, done.stdout
+
+
+def test_given_rows_of_binary_files_have_all_the_columns_of_the_format(box):
+    box.pipeline("""
+        @dlt.table
+        def sizes():
+            return spark.read.format("binaryFile").load("/landing").select("path", "length")
+    """)
+    box.write(
+        "tests/cases.yml",
+        """
+        only paths:
+          given: {/landing: [{path: a.png}]}
+          expect: {sizes: [{path: a.png, length: null}]}
+        """,
+    )
+    assert not any(results(box, code=0).values())

@@ -64,7 +64,7 @@ class Connector:
         """What stands for the path of a read that has none."""
         return ""
 
-    def open(self, request: Request, paths: PathMap, zone: str, now: datetime | None) -> Source:
+    def open(self, request: Request, path_map: PathMap, zone: str, now: datetime | None) -> Source:
         raise NotImplementedError
 
     def fixed_schema(self, request: Request) -> StructType | None:

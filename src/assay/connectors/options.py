@@ -34,13 +34,13 @@ class GivenOptions:
         raise CodeError(f"The option `{name}` cannot be `{value}`.", hint=hint)
 
 
-def known_sink_options(
-    given: Mapping[str, str], known: Sequence[str], prefix: str = ""
+def known_options(
+    given: Mapping[str, str], known: Sequence[str], owner: str, prefix: str = ""
 ) -> dict[str, str]:
-    """In lower case. Those that start with `prefix` are for the sink's client to check."""
+    """By names in lower case. Those that start with `prefix` are for a client library to check."""
     for key in given:
-        if key.lower() not in map(str.lower, known) and not (
-            prefix and key.lower().startswith(prefix)
-        ):
-            raise CodeError(f"The sink has no option `{key}`.", hint=nearest(key, known))
+        is_clients = prefix and key.lower().startswith(prefix)
+        if not is_clients and key.lower() not in map(str.lower, known):
+            more = f" The client's settings start with `{prefix}`." if prefix else ""
+            raise CodeError(f"{owner} has no option `{key}`.", hint=nearest(key, known) + more)
     return {key.lower(): value for key, value in given.items()}

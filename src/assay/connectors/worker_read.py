@@ -78,7 +78,7 @@ class Arrival(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Share:
+class ReadTask:
     """The splits that one worker reads."""
 
     source: Source
@@ -208,8 +208,8 @@ def _keys_of(batch: pa.RecordBatch) -> Any:
     return _key(batch[SPLIT].to_numpy().astype(np.int64), batch[RECORD].to_numpy())
 
 
-def share_out(whole: Share, engine: Engine) -> list[Share]:
-    """Runs of neighbouring splits with about equal bytes, one run for each core."""
+def read_tasks(whole: ReadTask, engine: Engine) -> list[ReadTask]:
+    """A task for each core, of neighbouring splits with about equal bytes."""
     if engine.cluster and whole.splits:
         path = Path(whole.source.local_path(whole.splits[0].name))
         if path.is_absolute():  # and so not a URL
@@ -232,34 +232,34 @@ def share_out(whole: Share, engine: Engine) -> list[Share]:
     ]
 
 
-def rows_of(engine: Engine, shares: Sequence[Share], wanted: StructType) -> Relation:
-    if not shares:
+def rows_of(engine: Engine, tasks: Sequence[ReadTask], wanted: StructType) -> Relation:
+    if not tasks:
         return build.empty(wanted)
-    rows = rows_from(engine, shares, wanted)
-    stored = sum(split.size for share in shares for split in share.splits)
+    rows = rows_from(engine, tasks, wanted)
+    stored = sum(split.size for task in tasks for split in task.splits)
     if not engine.embedded or stored < _NEGLIGIBLE_BYTES:
         return rows
-    row = _row_bytes(shares) if stored > _LARGE_BYTES else 0
+    row = _row_bytes(tasks) if stored > _LARGE_BYTES else 0
     return with_size(rows, InputSize(_USUAL_EXPANSION * stored, row, streamed=True))
 
 
-def _row_bytes(shares: Sequence[Share]) -> int:
+def _row_bytes(tasks: Sequence[ReadTask]) -> int:
     """The mean size of the first rows of the largest split."""
-    largest = max((split for share in shares for split in share.splits), key=lambda one: one.size)
+    largest = max((split for task in tasks for split in task.splits), key=lambda one: one.size)
     with suppress(AssayError):  # the read itself meets it again, and reports it
-        for item in islice(shares[0].source.read([largest], shares[0].schema), _GLANCE_READINGS):
+        for item in islice(tasks[0].source.read([largest], tasks[0].schema), _GLANCE_READINGS):
             if isinstance(item, pa.RecordBatch) and len(item):
                 return int(item.nbytes // len(item))
     return 0
 
 
-def gather(store: Store, shares: Sequence[Share]) -> Report:
-    """The reports of all the shares as one, once the engine has read their rows."""
+def gather(store: Store, tasks: Sequence[ReadTask]) -> Report:
+    """The reports of all the tasks as one, once the engine has read their rows."""
     whole = Report()
-    for share in shares:
-        data = store.read(f"{share.folder}/report")
+    for task in tasks:
+        data = store.read(f"{task.folder}/report")
         if data is None:
-            raise UpdateError(f"The engine did not read {share.splits[0].name} to its end.")
+            raise UpdateError(f"The engine did not read {task.splits[0].name} to its end.")
         report = Report.model_validate_json(data)
         if report.error:
             raise UpdateError(report.error[0], hint=report.error[1])

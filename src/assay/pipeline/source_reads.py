@@ -60,7 +60,7 @@ class OpenRead:
         self.splits = [split for split in self.splits if split.name not in names]
         self.listing = _listing(self.request, self.splits, self.zone)
 
-    def stand_still(self) -> None:
+    def keep_as_landed(self) -> None:
         """A batch read replaces all its rows, so it waits for a held file that gave it some."""
         if self.state and not self.request.streaming:
             self.listing, self.schema = self.state.listing, parse_schema(self.state.columns)

@@ -27,16 +27,16 @@ def differences(folder, scratch):
 
 
 def _of_streams(folder, scratch, reads):
-    """Two streams that run after each statement, one piece at a time."""
+    """Two streams that run after each statement, one split at a time."""
     mirror, feed = Reader(scratch), Reader(scratch, **FEED)
     for read in reads:
         _copy(folder, scratch, read)
         stream = feed if read["options"] else mirror
-        before = _counted(stream.landed()) if stream.marks else None
+        before = _counted(stream.landed()) if stream.offsets else None
         _landed(stream, most=1)
         ours = _landed(stream)
         if "error" in read or (ours is None and _is_reshaped(read["after"])):
-            stream.marks, stream.rows = {}, {}  # a full refresh
+            stream.offsets, stream.rows = {}, {}  # a full refresh
             _landed(stream)
         elif ours is None or (stream is mirror and _filled(ours) != _filled(_theirs(folder, read))):
             yield read, "a stream differs"

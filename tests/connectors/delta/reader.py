@@ -1,17 +1,16 @@
-"""Reads an outside Delta table with no engine."""
+"""Reads an external Delta table with no engine."""
 
-from assay.connectors.contract import RECORD, SPLIT, Receipt
+from assay.connectors.contract import RECORD, SPLIT, Receipt, Request
 from assay.connectors.delta.options import delta_source
 from assay.project.paths import PathMap
 
 
 class Reader:
-    """Lands pieces as an update does: a piece replaces what its name gave before."""
+    """Lands splits as an update does: a split replaces what its name gave before."""
 
     def __init__(self, folder, streaming=True, zone="UTC", **options):
-        self.open = lambda: delta_source(
-            [str(folder)], options, PathMap(folder, {}), zone, streaming=streaming
-        )
+        request = Request("delta", (str(folder),), tuple(options.items()), streaming=streaming)
+        self.open = lambda: delta_source(request, PathMap(folder, {}), zone)
         self.offsets, self.rows, self.read = {}, {}, 0
 
     def land(self, most=None):

@@ -113,7 +113,7 @@ def test_the_change_feed_equals_the_one_that_delta_rs_reads(tmp_path):
     assert changes(Reader(tmp_path, False, readChangeFeed="true", **bounds).land()) == wanted[2:5]
 
 
-def test_a_pipeline_reads_outside_tables_as_they_change(box):
+def test_a_pipeline_reads_external_tables_as_they_change(box):
     folder = box.root / "landing" / "orders"
     box.write(
         "assay.yml",

@@ -7,10 +7,9 @@ import time
 import pyarrow as pa
 from pyspark.sql.pandas.types import to_arrow_schema
 
-from assay.connectors.contract import RECORD, SPLIT, Held, Malformed, NewColumns, Receipt
+from assay.connectors.contract import RECORD, SPLIT, Held, Malformed, NewColumns, Receipt, Request
 from assay.connectors.files.source import file_source
 from assay.project.paths import PathMap
-from assay.sql.types import parse_schema
 
 
 class Landing:
@@ -19,14 +18,9 @@ class Landing:
         self.folder = root / "landing"
         self.folder.mkdir(parents=True, exist_ok=True)
         reader, _, inner = format.partition(".")
-        self.source = file_source(
-            format=reader,
-            paths=[path],
-            options={**({"cloudFiles.format": inner} if inner else {}), **options},
-            schema=parse_schema(schema) if schema else None,
-            streaming=streaming,
-            path_map=PathMap(root, {"/landing": "landing"}),
-        )
+        given = {**({"cloudFiles.format": inner} if inner else {}), **options}
+        request = Request(reader, (path,), tuple(given.items()), schema or "", streaming)
+        self.source = file_source(request, PathMap(root, {"/landing": "landing"}), "UTC", None)
         self.offsets, self.landed, self.held, self.digests = {}, {}, {}, {}
         self.schema = None
         self.read = 0

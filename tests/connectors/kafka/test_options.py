@@ -2,8 +2,9 @@
 
 import pytest
 
+from assay.connectors.contract import Request
 from assay.connectors.kafka import connection
-from assay.connectors.kafka.source import kafka_source
+from assay.connectors.kafka.connector import KafkaConnector
 from assay.errors import UsageError
 from assay.project.paths import PathMap
 from assay.project.secrets import redact
@@ -17,7 +18,12 @@ def opened(tmp_path):
     pytest.importorskip("confluent_kafka")
     (tmp_path / "store.jks").write_bytes(b"\xfe\xed\xfe\xed")
     paths = PathMap(tmp_path, {"kafka://a.invalid:1,b.invalid:1": "kafka://localhost:1"})
-    return lambda options: kafka_source({**GOOD, **options}, "", paths, streaming=True)
+
+    def source(options):
+        request = Request("kafka", (), tuple({**GOOD, **options}.items()), streaming=True)
+        return KafkaConnector().open(request, paths, "UTC", None)
+
+    return source
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,9 @@ from dataclasses import replace
 
 import pytest
 
+from assay.connectors.contract import Request
 from assay.connectors.kafka import offsets
-from assay.connectors.kafka.source import kafka_source
+from assay.connectors.kafka.connector import KafkaConnector
 from assay.flows.landing import source_read
 from assay.project.paths import PathMap
 
@@ -147,7 +148,8 @@ def test_a_partition_that_ends_before_what_has_landed_is_never_read_on(tmp_path,
         "subscribe": topic,
         "failOnDataLoss": "false",
     }
-    source = kafka_source(options, "", PathMap(tmp_path, {}), streaming=True)
+    request = Request("kafka", (), tuple(options.items()), streaming=True)
+    source = KafkaConnector().open(request, PathMap(tmp_path, {}), "UTC", None)
     first = source.discover({})
     (split,) = first.splits
     landed = {**dict(first.offsets), split.name: replace(split.detail, offset=5).stored}

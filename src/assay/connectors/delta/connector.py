@@ -11,7 +11,7 @@ from assay.connectors.connector import Connector, SinkWrite
 from assay.connectors.contract import Request, Source
 from assay.connectors.files.connector import FILES
 from assay.connectors.files.formats.registry import FORMATS
-from assay.connectors.options import known_sink_options
+from assay.connectors.options import known_options
 from assay.engine.session.conf import Conf
 from assay.errors import CodeError, UnsupportedError
 from assay.logical.schemas import spelt_as_in
@@ -30,19 +30,18 @@ class DeltaConnector(Connector):
     formats = ("delta", EXTERNAL_TABLE)
     reads_tables = True
 
-    def open(self, request: Request, paths: PathMap, zone: str, now: datetime | None) -> Source:
-        if _is_data_files(request, paths):
-            return FILES.open(_as_files(request, paths), paths, zone, now)
+    def open(self, request: Request, path_map: PathMap, zone: str, now: datetime | None) -> Source:
+        if _is_data_files(request, path_map):
+            return FILES.open(_as_files(request, path_map), path_map, zone, now)
         from assay.connectors.delta.options import delta_source
 
-        options = dict(request.options)
-        return delta_source(request.paths, options, paths, zone, streaming=request.streaming)
+        return delta_source(request, path_map, zone)
 
     def sink_formats(self) -> Sequence[str]:
         return ["delta"]
 
     def sink_options(self, given: Mapping[str, str]) -> dict[str, str]:
-        options = known_sink_options(given, _SINK_OPTIONS)
+        options = known_options(given, _SINK_OPTIONS, "The sink")
         if ("path" in options) == ("tablename" in options):
             raise CodeError("A Delta sink needs one of the options `path` and `tableName`.")
         return {key: value for key, value in options.items() if key in _WRITE_OPTIONS}

@@ -1,12 +1,13 @@
 """Reads the options of a Delta read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 from pyspark.sql.types import StructType
 
+from assay.connectors.contract import Request
 from assay.connectors.delta.source import DeltaSource
-from assay.connectors.delta.stream import Following
+from assay.connectors.delta.stream import StreamOptions
 from assay.connectors.options import GivenOptions
 from assay.engine.spark_compat.rowwise import moments
 from assay.errors import CodeError, UnsupportedError, UsageError
@@ -38,18 +39,12 @@ class _Options(GivenOptions):
         raise CodeError(f"`{number or time}` is not a version or a time of a Delta table.")
 
 
-def delta_source(
-    paths: Sequence[str],
-    given: Mapping[str, str],
-    path_map: PathMap,
-    time_zone: str,
-    *,
-    streaming: bool,
-) -> DeltaSource:
+def delta_source(request: Request, path_map: PathMap, time_zone: str) -> DeltaSource:
+    paths, streaming = request.paths, request.streaming
     if len(paths) != 1:
         raise CodeError("A read of a Delta table takes one path.")
     spelt, folder = paths[0].rstrip("/"), path_map.locate(paths[0])
-    options = _Options(given, time_zone)
+    options = _Options(dict(request.options), time_zone)
     feed = options.flag("readChangeFeed") or options.flag("readChangeData")
     if not has_log(folder):
         raise UsageError(f"{spelt} is not a Delta table.", hint=f"{folder} has no _delta_log.")
@@ -58,11 +53,11 @@ def delta_source(
             raise CodeError(f"A stream has no end, so it takes no `{ends[0]}` or `{ends[1]}`.")
     latest = ExternalTable(folder)
     table = latest.at(_last_version(latest, options, spelt, feed=feed))
-    following = Following()
+    following = StreamOptions()
     if streaming:
         following = _following(latest, options)
     elif feed:
-        following = Following(_first_of_range(latest, options))
+        following = StreamOptions(_first_of_range(latest, options))
     if feed and not has_feed(table.metadata):
         raise UsageError(f"{spelt} has no change feed: delta.enableChangeDataFeed is not true.")
     columns = _feed_columns(table, latest) if feed else table.schema
@@ -104,13 +99,13 @@ def _first_of_range(table: ExternalTable, options: _Options) -> int:
     return start
 
 
-def _following(table: ExternalTable, options: _Options) -> Following:
+def _following(table: ExternalTable, options: _Options) -> StreamOptions:
     if options.text("excludeRegex") is not None:
         hint = "Filter the rows by their partition columns."
         raise UnsupportedError("The option `excludeRegex` is not supported.", hint=hint)
     from_now = (options.text("startingVersion") or "").lower() == "latest"
     repeats = options.flag("ignoreChanges") or options.flag("ignoreFileDeletion")
-    return Following(
+    return StreamOptions(
         start=table.version + 1 if from_now else _start(table, options),
         from_now=from_now,
         skip_changes=options.flag("skipChangeCommits"),

@@ -50,7 +50,7 @@ class FileRows:
         else:
             return pa.scalar(text).cast(wanted)
         if number is None:
-            raise pa.ArrowInvalid(f"its partition value `{text}` is no date or time")
+            raise pa.ArrowInvalid(f"its partition value `{text}` is not a date or a time")
         return pa.scalar(number, wanted)
 
     def _member(self, struct: pa.StructArray, field: StructField) -> pa.Array:

@@ -26,7 +26,7 @@ class MetadataHistory:
             replaces = feed and commit.metadata and commit.removes
             written = [metadata, *([self._at(version - 1)] if replaces else [])]
         except UsageError:
-            return f"Its log no longer tells the columns of version {version}."
+            return f"Its log no longer has the columns of version {version}."
         if feed and not has_feed(metadata):
             return f"Version {version} has no change feed, as that was turned off at the time."
         for one in written if has_rows else ():

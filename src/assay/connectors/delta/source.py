@@ -22,7 +22,14 @@ from assay.connectors.contract import (
     Split,
 )
 from assay.connectors.delta.rows import FileRows, arrow_type, plain
-from assay.connectors.delta.stream import LOG, Backlog, CommitFile, DeltaOffset, Following, backlog
+from assay.connectors.delta.stream import (
+    LOG,
+    Backlog,
+    CommitFile,
+    DeltaOffset,
+    StreamOptions,
+    backlog,
+)
 from assay.errors import UpdateError, UsageError
 from assay.lake.delta.external_table import ExternalTable, place_of
 
@@ -46,7 +53,7 @@ class DeltaSource(Source):
     version: int
     columns: StructType
     mapping: str
-    following: Following
+    following: StreamOptions
     streaming: bool
     time_zone: str
 

@@ -1,7 +1,7 @@
 """What a stream has yet to land from a Delta table.
 
 Each data file is a split, and its offset says how far the stream had come with it. Appends are read
-from the log. After a commit that changes rows, the table's files are set against the landed ones.
+from the log. After a commit that changes rows, the table's files are compared with those landed.
 """
 
 import json
@@ -45,7 +45,7 @@ class CommitFile:
 
 
 @dataclass(frozen=True)
-class Following:
+class StreamOptions:
     start: int | None = None
     from_now: bool = False
     """`start` is the version after the one that the stream first sees."""
@@ -61,7 +61,7 @@ class Following:
     @property
     def mirrors(self) -> bool:
         """Only then do the landed rows equal the table's, so that it can be compared with them."""
-        return self == Following()
+        return self == StreamOptions()
 
 
 @dataclass
@@ -72,7 +72,7 @@ class Backlog:
 
 
 def backlog(
-    table: ExternalTable, landed: Mapping[str, DeltaOffset], following: Following
+    table: ExternalTable, landed: Mapping[str, DeltaOffset], following: StreamOptions
 ) -> Backlog:
     if any(
         offset.table != table.id or offset.version > table.version for offset in landed.values()
@@ -89,7 +89,7 @@ def backlog(
 
 
 def _from_log(
-    table: ExternalTable, landed: Mapping[str, DeltaOffset], following: Following
+    table: ExternalTable, landed: Mapping[str, DeltaOffset], following: StreamOptions
 ) -> Backlog:
     reached = max(landed.values(), key=lambda m: (m.version, m.last), default=None)
     first = (following.start or 0) if reached is None else reached.version + reached.last
@@ -106,18 +106,18 @@ def _from_log(
         first += 1
     if reached and following.skip_lost and not following.mirrors:
         first = max(first, min(table.log.versions, default=first))
-    found = _from_commits(table, first, {**landed, **_marks(steps)}, following)
+    found = _from_commits(table, first, {**landed, **_offsets_of(steps)}, following)
     steps += found.steps
     return Backlog(steps if found.obstacle else _to_the_end(table, steps), found.obstacle)
 
 
 def _from_commits(
-    table: ExternalTable, first: int, known: dict[str, DeltaOffset], following: Following
+    table: ExternalTable, first: int, known: dict[str, DeltaOffset], following: StreamOptions
 ) -> Backlog:
     commits: list[Commit] = []
     for version in range(first, table.version + 1):
         if (commit := table.commit(version)) is None:
-            way = " `failOnDataLoss=false` would pass over it." * bool(known and not commits)
+            way = " `failOnDataLoss=false` would skip it." * bool(known and not commits)
             return Backlog(obstacle=f"Its log no longer has version {version}.{way}")
         commits.append(commit)
     found, history = Backlog(), MetadataHistory(table, commits)
@@ -129,21 +129,21 @@ def _from_commits(
         steps = _steps(table, commit, known, following)
         steps = _ended([step for step in steps if not _stands(known.get(step.offset.path))])
         found.steps += steps
-        known |= _marks(steps)
+        known |= _offsets_of(steps)
     return found
 
 
-def _is_skipped(commit: Commit, following: Following) -> bool:
+def _is_skipped(commit: Commit, following: StreamOptions) -> bool:
     if following.feed or not commit.removes:
         return False
     return following.skip_changes or (following.skip_deletes and not commit.adds)
 
 
 def _obstacle(
-    table: ExternalTable, commit: Commit, history: MetadataHistory, following: Following
+    table: ExternalTable, commit: Commit, history: MetadataHistory, following: StreamOptions
 ) -> str:
     if commit.removes and not (following.feed or following.repeat_changes):
-        return f"Version {commit.version} changes rows. `skipChangeCommits` would pass over it."
+        return f"Version {commit.version} changes rows. `skipChangeCommits` would skip it."
     read = feed_actions(commit) if following.feed else commit.adds
     if not all(map(table.holds, read)):
         return f"Files of version {commit.version} have been vacuumed."
@@ -151,7 +151,7 @@ def _obstacle(
 
 
 def _steps(
-    table: ExternalTable, commit: Commit, known: Mapping[str, DeltaOffset], following: Following
+    table: ExternalTable, commit: Commit, known: Mapping[str, DeltaOffset], following: StreamOptions
 ) -> list[CommitFile]:
     offset = DeltaOffset(table.id, "", commit.version, False, "all")
     if following.feed:
@@ -183,7 +183,7 @@ def _to_the_end(table: ExternalTable, steps: list[CommitFile]) -> list[CommitFil
     ]
 
 
-def _marks(steps: list[CommitFile]) -> dict[str, DeltaOffset]:
+def _offsets_of(steps: list[CommitFile]) -> dict[str, DeltaOffset]:
     return {step.offset.path: step.offset for step in steps}
 
 

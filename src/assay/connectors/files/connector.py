@@ -1,37 +1,22 @@
 """Files, as a source and a sink."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 from pathlib import Path
 
 from pyspark.sql.types import StructType
 
 from assay.connectors.connector import Connector, SinkWrite
-from assay.connectors.contract import Request
 from assay.connectors.files.sink import check_files, local_folder, save_files, writable_formats
-from assay.connectors.files.source import FileSource, file_source
+from assay.connectors.files.source import file_source
 from assay.engine.session.conf import Conf
 from assay.errors import CodeError
 from assay.lake.store import Store
 from assay.project.paths import PathMap
 from assay.sql.commands.records import Write
-from assay.sql.types import parse_schema
 
 
 class FileConnector(Connector):
-    def open(self, request: Request, paths: PathMap, zone: str, now: datetime | None) -> FileSource:
-        options = dict(request.options)
-        if "timezone" not in map(str.lower, options):
-            options["timeZone"] = zone
-        return file_source(
-            format=request.format,
-            paths=request.paths,
-            options=options,
-            schema=parse_schema(request.schema) if request.schema else None,
-            streaming=request.streaming,
-            path_map=paths,
-            now=now,
-        )
+    open = staticmethod(file_source)
 
     def sink_formats(self) -> Sequence[str]:
         return writable_formats()

@@ -7,7 +7,7 @@ from typing import cast
 
 from pyspark.sql.types import StringType, StructType
 
-from assay.connectors.contract import Discovery, NoInputError, Reading, Source, Split
+from assay.connectors.contract import Discovery, NoInputError, Reading, Request, Source, Split
 from assay.connectors.files.discovery import changes
 from assay.connectors.files.discovery.listing import Listing, root_of
 from assay.connectors.files.formats.registry import FORMATS, UNDETECTED
@@ -85,25 +85,18 @@ class FileSource(Source):
         return [name for name in typed if name.lower() not in hinted]
 
 
-def file_source(
-    *,
-    format: str,
-    paths: Sequence[str],
-    options: Mapping[str, str],
-    schema: StructType | None,
-    streaming: bool,
-    path_map: PathMap,
-    now: datetime | None = None,
-) -> FileSource:
+def file_source(request: Request, path_map: PathMap, zone: str, now: datetime | None) -> FileSource:
     """`now` is the clock that tells whether a file is fresh; the real one if it is None."""
-    reader = format.lower()
+    reader, options, streaming = request.format.lower(), dict(request.options), request.streaming
+    if "timezone" not in map(str.lower, options):
+        options["timeZone"] = zone
     format_of(reader, options)  # first, since the options of other formats are unknown here
     plain = checked(options, reader)
-    if schema is None and reader == "read_files" and plain.get("schema"):
-        schema = parse_schema(plain["schema"])
-    schema = _as_read(schema)
+    schema = _given_schema(
+        request.schema or (plain.get("schema") if reader == "read_files" else "")
+    )
     parsed = parse_options(reader, plain, schema, streaming)
-    paths = list(paths) or ([plain["path"]] if plain.get("path") else [])
+    paths = list(request.paths) or ([plain["path"]] if plain.get("path") else [])
     if not paths or not all(paths):
         raise CodeError("The read names no path.", hint="Give one to `load`.")
     roots = [root_of(path, path_map) for path in paths]
@@ -116,8 +109,8 @@ def file_source(
     return FileSource(Listing(roots, parsed), parsed, now)
 
 
-def _as_read(schema: StructType | None) -> StructType | None:
-    if not schema:
+def _given_schema(text: str | None) -> StructType | None:
+    if not (schema := parse_schema(text) if text else None):
         return None
     names = [name.lower() for name in schema.names]
     if len(set(names)) < len(names):

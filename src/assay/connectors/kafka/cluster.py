@@ -21,7 +21,7 @@ _DOWN_SECONDS = 2
 
 
 @dataclass
-class Troubles:
+class ClientErrors:
     """What a client reports in the background, where it would go on trying for ever."""
 
     connection: Connection
@@ -59,18 +59,18 @@ class Topic:
 
 class Cluster:
     def __init__(self, connection: Connection) -> None:
-        self._troubles = Troubles(connection)
-        self._admin = connection.open(AdminClient, self._troubles, {})
+        self._errors = ClientErrors(connection)
+        self._admin = connection.open(AdminClient, self._errors, {})
         uncommitted = connection.settings.get("isolation.level", "").lower() == "read_uncommitted"
         self._level = IsolationLevel["READ_UNCOMMITTED" if uncommitted else "READ_COMMITTED"]
 
     def topic_names(self) -> list[str]:
-        # Listing blocks, so first a request that can be given up as soon as the brokers are down.
+        # Listing blocks, so first a request that can be abandoned as soon as the brokers are down.
         self._answer(self._admin.describe_cluster(request_timeout=PATIENCE_SECONDS))
         try:
             names = self._admin.list_topics(timeout=PATIENCE_SECONDS).topics
         except KafkaException as error:
-            raise self._troubles.error(error.args[0].str()) from None
+            raise self._errors.error(error.args[0].str()) from None
         return sorted(name for name in names if not name.startswith("__"))
 
     def topics(self, names: Collection[str]) -> dict[str, Topic]:
@@ -105,11 +105,11 @@ class Cluster:
     def _answer(self, future: Future[Any], *, may_lack: bool = False) -> Any:
         while not wait([future], timeout=0.05).done:
             self._admin.poll(0)
-            self._troubles.check()
-        self._troubles.answered()
+            self._errors.check()
+        self._errors.answered()
         try:
             return future.result()
         except KafkaException as error:
             if may_lack and error.args[0].code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
                 return None
-            raise self._troubles.error(error.args[0].str()) from None
+            raise self._errors.error(error.args[0].str()) from None

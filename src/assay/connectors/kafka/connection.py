@@ -55,7 +55,7 @@ class Connection:
 
 
 def connection_for(options: Mapping[str, str], path_map: PathMap, *, writing: bool) -> Connection:
-    """From the options that start with `kafka.`. It contacts nobody."""
+    """From the options that start with `kafka.`. It makes no connection."""
     lowered = {key.lower(): value for key, value in options.items()}
     given = {k.removeprefix("kafka."): v for k, v in lowered.items() if k.startswith("kafka.")}
     if not given.get(_SERVERS, "").strip():
@@ -63,7 +63,7 @@ def connection_for(options: Mapping[str, str], path_map: PathMap, *, writing: bo
     if writing:
         given = without_consumers(given)
     if taken := [key for key in given if key in _OURS or key.endswith("serializer")]:
-        raise CodeError(f"`kafka.{taken[0]}` cannot be set: Assay sees to that itself.")
+        raise CodeError(f"`kafka.{taken[0]}` cannot be set: Assay manages it.")
     given |= _mapped(given[_SERVERS], path_map, writing=writing)
     if given.get("security.protocol", "").lower() == "plaintext":
         given = {key: value for key, value in given.items() if not key.startswith(("sasl", "ssl"))}

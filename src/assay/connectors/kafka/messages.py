@@ -9,7 +9,7 @@ import pyarrow as pa
 from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
 
 from assay.connectors.contract import RECORD, SPLIT, Receipt, Split
-from assay.connectors.kafka.cluster import Cluster, Troubles
+from assay.connectors.kafka.cluster import ClientErrors, Cluster
 from assay.connectors.kafka.connection import Connection
 from assay.connectors.kafka.discovery import TopicError
 from assay.connectors.kafka.offsets import Position
@@ -35,29 +35,29 @@ def read_splits(
     connection: Connection, splits: Sequence[Split], schema: pa.Schema
 ) -> Iterator[pa.RecordBatch | Receipt]:
     """A fault stops the whole read: were one split held, a later one would land past it."""
-    troubles = Troubles(connection)
-    with closing(connection.open(Consumer, troubles, _CONSUMER)) as consumer:
+    errors = ClientErrors(connection)
+    with closing(connection.open(Consumer, errors, _CONSUMER)) as consumer:
         for index, split in enumerate(splits):
             count = 0
-            for messages in _batched(_fetched(consumer, split, troubles)):
+            for messages in _batched(_fetched(consumer, split, errors)):
                 count += len(messages)
                 yield _as_arrow(messages, index, split.detail, schema)
             yield Receipt(index, count, split.detail.stored)
     _require_same_topics(connection, [split.detail for split in splits])
 
 
-def _fetched(consumer: Any, split: Split, troubles: Troubles) -> Iterator[list[Any]]:
+def _fetched(consumer: Any, split: Split, errors: ClientErrors) -> Iterator[list[Any]]:
     """Aborted transactions and compaction leave gaps, so the last offset may never come."""
     end: Position = split.detail
     reached = split.first_record
     got: list[Any]
     consumer.assign([TopicPartition(*end.partition, reached)])
     while reached < end.offset:
-        troubles.answered()
+        errors.answered()
         while not (got := consumer.consume(min(_AT_ONCE, end.offset - reached), _WAIT_SECONDS)):
-            troubles.check()
+            errors.check()
         if events := list(filter(None, map(Message.error, got))):
-            _require_no_fault(events, end, troubles)
+            _require_no_fault(events, end, errors)
             if not (got := [one for one in got if not _is_about_group(one.error())]):
                 continue
         # An event at the partition's end has the offset that comes next.
@@ -67,7 +67,7 @@ def _fetched(consumer: Any, split: Split, troubles: Troubles) -> Iterator[list[A
         yield got
 
 
-def _require_no_fault(events: Sequence[KafkaError], end: Position, troubles: Troubles) -> None:
+def _require_no_fault(events: Sequence[KafkaError], end: Position, errors: ClientErrors) -> None:
     for error in events:
         if error.code() == KafkaError._AUTO_OFFSET_RESET:
             raise TopicError(
@@ -75,7 +75,7 @@ def _require_no_fault(events: Sequence[KafkaError], end: Position, troubles: Tro
                 hint="The next run says which.",
             )
         if error.code() != KafkaError._PARTITION_EOF and not _is_about_group(error):
-            raise troubles.error(error.str())
+            raise errors.error(error.str())
 
 
 def _is_about_group(error: KafkaError | None) -> bool:

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from assay.connectors.options import GivenOptions
-from assay.errors import CodeError, nearest
+from assay.connectors.contract import Request
+from assay.connectors.options import GivenOptions, known_options
+from assay.errors import CodeError
 
 EARLIEST, LATEST = -2, -1
 
@@ -77,13 +78,15 @@ def subscription_name(options: Mapping[str, str]) -> str:
     return "kafka:" + "".join(value for key, value in options.items() if key.lower() in wanted)
 
 
-def read_options(options: Mapping[str, str], schema: str, *, streaming: bool) -> ReadOptions:
-    if schema:
+def read_options(request: Request) -> ReadOptions:
+    if request.schema:
         raise CodeError(
             "A read from Kafka has fixed columns, and takes no schema.",
             hint="Parse its `value`, for instance with from_json.",
         )
-    given, values = _by_name(options), GivenOptions(options)
+    lowered = known_options(dict(request.options), _READ + _IGNORED, "A read from Kafka", "kafka.")
+    given = {name: lowered[name.lower()] for name in _READ if name.lower() in lowered}
+    values, streaming = GivenOptions(given), request.streaming
     if sum(name in given for name in _SUBSCRIPTIONS) != 1:
         raise CodeError("A read from Kafka needs one of subscribe, subscribePattern and assign.")
     assigned = _assigned(given)
@@ -108,16 +111,6 @@ def read_options(options: Mapping[str, str], schema: str, *, streaming: bool) ->
         fail_on_loss=values.flag("failOnDataLoss", True),
         headers=values.flag("includeHeaders"),
     )
-
-
-def _by_name(options: Mapping[str, str]) -> dict[str, str]:
-    known = {name.lower(): name for name in (*_READ, *_IGNORED)}
-    own = {key: value for key, value in options.items() if not key.lower().startswith("kafka.")}
-    for key in own:
-        if key.lower() not in known:
-            hint = f"{nearest(key, known.values())} The client's settings start with `kafka.`."
-            raise CodeError(f"A read from Kafka has no option `{key}`.", hint=hint)
-    return {known[key.lower()]: value for key, value in own.items()}
 
 
 def _pattern(text: str | None) -> re.Pattern[str] | None:

@@ -41,24 +41,24 @@ def produce(
     """Returns once the brokers have confirmed every message."""
     from confluent_kafka import KafkaException
 
-    from assay.connectors.kafka.cluster import Troubles
+    from assay.connectors.kafka.cluster import ClientErrors
 
     connection = connection_for(options, path_map, writing=True)
-    troubles = Troubles(connection)
-    producer = _producer(connection, troubles)
+    errors = ClientErrors(connection)
+    producer = _producer(connection, errors)
     refusals: list[str] = []
 
     def confirmed(error: Any, message: Any) -> None:
-        troubles.answered()
+        errors.answered()
         if error and not refusals:
             refusals.append(f"the topic `{message.topic()}`: {error.str()}")
 
     def wait_for_all() -> None:
-        troubles.answered()  # the time that the engine took to give the rows is not the brokers'
+        errors.answered()  # the time that the engine took to give the rows is not the brokers'
         while producer.flush(0.05) and not refusals:
-            troubles.check()
+            errors.check()
         if refusals:
-            raise troubles.error(refusals[0])
+            raise errors.error(refusals[0])
 
     try:
         for message in _messages(options, batches):
@@ -69,7 +69,7 @@ def produce(
                 producer.produce(**message, on_delivery=confirmed)
         wait_for_all()
     except KafkaException as error:
-        raise troubles.error(error.args[0].str()) from None
+        raise errors.error(error.args[0].str()) from None
     finally:
         producer.purge()
 

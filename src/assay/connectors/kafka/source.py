@@ -16,10 +16,9 @@ from assay.connectors.contract import (
     Source,
     Split,
 )
-from assay.connectors.kafka.connection import Connection, connection_for
+from assay.connectors.kafka.connection import Connection
 from assay.connectors.kafka.offsets import STARTED
-from assay.connectors.kafka.options import ReadOptions, read_options, subscription_name
-from assay.project.paths import PathMap
+from assay.connectors.kafka.options import ReadOptions
 from assay.sql.types import parse_schema
 
 _COLUMNS = (
@@ -40,7 +39,7 @@ class KafkaSource(Source):
     numbers_records = True
 
     def discover(self, landed: Mapping[str, str]) -> Discovery:
-        """Trouble stops this source alone."""
+        """An outage or a missing topic holds only this source."""
         from assay.connectors.kafka.cluster import Cluster
         from assay.connectors.kafka.discovery import TopicError, discover
 
@@ -67,11 +66,3 @@ class KafkaSource(Source):
 
 def message_schema(options: ReadOptions) -> StructType:
     return parse_schema(_COLUMNS + _HEADERS * options.headers)
-
-
-def kafka_source(
-    options: Mapping[str, str], schema: str, path_map: PathMap, *, streaming: bool
-) -> KafkaSource:
-    read = read_options(options, schema, streaming=streaming)
-    connection = connection_for(options, path_map, writing=False)
-    return KafkaSource(subscription_name(options), connection, read)

@@ -35,12 +35,12 @@ class Screened(NamedTuple):
 
 def screen(store: Store, snapshot: Snapshot, read: OpenRead, splits: Sequence[Split]) -> Screened:
     known = erased_list.by_name(store, snapshot.erasures.values())
-    roaming, found = _roaming(read, known), Screened({}, [], [])
+    movable, found = _movable(read, known), Screened({}, [], [])
     for split in splits:
         here = [one for one in known.get(split.name, ()) if _is_read_alike(one, read)]
         if read.source.numbers_records:
             found.numbers[split.name] = {one.record for one in here}
-        elif wanted := [*here, *roaming]:
+        elif wanted := [*here, *movable]:
             search = _search(read, split, wanted)
             found.numbers[split.name] = search.numbers
             gone = [one for one in search.missing if not erased_files.is_cleaned(store, one)]
@@ -75,7 +75,7 @@ def refuse_unrecognised(
                 for one in known[split.name]
                 if not (one.fingerprint and erasure.finished) and split.first_record <= one.record
             ]
-            if not doubtful or _is_as_then(read, split, doubtful[0]):
+            if not doubtful or _is_unchanged(read, split, doubtful[0]):
                 continue
             if not erasure.finished:  # it would take the records that now have those origins
                 raise UsageError(
@@ -134,7 +134,7 @@ def _is_read_alike(record: Erased, read: OpenRead) -> bool:
     return bool(set(parse_schema(record.columns).names) & set(read.schema.names))
 
 
-def _roaming(read: OpenRead, known: dict[str, list[Erased]]) -> list[Erased]:
+def _movable(read: OpenRead, known: dict[str, list[Erased]]) -> list[Erased]:
     """Those that may lie in another file by now, as when a table's files are rewritten."""
     own = [one for some in known.values() for one in some if one.source == label_of(read)]
     if read.source.moves_records:
@@ -171,21 +171,23 @@ def _search(read: OpenRead, split: Split, wanted: list[Erased]) -> _Search:
                 met.add(item[1])
             else:
                 others.append(erased_files.short(item[1]))
-    told = {(one.name, one.record) for one in wanted if one.fingerprint in met}
-    _place(found, read, split, digest, [o for o in wanted if (o.name, o.record) not in told])
+    matched = {(one.name, one.record) for one in wanted if one.fingerprint in met}
+    _place(found, read, split, digest, [o for o in wanted if (o.name, o.record) not in matched])
     return found
 
 
-def _place(found: _Search, read: OpenRead, split: Split, digest: str, untold: list[Erased]) -> None:
+def _place(
+    found: _Search, read: OpenRead, split: Split, digest: str, unmatched: list[Erased]
+) -> None:
     """In the same bytes a record is where it was, even if this release parses it otherwise."""
-    as_then: dict[tuple[str, str], bool] = {}
-    for one in untold:
+    unchanged: dict[tuple[str, str], bool] = {}
+    for one in unmatched:
         if one.digest and digest:
             is_placed = one.digest == digest
         elif is_placed := one.name == split.name and bool(one.digest or not one.fingerprint):
-            if (version := (one.version, one.digest)) not in as_then:
-                as_then[version] = _is_as_then(read, split, one)
-            is_placed = as_then[version]
+            if (version := (one.version, one.digest)) not in unchanged:
+                unchanged[version] = _is_unchanged(read, split, one)
+            is_placed = unchanged[version]
         if is_placed:
             found.numbers.add(one.record)
         elif one.name == split.name and one.fingerprint and split.first_record <= one.record:
@@ -209,7 +211,7 @@ def _may_be_edited(name: str) -> Held:
     )
 
 
-def _is_as_then(read: OpenRead, split: Split, record: Erased) -> bool:
+def _is_unchanged(read: OpenRead, split: Split, record: Erased) -> bool:
     if not record.digest:
         return record.version == split.version
     items = fingerprints(read.source, split, read.schema, "", only=set())

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pyspark.sql.types import StructType
 
 from assay.connectors.contract import Held, Receipt, Split
-from assay.connectors.worker_read import Arrival, Share, gather, rows_of, share_out
+from assay.connectors.worker_read import Arrival, ReadTask, gather, read_tasks, rows_of
 from assay.execution import file_layout
 from assay.execution.context import ExecutionContext
 from assay.execution.expectations import stamps
@@ -53,7 +53,7 @@ class SourceRead:
     """What its malformed records are filed under in the quarantine."""
     _arrivals: dict[str, list[Arrival]] = field(default_factory=dict)
     _earlier: dict[str, list[Landing]] = field(default_factory=lambda: defaultdict(list))
-    _shares: Sequence[Share] = ()
+    _tasks: Sequence[ReadTask] = ()
     _folder: str = ""
     _rows: int | None = None
 
@@ -73,7 +73,7 @@ class SourceRead:
         overlaps = {
             (landing.input, split.first_record)
             for split in self.splits
-            for landing in _standing(self._earlier[split.name], state.since)
+            for landing in _current(self._earlier[split.name], state.since)
             if landing.input and landing.first_record + landing.records > split.first_record
         }
         if not overlaps:
@@ -99,7 +99,7 @@ class SourceRead:
         context = self.context
         self._folder = context.transaction.scratch()
         arrivals = list(self._arrivals.values())
-        whole = Share(
+        whole = ReadTask(
             self.read.source,
             self.splits,
             arrivals,
@@ -109,8 +109,8 @@ class SourceRead:
             self._folder,
             self._erased(),
         )
-        self._shares = share_out(whole, context.engine)
-        return rows_of(context.engine, self._shares, wanted)
+        self._tasks = read_tasks(whole, context.engine)
+        return rows_of(context.engine, self._tasks, wanted)
 
     def cluster(self) -> Expression | None:
         numbers = [arrival.input for own in self._arrivals.values() for arrival in own]
@@ -135,11 +135,11 @@ class SourceRead:
     def _hold(self, files: Sequence[Held]) -> None:
         self.read.hold(files)
         if any(old.records for file in files for old in self._earlier[file.name]):
-            self.read.stand_still()
+            self.read.keep_as_landed()
 
     def _finish(self) -> int:
         context, read = self.context, self.read
-        report = gather(context.transaction.store, self._shares)
+        report = gather(context.transaction.store, self._tasks)
         if report.held or report.new_columns:
             self._hold(report.held)
             if report.new_columns and not read.unchanged:
@@ -164,10 +164,10 @@ class SourceRead:
             earlier = earlier if self.read.state is None or self.read.reloading else []
         else:
             earlier = [landing for landing in earlier if landing.version == split.version]
-        standing = _standing(earlier, 0)
+        current = _current(earlier, 0)
         kept = [
             Arrival(old.first_record, old.input, old.landed_at)
-            for old in standing
+            for old in current
             if old.input and old.landed_at
         ]
         if kept and split.first_record < kept[0].first_record:
@@ -177,9 +177,7 @@ class SourceRead:
             )
         if kept and self.read.reloading:
             return kept
-        beyond = (
-            standing[-1].first_record + standing[-1].records if standing else split.first_record
-        )
+        beyond = current[-1].first_record + current[-1].records if current else split.first_record
         return [*kept, Arrival(beyond, self.context.transaction.new_input(), self.context.now)]
 
     def _landings(self, split: Split, receipt: Receipt) -> Iterator[Landing]:
@@ -205,8 +203,8 @@ class SourceRead:
         context = self.context
         files = context.transaction.files_in(self._folder)
         if files:
-            verdict = {columns.REASON: build.literal("malformed"), **stamps(context, self.tag)}
-            rows = build.with_columns(context.rows_of(files, columns.QUARANTINE), verdict)
+            reason = {columns.REASON: build.literal("malformed"), **stamps(context, self.tag)}
+            rows = build.with_columns(context.rows_of(files, columns.QUARANTINE), reason)
             reject(context, rows, is_input=True)
         return rows_in(files)
 
@@ -234,11 +232,11 @@ class SourceRead:
             )
 
 
-def _standing(landings: Sequence[Landing], since: int) -> list[Landing]:
+def _current(landings: Sequence[Landing], since: int) -> list[Landing]:
     """One file's landings, less what later ones replaced."""
-    standing: list[Landing] = []
+    current: list[Landing] = []
     for landing in (landing for landing in landings if landing.entry >= since):
-        while standing and standing[-1].first_record >= landing.first_record:
-            standing.pop()
-        standing.append(landing)
-    return standing
+        while current and current[-1].first_record >= landing.first_record:
+            current.pop()
+        current.append(landing)
+    return current

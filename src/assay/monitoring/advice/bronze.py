@@ -33,7 +33,7 @@ def on_bronze(table: CompiledTable) -> Iterator[Finding]:
 
 
 def _casts(table: CompiledTable) -> Iterator[Finding]:
-    """A typed column beside the text that it came of loses nothing."""
+    """A typed column beside the text that it came from loses nothing."""
     for flow in table.flows:
         for _, casts in lossy_casts(flow.plan):
             for cast in casts:

@@ -119,7 +119,7 @@ def _from_lake(
 ) -> dict[int, str]:
     """For a file that has changed or gone, where the lake holds its records as they came."""
     part = columns.ROWS if flow.direct else columns.kept_from(read.key)
-    intact = not flow.direct or _hands_on(table, flow, read)
+    intact = not flow.direct or _passes_through(table, flow, read)
     files = table.files_of(part) + table.files_of(columns.aside_from(part))
     listed = erased_list.listing(records)
     spared, taken = erased_list.spared(listed), {}
@@ -138,7 +138,7 @@ def _from_lake(
     return taken
 
 
-def _hands_on(table: TableState, flow: CompiledFlow, read: OpenRead) -> bool:
+def _passes_through(table: TableState, flow: CompiledFlow, read: OpenRead) -> bool:
     """Whether the table has every column of the source, untouched."""
     stored = {field.name: field.dataType for field in table.visible_schema()}
     nodes = list(tree.walk(flow.plan))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from datetime import datetime, timezone
 from typing import Any
 
-from assay.connectors.worker_read import Arrival, Share, rows_of, share_out
+from assay.connectors.worker_read import Arrival, ReadTask, read_tasks, rows_of
 from assay.engine.engine import Engine
 from assay.lake.change_feed import read_files
 from assay.lake.journal.ledger import VIEWS
@@ -47,8 +47,8 @@ def source_rows(scan: Scan, read: OpenRead, engine: Engine) -> Relation:
     """What a source holds now, read without landing it."""
     splits = read.source.discover({}).splits
     unlanded = [[Arrival(1, 0, datetime.now(timezone.utc))]] * len(splits)
-    whole = Share(read.source, splits, unlanded, read.schema, scan.schema, None, "")
-    return rows_of(engine, share_out(whole, engine), scan.schema)
+    whole = ReadTask(read.source, splits, unlanded, read.schema, scan.schema, None, "")
+    return rows_of(engine, read_tasks(whole, engine), scan.schema)
 
 
 class SessionBinder:

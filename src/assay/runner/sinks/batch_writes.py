@@ -1,13 +1,15 @@
-"""Carries out `df.write` in a sink's function, through the connector of its format."""
+"""Carries out `df.write` in a sink's function, and keeps every sink out of the lake's folders."""
+
+from pathlib import PurePosixPath
 
 from assay.connectors.connector import Batch, SinkWrite
 from assay.connectors.registry import connector_for
-from assay.errors import CodeError
+from assay.errors import CodeError, UsageError
 from assay.logical.scans import is_streaming
 from assay.logical.tree import Relation
 from assay.pipeline.api.sinks import mapped_folder
+from assay.pipeline.script_tables import folder_of, normalized
 from assay.planner.workspace import Workspace
-from assay.runner.sinks.targets import require_outside
 from assay.sql.commands.records import Write
 
 
@@ -35,3 +37,17 @@ def _folder(workspace: Workspace, asked: Write) -> str:
     folder = mapped_folder(workspace.project, target.path, name)
     require_outside(folder, workspace)
     return folder
+
+
+def require_outside(folder: str, workspace: Workspace) -> None:
+    project, tables = workspace.project, workspace.planning.lake.snapshot.tables.values()
+    ours = [normalized(str(project.storage)), *(folder_of(table, project) for table in tables)]
+    for place in ours:
+        if _overlap(PurePosixPath(normalized(folder)), PurePosixPath(place)):
+            raise UsageError(
+                f"{folder} overlaps this pipeline's tables in {place}, and cannot be a sink."
+            )
+
+
+def _overlap(one: PurePosixPath, other: PurePosixPath) -> bool:
+    return one.is_relative_to(other) or other.is_relative_to(one)

@@ -40,8 +40,8 @@ def windows_of(table: CompiledTable, flow: CompiledFlow, compiler: Compiler) -> 
     near = windowed is flow or (reads_it and flow.shape.kind is FlowKind.APPEND)
     if len(changing) > 1 or not near or not _closes_windows(windowed):
         raise UnsupportedError(
-            "This flow's rows come of an aggregate, a window function, a sort or an outer join of "
-            "streams, and may yet change. A sink cannot take a row back.",
+            "This flow's rows come from an aggregate, a window function, a sort or an outer join "
+            "of streams, and may still change. A sink cannot take a row back.",
             hint="Group by a time window with a watermark, in the flow or in the table it reads.",
         )
     return Windows(owner.name, windowed.name)

@@ -1,4 +1,4 @@
-"""Stages the rows that a sink is due, so that they are published with the rest, or not at all."""
+"""Stages the rows for a sink, so that they are committed with the update, or not at all."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -39,9 +39,8 @@ def fill_outbox(context: ExecutionContext, workspace: Workspace) -> None:
                 columns.FLOW: build.long(columns.flow_tag(flow.name)),
             }
             context.add(OUTBOX, context.materialize(build.with_columns(due, stamps)).files)
-    if context.table != transaction.base.tables.get(
-        name
-    ):  # tidying alone would make an update of nothing
+    # Dropping sent rows from the outbox is not worth an update of its own.
+    if context.table != transaction.base.tables.get(name):
         waiting = unsent(context.table, progress_of(transaction.store, context.table))
         transaction.swap(name, context.table.files_of(OUTBOX), waiting)
 

@@ -18,10 +18,9 @@ from assay.pipeline.api.sinks import Handler
 from assay.pipeline.compiled import CompiledTable
 from assay.pipeline.records import Dataset, Sink
 from assay.planner.workspace import Workspace
-from assay.runner.sinks.batch_writes import write
+from assay.runner.sinks.batch_writes import require_outside, write
 from assay.runner.sinks.finality import check_sink
 from assay.runner.sinks.progress import OUTBOX, Progress, progress_of, save_progress, unsent
-from assay.runner.sinks.targets import require_outside
 from assay.sql.commands.records import Target, Write
 
 _ORDER = (columns.CLOSES, *columns.ORIGIN)

@@ -122,7 +122,7 @@ def _instant(given: GivenOptions, name: str, zone: str) -> int | None:
     text = given.text(name)
     if text is None:
         return None
-    moment = dates.read_moment(re.sub(r" UTC([+-]\d)$", r"\1", text), frozenset())
+    moment = dates.read_moment(re.sub(r" UTC([+-]\d)$", r"\1", text))
     if moment is None:
         raise CodeError(f"The option `{name}` must be a time like 2026-03-14T09:00:00: `{text}`.")
     return moment.instant(zone) * 1000

@@ -1,7 +1,7 @@
 """A read's options, checked and with the defaults of the reader that the user called."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from pyspark.sql.types import DataType, StructType
@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 
 AUTO_LOADERS = ("cloudfiles", "read_files")
 """The readers that take Auto Loader's options. The others are Spark's, named after a format."""
+
+ColumnPath = tuple[str, ...]
+"""A column and the steps into it, as in a hint: fields, `element`, `key` and `value`."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Options:
     ignore_missing: bool
     # Which columns
     schema: StructType | None
-    hints: Mapping[tuple[str, ...], DataType]
+    hints: Mapping[ColumnPath, DataType]
     infer_types: bool
     evolution: str
     partition_columns: tuple[str, ...] | None
@@ -74,3 +77,19 @@ class Options:
     @property
     def widens(self) -> bool:
         return self.evolution == "addNewColumnsWithTypeWidening"
+
+    @property
+    def exact_values(self) -> ValueOptions:
+        return replace(self.values, exact=True)
+
+    def values_at(self, path: ColumnPath) -> ValueOptions:
+        """A declared type says how to parse text. An inferred one must give the value back."""
+        return self.values if self.declares(path) else self.exact_values
+
+    def declares(self, path: ColumnPath) -> bool:
+        """Whether the user gave this column's type, so that it is not inferred."""
+        if self.schema is not None:  # any other column stems from a folder
+            return path[0] in self.schema.names
+        key = self.format.name_key
+        steps = tuple(map(key, path))
+        return any(steps[: len(hint)] == tuple(map(key, hint)) for hint in self.hints)

@@ -15,7 +15,7 @@ from assay.errors import UpdateError
 
 def read(reader: Reader, splits: Sequence[Split], columns: Columns) -> Iterator[Reading]:
     options = reader.options
-    maker = reader.row_maker(columns)
+    builder = reader.batch_builder(columns)
     may_grow = options.evolves and not options.format.fixed_columns
     reported = set()
     held: dict[str, HoldError] = {}
@@ -25,7 +25,7 @@ def read(reader: Reader, splits: Sequence[Split], columns: Columns) -> Iterator[
             each.held = each.held or held.get(each.split.name)
             yield _ending(each, options)
             continue
-        fitted = maker.fit(each)
+        fitted = builder.fit(each)
         if fitted.unknown and options.evolution == "failOnNewColumns":
             _fail_on(each, *fitted.unknown)
         wants_corrupt = each.broken and options.mode == "PERMISSIVE"
@@ -40,7 +40,7 @@ def read(reader: Reader, splits: Sequence[Split], columns: Columns) -> Iterator[
                         yield Held(name, str(error))
                 yield NewColumns(struct_of(found.columns))
                 return
-        yield from maker.finish(each, fitted)
+        yield from builder.finish(each, fitted)
 
 
 def _fail_on(block: Block, name: str, row: int) -> None:
@@ -49,7 +49,7 @@ def _fail_on(block: Block, name: str, row: int) -> None:
         raise UpdateError(
             f"{file.split.name} has the new column `{name}`, "
             "and `schemaEvolutionMode` is failOnNewColumns.",
-            hint="Add the column to the schema or to `schemaHints`, or take the file away.",
+            hint="Add the column to the schema or to `schemaHints`, or remove the file.",
         )
 
 

@@ -1,4 +1,4 @@
-"""Turns a block into a batch of the schema. What does not fit is rescued or set apart."""
+"""Turns a block into a batch of the schema. What does not fit is rescued or quarantined."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -13,12 +13,11 @@ from assay.connectors.files.faults import HoldError, shown
 from assay.connectors.files.json_values import Shadowed, cells_of, dump, unpacked, values_at
 from assay.connectors.files.options.read_options import Options
 from assay.connectors.files.read.blocks import Block, Cells, File, Mask, WholeFile, rows_where
-from assay.connectors.files.schema.declared import is_declared
 from assay.connectors.files.schema.value_types import unpadded
 from assay.connectors.files.values import scalars
 from assay.connectors.files.values.as_json import as_cells, as_json
-from assay.connectors.files.values.text_fitter import Fitter
-from assay.connectors.files.values.typed_fitter import TypedFitter
+from assay.connectors.files.values.text_fitter import TextConverter
+from assay.connectors.files.values.typed_fitter import ArrowConverter
 from assay.errors import UpdateError
 
 
@@ -31,7 +30,7 @@ class Fitted:
     """A column or field that the schema lacks, and a row from its file."""
 
 
-class RowMaker:
+class BatchBuilder:
     def __init__(self, options: Options, schema: pa.Schema, whole_file: WholeFile) -> None:
         self._options = options
         self._schema = schema.append(pa.field(SPLIT, pa.int32())).append(
@@ -46,26 +45,26 @@ class RowMaker:
         special = (self._rescue, options.corrupt_column if self._has_corrupt else None)
         self._kinds = {each.name: each.type for each in schema if each.name not in special}
         self._by_lower = {name.lower(): name for name in schema.names}
-        self._fitter = Fitter(options)
-        self._typed_fitter = TypedFitter(options, self._fitter)
+        self._of_text = TextConverter(options)
+        self._of_arrow = ArrowConverter(options, self._of_text)
         self._convert = options.format.converter(options, self._kinds, whole_file)
 
     def fit(self, block: Block) -> Fitted:
         fitted = Fitted(misfits={row: dict(values) for row, values in block.extra.items()})
         converted = self._convert(block)
-        self._fitter.unknown = None
+        self._of_text.unknown = None
         for name, column in self._placed(block, fitted).items():
             if name in converted and isinstance(column, Cells):
                 typed, misfits = converted[name], _misfits(column.text, converted[name])
             elif isinstance(column, Cells):
-                typed, misfits = self._fitter.fit(column, self._kinds[name], (name,))
+                typed, misfits = self._of_text.fit(column, self._kinds[name], (name,))
             else:
-                typed, misfits = self._typed_fitter.fit(column, self._kinds[name], (name,))
+                typed, misfits = self._of_arrow.fit(column, self._kinds[name], (name,))
             fitted.columns[name] = typed
             for row, value in misfits.items():
                 fitted.misfits.setdefault(row, {})[name] = value
-        if self._fitter.unknown and not fitted.unknown:
-            fitted.unknown = self._fitter.unknown, 0
+        if self._of_text.unknown and not fitted.unknown:
+            fitted.unknown = self._of_text.unknown, 0
         self._add_folders(block, fitted)
         return fitted
 
@@ -109,9 +108,7 @@ class RowMaker:
 
     def _would_lose(self, misfits: dict[str, Any]) -> bool:
         """PERMISSIVE makes NULL of what a declared type cannot read, but not an inferred one."""
-        inferred = (
-            name in self._kinds and not is_declared(self._options, (name,)) for name in misfits
-        )
+        inferred = (name in self._kinds and not self._options.declares((name,)) for name in misfits)
         return not (self._rescue or self._has_corrupt) and any(inferred)
 
     def _placed(self, block: Block, fitted: Fitted) -> dict[str, Cells | pa.Array]:
@@ -121,7 +118,7 @@ class RowMaker:
             if key in self._kinds:
                 continue
             name = self._by_lower.get(key.lower())
-            merge = name in self._kinds and self._fitter.any_case and type(key) is not Shadowed
+            merge = name in self._kinds and self._of_text.any_case and type(key) is not Shadowed
             if name and merge and name not in placed:
                 placed[name] = column
                 continue
@@ -147,7 +144,7 @@ class RowMaker:
                 continue
             text = pa.array([file.folders.get(key) for file in files], pa.string())
             plain = unpadded(text) if scalars.is_number(self._kinds[name]) else text
-            typed, misfits = self._fitter.fit(Cells(plain), self._kinds[name], (name,))
+            typed, misfits = self._of_text.fit(Cells(plain), self._kinds[name], (name,))
             for part, value in misfits.items():
                 files[part].hold(
                     HoldError(
@@ -158,14 +155,14 @@ class RowMaker:
             column = typed.take(block.part)
             if name in fitted.columns:
                 in_path = np.array([key in file.folders for file in files])[block.part]
-                self._rescue_beaten(fitted, name, column, text.take(block.part), in_path)
+                self._rescue_overridden(fitted, name, column, text.take(block.part), in_path)
                 column = pc.if_else(in_path, column, fitted.columns[name])
             fitted.columns[name] = column
 
-    def _rescue_beaten(
+    def _rescue_overridden(
         self, fitted: Fitted, name: str, column: pa.Array, text: pa.Array, in_path: Mask
     ) -> None:
-        """The folder beats the file's own column, whose value is rescued where it is another."""
+        """The folder's value wins over the file's own column, which is rescued if it differs."""
         for row, values in list(fitted.misfits.items()):
             if in_path[row] and (not self._rescue or values.get(name) == text[row].as_py()):
                 values.pop(name, None)

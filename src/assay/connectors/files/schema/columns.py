@@ -6,8 +6,8 @@ from pyspark.sql import types as T
 
 from assay.connectors.files.options.read_options import Options
 from assay.connectors.files.schema.value_types import LongIds, settled, wider
-from assay.connectors.files.schema.wider_types import to_hold_type
 from assay.errors import UnsupportedError
+from assay.logical.type_widening import widens
 
 Columns = dict[str, T.DataType]
 
@@ -140,7 +140,8 @@ def _grown(known: T.DataType, seen: T.DataType, options: Options) -> T.DataType:
         return T.MapType(key, _grown(old.valueType, seen.valueType, options))
     if is_new:
         return settled(seen)
-    return to_hold_type(known, settled(seen)) if options.widens else known
+    both = wider(known, settled(seen)) if options.widens else None
+    return both if both is not None and widens(known, both) else known
 
 
 def _hinted(kind: T.DataType, path: tuple[str, ...], hint: T.DataType) -> T.DataType:

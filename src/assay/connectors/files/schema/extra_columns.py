@@ -1,4 +1,4 @@
-"""The columns of a read that are in no file: those of folders, and those for misfits."""
+"""The columns of a read that are in no file: partition columns, and rescued or corrupt data."""
 
 from collections.abc import Sequence
 

@@ -70,20 +70,23 @@ def survey(
     held: dict[str, HoldError] = {}
     while True:
         usable = [split for split in splits if split.name not in held]
-        seen, newly = _look(reader, usable, names, grown(known, {}, options), heads)
+        seen, newly = _scan_types(reader, usable, names, grown(known, {}, options), heads)
         columns = grown(known, seen, options) if known or seen else {}
         if known and options.widens and not newly:
             columns, newly = widened(reader, usable, columns, heads)
         if not newly and options.format.values_are_text and columns != known:
-            newly = _unsettled(reader, usable, columns, heads)
+            newly = _ambiguous_files(reader, usable, columns, heads)
         if not newly:
             return Survey(
-                columns if known or heads else _dated(reader, usable, seen, columns), held
+                columns if known or heads else _with_slashed_dates(reader, usable, seen, columns),
+                held,
             )
         held |= newly  # and what they showed is forgotten by looking again
 
 
-def _dated(reader: Reader, splits: Sequence[Split], seen: Columns, columns: Columns) -> Columns:
+def _with_slashed_dates(
+    reader: Reader, splits: Sequence[Split], seen: Columns, columns: Columns
+) -> Columns:
     """Dates with slashes are dates, as on Databricks, if every file shows which number is the day.
 
     Not in a stream, which would have to hold each later file that does not show it.
@@ -96,10 +99,10 @@ def _dated(reader: Reader, splits: Sequence[Split], seen: Columns, columns: Colu
     names = [name for name in columns if seen.get(name) == slashed and name.lower() not in hinted]
     # Together, as one column may settle another.
     dated = {**columns, **dict.fromkeys(names, T.DateType())}
-    return dated if names and not _unsettled(reader, splits, dated, heads=False) else columns
+    return dated if names and not _ambiguous_files(reader, splits, dated, heads=False) else columns
 
 
-def _look(
+def _scan_types(
     reader: Reader, splits: Sequence[Split], names: Columns, fixed: Columns, heads: bool
 ) -> tuple[Columns, dict[str, HoldError]]:
     options = reader.options
@@ -147,16 +150,16 @@ def _type_of(reader: Reader, block: Block, name: str, fixed: T.DataType | None) 
     return kind if options.infer_types else as_text(kind, fixed)
 
 
-def _unsettled(
+def _ambiguous_files(
     reader: Reader, splits: Sequence[Split], columns: Columns, heads: bool
 ) -> dict[str, HoldError]:
     """The files that these types would hold, for a date or a number that reads two ways."""
     if all(kind == T.StringType() for kind in columns.values()):
         return {}
-    maker, held = reader.row_maker(columns), {}
+    builder, held = reader.batch_builder(columns), {}
     for each in reader.scan(splits, columns, heads=heads):
         if isinstance(each, Block):
-            maker.fit(each)
+            builder.fit(each)
         elif each.held:
             held[each.split.name] = each.held
     return held

@@ -7,7 +7,6 @@ import pyarrow.compute as pc
 from pyspark.sql import types as T
 
 from assay.connectors.files.options.read_options import Options
-from assay.connectors.files.schema.declared import exactly
 from assay.connectors.files.values import dates, lossless_numbers, numbers, scalars
 from assay.connectors.files.values.arrow_parts import is_bytes, is_list, items_of, plain
 
@@ -116,13 +115,13 @@ def all_match(text: pa.Array, pattern: str) -> bool:
 
 def all_read(text: pa.Array, kind: pa.DataType, options: Options) -> bool:
     return all(
-        scalars.read_strictly(some, kind, exactly(options)).null_count == some.null_count
+        scalars.read_strictly(some, kind, options.exact_values).null_count == some.null_count
         for some in (text[:8], text)
     )
 
 
 def _all_spelt(text: pa.Array, kind: pa.DataType, options: Options, choice: frozenset[str]) -> bool:
-    read = scalars.reader(kind, exactly(options), choice)
+    read = scalars.reader(kind, options.exact_values, choice)
     return all(read(cell) is not None for cell in text.unique().to_pylist())
 
 

@@ -58,12 +58,9 @@ def readings(text: str) -> dict[str, Clock]:
     return {}
 
 
-def read_moment(text: str, orders: frozenset[str]) -> Clock | None:
-    """With no orders, only a spelling that reads the same in all of them is taken."""
-    found = readings(text)
-    if not orders and _NUMBERS.fullmatch(text):
-        return None
-    return next((found[order] for order in found if order in (orders or ORDERS)), None)
+def read_moment(text: str) -> Clock | None:
+    """Takes only a spelling that reads the same in every order."""
+    return None if _NUMBERS.fullmatch(text) else next(iter(readings(text).values()), None)
 
 
 def _moment(parts: Mapping[str, str | None]) -> Clock | None:

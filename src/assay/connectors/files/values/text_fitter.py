@@ -1,4 +1,4 @@
-"""Gives JSON values and text a column's type, sparing the neighbours of a misfit."""
+"""Converts JSON values and text to a column's type. A misfit is a value that does not fit it."""
 
 from itertools import accumulate
 from typing import Any
@@ -8,16 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from assay.connectors.files.json_values import Shadowed, cells_of, dump, unpacked, values_at
-from assay.connectors.files.options.read_options import Options, ValueOptions
+from assay.connectors.files.options.read_options import ColumnPath, Options, ValueOptions
 from assay.connectors.files.read.blocks import Cells, rows_where
-from assay.connectors.files.schema.declared import Path, exactly, spelling_at
 from assay.connectors.files.values import scalars
 
 Misfits = dict[int, Any]
 """By row, the value that did not fit; of a nested value, only the parts that did not."""
 
 
-class Fitter:
+class TextConverter:
     def __init__(self, options: Options, *, exact: bool = False) -> None:
         """With `exact`, even a declared type takes only what reads back the same."""
         self._options = options
@@ -29,7 +28,7 @@ class Fitter:
         self.unknown: str | None = None
         """A nested field that was met and that the schema lacks."""
 
-    def fit(self, cells: Cells, kind: pa.DataType, path: Path) -> tuple[pa.Array, Misfits]:
+    def fit(self, cells: Cells, kind: pa.DataType, path: ColumnPath) -> tuple[pa.Array, Misfits]:
         text = cells.text
         if kind == pa.string():
             if cells.nested:
@@ -50,7 +49,7 @@ class Fitter:
             misfits.update(inner)
             failed = text.is_valid()
         else:
-            spelling = exactly(self._options) if self._exact else spelling_at(self._options, path)
+            spelling = self._options.exact_values if self._exact else self._options.values_at(path)
             typed, misfits = self._scalars(cells, kind, spelling), dict(cells.nested)
             failed = pc.and_(text.is_valid(), typed.is_null())
         if failed.true_count:
@@ -78,16 +77,16 @@ class Fitter:
         return scalars.read_strictly(text, kind, values)
 
     def _struct(
-        self, objects: list[Any], kind: pa.DataType, path: Path
+        self, objects: list[Any], kind: pa.DataType, path: ColumnPath
     ) -> tuple[pa.Array, Misfits]:
         names = [field.name for field in kind]
         known, by_lower = set(names), {name.lower(): name for name in names}
         misfits: Misfits = {}
         for row, members in enumerate(objects):
             if members and not members.keys() <= known:
-                objects[row], strangers = self._sorted_out(members, known, by_lower)
-                if strangers:
-                    misfits[row] = strangers
+                objects[row], unknown = self._sorted_out(members, known, by_lower)
+                if unknown:
+                    misfits[row] = unknown
         children = []
         for field in kind:
             cells = cells_of([members.get(field.name) if members else None for members in objects])
@@ -105,7 +104,7 @@ class Fitter:
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         """The members that have a field, and those to rescue."""
         kept = {key: value for key, value in members.items() if key in known}
-        strangers = {}
+        unknown = {}
         for key, value in members.items():
             name = by_lower.get(key.lower())
             if name is None:
@@ -116,10 +115,12 @@ class Fitter:
             if name and may_stand_in and kept.get(name) is None:
                 kept[name] = value
             elif self._options.rescue_column or may_stand_in:
-                strangers[key] = value
-        return kept, strangers
+                unknown[key] = value
+        return kept, unknown
 
-    def _items(self, groups: list[Any], kind: pa.DataType, path: Path) -> tuple[pa.Array, Misfits]:
+    def _items(
+        self, groups: list[Any], kind: pa.DataType, path: ColumnPath
+    ) -> tuple[pa.Array, Misfits]:
         """Arrays and maps. One with an item that does not fit is rescued whole, so that the
         item's place shows; its other items stay in the column."""
         is_map = pa.types.is_map(kind)

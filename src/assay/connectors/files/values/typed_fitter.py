@@ -7,9 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from assay.connectors.files.options.read_options import Options
+from assay.connectors.files.options.read_options import ColumnPath, Options
 from assay.connectors.files.read.blocks import Cells, Indices, rows_where
-from assay.connectors.files.schema.declared import Path
 from assay.connectors.files.values import casts
 from assay.connectors.files.values.arrow_parts import (
     is_bytes,
@@ -20,16 +19,18 @@ from assay.connectors.files.values.arrow_parts import (
     plain,
 )
 from assay.connectors.files.values.as_json import as_cells, as_json
-from assay.connectors.files.values.text_fitter import Fitter, Misfits
+from assay.connectors.files.values.text_fitter import Misfits, TextConverter
 
 
-class TypedFitter:
-    def __init__(self, options: Options, of_text: Fitter) -> None:
+class ArrowConverter:
+    def __init__(self, options: Options, of_text: TextConverter) -> None:
         self._options = options
         self._of_text = of_text
-        self._of_json = Fitter(options, exact=True)
+        self._of_json = TextConverter(options, exact=True)
 
-    def fit(self, column: pa.Array, kind: pa.DataType, path: Path) -> tuple[pa.Array, Misfits]:
+    def fit(
+        self, column: pa.Array, kind: pa.DataType, path: ColumnPath
+    ) -> tuple[pa.Array, Misfits]:
         column = plain(column)
         source, types = column.type, pa.types
         if source == kind and _is_sound(column):
@@ -52,7 +53,9 @@ class TypedFitter:
         failed = pc.and_(column.is_valid(), typed.is_null())
         return typed, _values_at(column, rows_where(failed))
 
-    def _struct(self, column: pa.Array, kind: pa.DataType, path: Path) -> tuple[pa.Array, Misfits]:
+    def _struct(
+        self, column: pa.Array, kind: pa.DataType, path: ColumnPath
+    ) -> tuple[pa.Array, Misfits]:
         members = list(zip(column.type.names, column.flatten(), strict=True))
         children = []
         misfits: Misfits = {}
@@ -71,7 +74,9 @@ class TypedFitter:
         typed = pa.StructArray.from_arrays(children, fields=list(kind), mask=column.is_null())
         return typed, misfits
 
-    def _list(self, column: pa.Array, kind: pa.DataType, path: Path) -> tuple[pa.Array, Misfits]:
+    def _list(
+        self, column: pa.Array, kind: pa.DataType, path: ColumnPath
+    ) -> tuple[pa.Array, Misfits]:
         """One with an item that does not fit is rescued whole, and keeps its other items."""
         edges, items = items_of(column)
         child, inner = self.fit(items, kind.value_type, (*path, "element"))
@@ -79,7 +84,9 @@ class TypedFitter:
         typed = pa.ListArray.from_arrays(offsets, child, kind, mask=column.is_null())
         return typed, _values_at(column, _rows_of(edges, inner))
 
-    def _map(self, column: pa.Array, kind: pa.DataType, path: Path) -> tuple[pa.Array, Misfits]:
+    def _map(
+        self, column: pa.Array, kind: pa.DataType, path: ColumnPath
+    ) -> tuple[pa.Array, Misfits]:
         """As a list, but no key can be NULL, so one that does not fit costs the whole map."""
         edges, pairs = items_of(column)
         keys, bad = self.fit(pairs.field(0), kind.key_type, (*path, "key"))

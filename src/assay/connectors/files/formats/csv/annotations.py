@@ -1,4 +1,4 @@
-"""Rows that a spreadsheet has round its records: units below the header, and a final total."""
+"""Rows that a spreadsheet has around its records: units below the header, and a final total."""
 
 import re
 from collections import deque

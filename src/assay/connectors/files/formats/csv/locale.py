@@ -18,7 +18,6 @@ from assay.connectors.files.faults import HoldError, shown
 from assay.connectors.files.formats.csv.layout import Layout
 from assay.connectors.files.options.read_options import Options
 from assay.connectors.files.read.blocks import Block, Cells, File, Indices, WholeFile, rows_where
-from assay.connectors.files.schema.declared import spelling_at
 from assay.connectors.files.values import dates, numbers, scalars
 
 Choice = frozenset[str]
@@ -68,7 +67,7 @@ class CsvConverter:
     ) -> None:
         self._options = options
         self._kinds = {name: kind for name, kind in kinds.items() if kind != pa.string()}
-        self._values = {name: spelling_at(options, (name,)) for name in self._kinds}
+        self._values = {name: options.values_at((name,)) for name in self._kinds}
         self._whole_file = whole_file
         self._voting = {
             name: numbers.MARKS if scalars.is_number(kind) else dates.ORDERS
@@ -224,7 +223,7 @@ def _check_earlier(file: File, read_before: Mapping[str, str]) -> None:
 
 
 def _ambiguous(name: str, kind: pa.DataType, example: str) -> HoldError:
-    start = f"{shown(example)} in the column `{name}` reads two ways, and the file does not settle"
+    start = f"{shown(example)} in the column `{name}` reads two ways, and the file does not show"
     if scalars.is_number(kind):
         return HoldError(
             f"{start} whether that is a decimal mark or a thousands separator. Set the option "

@@ -13,6 +13,7 @@ from assay.connectors.files import limits
 from assay.connectors.files.formats.csv.annotations import TOTAL
 from assay.connectors.files.formats.csv.cutter import CsvCutter
 from assay.connectors.files.formats.csv.layout import Layout
+from assay.connectors.files.formats.csv.syntax import for_re2
 from assay.connectors.files.read.blocks import (
     Block,
     Cells,
@@ -67,10 +68,7 @@ class CsvParser(CsvCutter):
     def _skipped(self, layout: Layout, lines: pa.Array) -> pa.Array:
         """Blank rows, comments, and the header where files were joined end to end."""
         syntax = layout.dialect
-        sep, quote, comment = (
-            "".join(f"\\x{byte:02x}" for byte in text)
-            for text in (syntax.sep, syntax.quote, self._comment)
-        )
+        sep, quote, comment = map(for_re2, (syntax.sep, syntax.quote, self._comment))
         blank = rf"^(?:[ \t\x1a]|{sep}|{quote}{quote})*$" if quote else rf"^(?:[ \t\x1a]|{sep})*$"
         skipped = pc.match_substring_regex(lines, f"{blank}|^{comment}" if comment else blank)
         if layout.header and len(layout.names) > 1:

@@ -95,10 +95,7 @@ class Dialect:
 
     def regular(self, width: int) -> str:
         """An RE2 pattern for the records of this width that any CSV parser reads alike."""
-        sep, quote, escape = (
-            "".join(f"\\x{byte:02x}" for byte in text)
-            for text in (self.sep, self.quote, self.escape)
-        )
+        sep, quote, escape = map(for_re2, (self.sep, self.quote, self.escape))
         field = f"[^{sep}{quote}\\x00]*"
         if quote:
             field = f"(?:{quote}(?:[^{quote}{escape}\\x00]|{quote}{quote})*{quote}|{field})"
@@ -109,3 +106,7 @@ class Dialect:
 def dialect(sep: bytes, quote: bytes, escape: bytes, multi_line: bool) -> Dialect:
     """A shared instance, which keeps its compiled patterns."""
     return Dialect(sep, quote, b"" if escape == quote else escape, multi_line)
+
+
+def for_re2(literal: bytes) -> str:
+    return "".join(f"\\x{byte:02x}" for byte in literal)

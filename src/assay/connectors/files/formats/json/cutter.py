@@ -36,7 +36,7 @@ class JsonCutter:
         yield from _lines(file, text) if by_line else _Document(file, text, self._decoder).parts()
 
     def _is_lines(self, text: Text) -> bool:
-        """Taking a document for lines would shred it, so a broken first line needs company."""
+        """A document must not be read as lines, so after a broken first line others must parse."""
         found = next(_FIRST_LINE.finditer(text.window, 0, limits.HEAD_BYTES))
         first = found[1].rstrip()
         if found.end() == limits.HEAD_BYTES:
