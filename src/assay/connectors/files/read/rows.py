@@ -15,9 +15,9 @@ from assay.connectors.files.options.read_options import Options
 from assay.connectors.files.read.blocks import Block, Cells, File, Mask, WholeFile, rows_where
 from assay.connectors.files.schema.value_types import unpadded
 from assay.connectors.files.values import scalars
+from assay.connectors.files.values.arrow_converter import ArrowConverter
 from assay.connectors.files.values.as_json import as_cells, as_json
-from assay.connectors.files.values.text_fitter import TextConverter
-from assay.connectors.files.values.typed_fitter import ArrowConverter
+from assay.connectors.files.values.text_converter import TextConverter
 from assay.errors import UpdateError
 
 

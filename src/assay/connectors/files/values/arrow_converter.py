@@ -19,7 +19,7 @@ from assay.connectors.files.values.arrow_parts import (
     plain,
 )
 from assay.connectors.files.values.as_json import as_cells, as_json
-from assay.connectors.files.values.text_fitter import Misfits, TextConverter
+from assay.connectors.files.values.text_converter import Misfits, TextConverter
 
 
 class ArrowConverter:
