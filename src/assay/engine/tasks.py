@@ -25,6 +25,5 @@ def rows_from(engine: Engine, tasks: Sequence[Task], schema: StructType) -> Rela
     run = partial(run_tasks, [pickle.dumps(task) for task in tasks])
     if not engine.cluster:
         return map_in_arrow.over_numbers(run, schema, len(tasks), len(tasks))
-    rows = build.above("hint", engine.cluster.workers.mapped(run, schema, len(tasks)))
-    rows.hint.name = "merge"  # Spark takes them to be as few as the tasks, and would broadcast
-    return rows
+    # Without the hint, Spark takes the rows to be as few as the tasks, and would broadcast them.
+    return build.hint(engine.cluster.workers.mapped(run, schema, len(tasks)), "merge")

@@ -218,6 +218,13 @@ def distinct(source: Relation) -> Relation:
     return made
 
 
+def hint(source: Relation, name: str, *parameters: Expression) -> Relation:
+    made = above("hint", source)
+    made.hint.name = name
+    made.hint.parameters.extend(parameters)
+    return made
+
+
 def limit(source: Relation, rows: int) -> Relation:
     made = above("limit", source)
     made.limit.limit = rows

@@ -58,9 +58,7 @@ class RefreshKey:
             if self.kind == "origin" and (scan := scan_of(place)):
                 wider = columns.with_hidden(scan.schema, (columns.GROUP,))
                 tree.replace(place, replace(scan, columns=wider.json()).relation())
-            marker = build.above("hint", place)
-            marker.hint.name = MARKER
-            place.CopyFrom(marker)
+            place.CopyFrom(build.hint(place, MARKER))
         return result
 
 

@@ -4,7 +4,8 @@ import json
 import os
 import pickle
 import socket
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from importlib import metadata
 
 import pyarrow as pa
@@ -24,10 +25,17 @@ def with_variables(
     numbers: Iterator[pa.RecordBatch],
 ) -> Iterator[pa.RecordBatch]:
     """The worker's own come first, as it may know a store by another address."""
+    with default_variables(variables):
+        yield from function(numbers)
+
+
+@contextmanager
+def default_variables(variables: Mapping[str, str]) -> Iterator[None]:
+    """Sets those that the environment lacks. A command that starts later does not inherit them."""
     added = {name: value for name, value in variables.items() if name not in os.environ}
     os.environ.update(added)
     try:
-        yield from function(numbers)
+        yield
     finally:
         for name in added:
             os.environ.pop(name, None)

@@ -12,10 +12,7 @@ from pyspark.sql.connect import proto
 from pyspark.sql.connect.client import SparkConnectClient
 
 from assay.logical import operators, tree
-from assay.logical.functions import (
-    GENERATORS,
-    function_name,
-)
+from assay.logical.functions import GENERATORS, function_name
 from assay.logical.row_sizes import sizes_in
 from assay.logical.tree import Relation
 

@@ -2,7 +2,8 @@
 
 import pyarrow as pa
 
-from assay.engine.embedded.server import embedded_channel, settings
+from assay.engine.cluster.on_worker import default_variables
+from assay.engine.embedded.server import embedded_channel
 
 _MINUTE = "60"
 _SHORT_LIVED = {
@@ -22,5 +23,5 @@ def start_for_long_run(memory: int | None) -> None:
     """It has no effect on a Sail that has started."""
     # Arrow's own allocator keeps memory for each of Sail's many threads, and frees only ours.
     pa.set_memory_pool(pa.system_memory_pool())
-    with settings(_SHORT_LIVED):
+    with default_variables(_SHORT_LIVED):
         embedded_channel(memory)

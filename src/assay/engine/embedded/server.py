@@ -4,10 +4,9 @@ import atexit
 import os
 import socket
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from functools import cache
 
+from assay.engine.cluster.on_worker import default_variables
 from assay.engine.embedded.channel import SharedChannel
 from assay.engine.embedded.port import (
     HOST,
@@ -47,21 +46,9 @@ def embedded_channel(memory: int | None = None) -> SharedChannel:
         if not (_servers and _servers[-1].channel.answers()):
             if _servers:
                 _servers[-1].stop()
-            with settings(_first_settings()):
+            with default_variables(_first_settings()):
                 _servers.append(_Server())
         return _servers[-1].channel
-
-
-@contextmanager
-def settings(wanted: Mapping[str, str]) -> Iterator[None]:
-    """For a Sail that starts meanwhile. The user's own variables come first."""
-    added = {name: value for name, value in wanted.items() if name not in os.environ}
-    os.environ.update(added)
-    try:
-        yield
-    finally:
-        for name in added:  # a command that we start must not inherit them
-            del os.environ[name]
 
 
 class _Server:

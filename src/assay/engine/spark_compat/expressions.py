@@ -23,11 +23,7 @@ from assay.engine.spark_compat.udfs.calls import users_call
 from assay.engine.spark_compat.value import Value, constant, lit, literal_type, sail_cast
 from assay.errors import CodeError
 from assay.logical import build, tree
-from assay.logical.functions import (
-    DRAWN,
-    function_name,
-    is_aggregate,
-)
+from assay.logical.functions import DRAWN, function_name, is_aggregate
 from assay.logical.tree import Expression
 
 

@@ -11,11 +11,7 @@ from assay.engine.spark_compat.long.fences import fence
 from assay.engine.spark_compat.slow_path import is_users_function
 from assay.engine.spark_compat.value import FAILURE_MARK
 from assay.logical import build, operators, tree
-from assay.logical.functions import (
-    EQUALITIES,
-    conjuncts,
-    function_name,
-)
+from assay.logical.functions import EQUALITIES, conjuncts, function_name
 from assay.logical.long.segments import Gaps, with_inputs
 from assay.logical.tree import Expression, Relation
 

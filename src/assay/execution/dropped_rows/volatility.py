@@ -23,10 +23,7 @@ def is_staged(node: Relation) -> bool:
 
 def staged(rows: Relation) -> Relation:
     """The number tells two evaluations of the same plan apart."""
-    made = build.above("hint", rows)
-    made.hint.name = STAGE
-    made.hint.parameters.append(build.long(next(_numbers)))
-    return made
+    return build.hint(rows, STAGE, build.long(next(_numbers)))
 
 
 def unstaged(plan: Relation) -> Relation:

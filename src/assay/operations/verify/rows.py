@@ -114,9 +114,8 @@ class RowComparison:
                     kind, (FloatType, DoubleType, MapType)
                 ):
                     exact.append(keys.comparable(value, kind))
-        ordered = build.above("sort", build.with_columns(rows, {_KEY: hash_of(exact)}))
-        ordered.sort.order.extend(map(build.ordered, [column(_KEY), *near, column(_HASH)]))
-        ordered.sort.is_global = True
+        order = map(build.ordered, [column(_KEY), *near, column(_HASH)])
+        ordered = build.sort(build.with_columns(rows, {_KEY: hash_of(exact)}), order)
         wanted = build.select(ordered, [*self.schema.names, _KEY, _SIGN])
         for batch in self.context.engine.stream(wanted).batches:
             yield from records_of(batch)

@@ -102,7 +102,5 @@ def _appending(sink: Sink, rows: Relation) -> Write:
 
 def _in_order(stored: Relation, table: TableState, entry: int) -> Relation:
     own = build.where(stored, call("==", column(columns.ENTRY), build.long(entry)))
-    ordered = build.above("sort", own)
-    ordered.sort.order.extend(build.ordered(column(name)) for name in _ORDER)
-    ordered.sort.is_global = True
+    ordered = build.sort(own, (build.ordered(column(name)) for name in _ORDER))
     return build.select(ordered, table.visible_schema().names)

@@ -8,12 +8,7 @@ from assay.logical.names import parse_name
 from assay.sql.declarations.clauses import NEXT_STATEMENT, here, read_comment, read_query
 from assay.sql.declarations.datasets import read_dataset
 from assay.sql.declarations.flows import read_create_flow, read_flow
-from assay.sql.declarations.records import (
-    CreateAudit,
-    Set,
-    Statement,
-    Use,
-)
+from assay.sql.declarations.records import CreateAudit, Set, Statement, Use
 from assay.sql.tokenizer import Cursor, Text, Word, tokenize
 
 _SETTING = re.compile(r"\$\{([^}\s]+)\}")

@@ -17,9 +17,7 @@ from assay.engine.spark_compat.names import column_name, key_name, uncast
 from assay.engine.spark_compat.operands import fingerprint
 from assay.errors import CodeError
 from assay.logical import build, filtered_aggregates
-from assay.logical.functions import (
-    is_aggregate,
-)
+from assay.logical.functions import is_aggregate
 from assay.logical.tree import Expression, Relation
 
 _Aggregate = proto.Aggregate

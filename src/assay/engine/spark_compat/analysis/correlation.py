@@ -17,12 +17,7 @@ from assay.engine.spark_compat.analysis.context import Outer
 from assay.engine.spark_compat.analysis.frames import Frame
 from assay.engine.spark_compat.analysis.nodes import Node
 from assay.logical import build, operators, tree
-from assay.logical.functions import (
-    EQUALITIES,
-    ROW_ID,
-    conjuncts,
-    function_name,
-)
+from assay.logical.functions import EQUALITIES, ROW_ID, conjuncts, function_name
 from assay.logical.tree import Expression
 
 _Join = proto.Join

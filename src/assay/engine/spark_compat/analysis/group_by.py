@@ -16,10 +16,7 @@ from assay.engine.spark_compat.analysis.subqueries import without_subqueries
 from assay.engine.spark_compat.operands import fingerprint
 from assay.errors import CodeError
 from assay.logical import build, tree
-from assay.logical.functions import (
-    function_name,
-    is_aggregate,
-)
+from assay.logical.functions import function_name, is_aggregate
 from assay.logical.tree import Expression
 
 

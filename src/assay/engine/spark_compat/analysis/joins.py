@@ -20,11 +20,7 @@ from assay.engine.spark_compat.analysis.name_scope import NameScope, Output
 from assay.engine.spark_compat.analysis.nodes import Node
 from assay.errors import UnknownColumnError
 from assay.logical import build, tree
-from assay.logical.functions import (
-    EQUALITIES,
-    conjuncts,
-    function_name,
-)
+from assay.logical.functions import EQUALITIES, conjuncts, function_name
 from assay.logical.names import split_name
 from assay.logical.operators import ONE_SIDED
 from assay.logical.tree import Expression, Relation

@@ -14,11 +14,7 @@ from assay.engine.spark_compat.analysis.references import Found
 from assay.engine.spark_compat.names import column_name, uncast
 from assay.errors import CodeError
 from assay.logical import build, tree
-from assay.logical.functions import (
-    GENERATORS,
-    function_name,
-    is_aggregate,
-)
+from assay.logical.functions import GENERATORS, function_name, is_aggregate
 from assay.logical.names import split_name
 from assay.logical.tree import Expression
 

@@ -18,9 +18,7 @@ from assay.engine.spark_compat.analysis.nodes import Node
 from assay.errors import CodeError
 from assay.logical import build
 from assay.logical.conversion import with_fields
-from assay.logical.functions import (
-    GENERATORS,
-)
+from assay.logical.functions import GENERATORS
 from assay.logical.tree import Expression, Relation
 
 

@@ -12,11 +12,7 @@ from assay.engine.spark_compat.analysis.nodes import INPUT, Node
 from assay.engine.spark_compat.analysis.subqueries import without_subqueries
 from assay.errors import CodeError
 from assay.logical import build
-from assay.logical.functions import (
-    DRAWN,
-    GENERATORS,
-    function_name,
-)
+from assay.logical.functions import DRAWN, GENERATORS, function_name
 from assay.logical.names import split_name
 from assay.logical.tree import Expression, Relation
 

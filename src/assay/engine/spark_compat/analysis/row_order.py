@@ -13,10 +13,7 @@ from assay.engine.spark_compat.analysis.frames import Frame, Key, Order
 from assay.engine.spark_compat.analysis.name_scope import NameScope
 from assay.engine.spark_compat.analysis.nodes import INPUT, Node
 from assay.logical import build, operators, tree
-from assay.logical.functions import (
-    ROW_ID,
-    function_name,
-)
+from assay.logical.functions import ROW_ID, function_name
 from assay.logical.tree import Expression
 
 _SEQUENCE = "distributed_sequence_id"

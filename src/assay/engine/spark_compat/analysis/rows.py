@@ -16,12 +16,7 @@ from assay.engine.spark_compat.analysis.name_scope import NameScope
 from assay.engine.spark_compat.analysis.nodes import Node
 from assay.errors import CodeError, UnknownColumnError
 from assay.logical import build, tree
-from assay.logical.functions import (
-    DRAWN,
-    conjuncts,
-    function_name,
-    is_aggregate,
-)
+from assay.logical.functions import DRAWN, conjuncts, function_name, is_aggregate
 from assay.logical.tree import Expression, Relation
 
 _MAY_VARY = DRAWN | {"common_inline_user_defined_function"}

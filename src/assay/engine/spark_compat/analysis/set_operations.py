@@ -13,9 +13,7 @@ from assay.engine.spark_compat.analysis.nodes import INPUT, Node
 from assay.errors import CodeError
 from assay.logical import build, operators
 from assay.logical.conversion import with_fields
-from assay.logical.functions import (
-    ROW_ID,
-)
+from assay.logical.functions import ROW_ID
 from assay.logical.tree import Expression, Relation
 
 _NAME = "__assay_union"

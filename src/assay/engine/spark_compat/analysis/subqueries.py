@@ -15,10 +15,7 @@ from assay.engine.spark_compat.analysis.name_scope import NameScope
 from assay.engine.spark_compat.analysis.nodes import Node
 from assay.errors import CodeError
 from assay.logical import build, tree
-from assay.logical.functions import (
-    GENERATORS,
-    function_name,
-)
+from assay.logical.functions import GENERATORS, function_name
 from assay.logical.tree import Expression
 
 _Use = proto.SubqueryExpression

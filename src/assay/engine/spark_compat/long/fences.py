@@ -9,10 +9,7 @@ from itertools import count
 
 from assay.engine.spark_compat.analysis import shapes
 from assay.logical import build, operators, tree
-from assay.logical.functions import (
-    DRAWN,
-    function_name,
-)
+from assay.logical.functions import DRAWN, function_name
 from assay.logical.long.segments import Gaps, with_inputs
 from assay.logical.tree import Expression, Relation
 

@@ -15,10 +15,7 @@ from assay.engine.spark_compat.rules import (
     set_operations,
     text,
 )
-from assay.engine.spark_compat.rules.nested import (
-    generators,
-    structs,
-)
+from assay.engine.spark_compat.rules.nested import generators, structs
 from assay.engine.spark_compat.signatures import overloads
 from assay.engine.spark_compat.type_scope import TypeScope
 from assay.engine.spark_compat.value import Value, sail_cast

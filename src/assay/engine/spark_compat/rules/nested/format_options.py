@@ -95,10 +95,7 @@ def type_at(call: Call, at: int) -> DataType:
     if text.lstrip().startswith(("{", '"')):
         field = {"name": "it", "type": json.loads(text), "nullable": True, "metadata": {}}
         return nullable_type(T.StructType.fromJson({"fields": [field]})[0].dataType)
-    from assay.sql.types import (
-        parse_schema,
-        parse_type,  # slow to import, and seldom needed
-    )
+    from assay.sql.types import parse_schema, parse_type  # slow to import, and seldom needed
 
     try:
         return nullable_type(parse_type(text))
