@@ -9,7 +9,7 @@ from functools import partial
 import pyarrow as pa
 from pyspark.sql.types import StructType
 
-from assay.engine import mapping
+from assay.engine import map_in_arrow
 from assay.engine.engine import Engine
 from assay.engine.tasks import rows_from
 from assay.logical import build
@@ -21,7 +21,7 @@ def slowly(batches):
 
 engine, schema = Engine(), StructType().add("id", "long")
 many = partial(iter, [pa.record_batch({"id": [number]}) for number in range(100)])
-plan = mapping.over_numbers(slowly, schema, 1, 1)
+plan = map_in_arrow.over_numbers(slowly, schema, 1, 1)
 plan.map_partitions.func.function_name = "slowly"
 plan.map_partitions.input.CopyFrom(rows_from(engine, [many, many], schema))
 print(engine.count(plan), engine.count(build.limit(plan, 3)))
