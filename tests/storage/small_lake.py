@@ -44,7 +44,7 @@ class SmallLake:
 
     def seen_by_others(self, table, column="id"):
         delta = DeltaTable(f"{self.url}/{table}".replace(" ", "%20"))
-        return sorted(pa.table(delta.read_files())[column].to_pylist())
+        return sorted(pa.table(delta.scan())[column].to_pylist())
 
     def files(self, folder):
         return sorted(storage_path(f"{self.url}/{folder}").files())
