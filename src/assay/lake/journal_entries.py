@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 
 from assay.errors import UpdateError
 from assay.lake import layout
@@ -16,7 +15,6 @@ from assay.lake.transaction import Logged, Transaction
 from assay.logical import columns
 
 _MOVES = f"{STAGING}/moves.json"
-_AT_ONCE = 8
 
 
 def changes_of(transaction: Transaction) -> tuple[list[Change], dict[str, str]]:
@@ -48,12 +46,7 @@ def place(store: Store, number: int, moves: dict[str, str], listing: str = _MOVE
     """The list comes first, so that files whose entry is never written can be found again."""
     if moves:
         store.put(listing, json.dumps({"entry": number, "paths": list(moves.values())}).encode())
-    if store.shared:
-        with ThreadPoolExecutor(_AT_ONCE) as pool:
-            list(pool.map(store.move, moves, moves.values()))
-    else:
-        for source, target in moves.items():
-            store.move(source, target)
+    store.at(STAGING).each(store.move, moves, moves.values())
     store.sync(moves.values())
 
 

@@ -4,7 +4,8 @@ import errno
 import io
 import shutil
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from tempfile import TemporaryFile
 from typing import IO, Any, Literal
@@ -13,10 +14,11 @@ from zlib import crc32
 
 from assay.project.storage import split_url
 from assay.storage.buckets import TRIES, ask
-from assay.storage.path import Stat, StoragePath
+from assay.storage.path import Stat, StoragePath, T
 
 COPY_SECONDS = 60
 
+_AT_ONCE = 8
 _FILE_ENDS = (".json", ".parquet", "/_last_checkpoint")
 _LARGEST_S3_COPY = 5 << 30
 _WINDOW = 1 << 20
@@ -33,11 +35,11 @@ class BucketPath(StoragePath):
     def exists(self) -> bool:
         """To save a request, the end of the name decides whether a file or a folder is meant."""
         with suppress(FileNotFoundError):  # not even the bucket
-            return bool(self._head()) if self.place.endswith(_FILE_ENDS) else self._holds_any()
+            return bool(self.find()) if self.place.endswith(_FILE_ENDS) else self._holds_any()
         return False
 
     def kind(self) -> Literal["file", "folder"] | None:
-        found = self._head() if split_url(self.place)[1] else None
+        found = self.find() if split_url(self.place)[1] else None
         if found and found[0]:  # Azure shows a folder as an empty object
             return "file"
         return "folder" if self._holds_any() else "file" if found else None
@@ -124,6 +126,10 @@ class BucketPath(StoragePath):
         if below := list(names):
             ask(self.place, lambda client, key: client.delete([f"{key}/{name}" for name in below]))
 
+    def each(self, call: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            return list(pool.map(call, *arguments))
+
     def take(self, source: StoragePath) -> None:
         """It returns once the object is whole. A reader of an old one sees the one or the other."""
         if not (isinstance(source, BucketPath) and self._copied_by_store(source)):
@@ -133,12 +139,12 @@ class BucketPath(StoragePath):
         bucket, key = split_url(source.place)
         azure = bucket.startswith("abfs")
         # Azure would first empty a blob that is there, and might then fail.
-        if bucket != split_url(self.place)[0] or (azure and self._head()):
+        if bucket != split_url(self.place)[0] or (azure and self.find()):
             return False
         try:
             ask(self.place, lambda client, to: client.copy(key, to))
         except OSError:
-            if not (found := source._head()) or found[0] <= _LARGEST_S3_COPY:
+            if not (found := source.find()) or found[0] <= _LARGEST_S3_COPY:
                 raise
             return False
         return not azure or self._await_copy(source.stat()[0])
@@ -150,18 +156,13 @@ class BucketPath(StoragePath):
         is abandoned.
         """
         pause, deadline = 0.05, time.monotonic() + COPY_SECONDS
-        while not (found := self._head()) or found[0] != size:
+        while not (found := self.find()) or found[0] != size:
             if time.monotonic() > deadline:
                 self.delete()  # it cannot be written while the copy is pending
                 return False
             time.sleep(pause)
             pause = min(2 * pause, 2)
         return True
-
-    def _head(self) -> Stat | None:
-        with suppress(FileNotFoundError):
-            return self.stat()
-        return None
 
     def _holds_any(self) -> bool:
         return ask(self.place, lambda client, key: any(client.list(key or None, chunk_size=1)))

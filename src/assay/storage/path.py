@@ -2,13 +2,15 @@
 
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
-from typing import IO, ClassVar, Literal
+from typing import IO, Any, ClassVar, Literal, TypeVar
 
 Stat = tuple[int, int, int]
 """Size, modification time in nanoseconds, and a number that any write changes."""
+
+T = TypeVar("T")
 
 TEMPORARY = ".assay-tmp"
 """How the name of a half-written file ends."""
@@ -80,12 +82,15 @@ class StoragePath(ABC):
     def delete_folder(self) -> None:
         """Delete as much of it as can be deleted."""
 
-    def modified_ns(self) -> int | None:
+    def find(self) -> Stat | None:
         """None if there is no such file."""
-        try:
-            return self.stat()[1]
-        except (FileNotFoundError, NotADirectoryError):
-            return None
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return self.stat()
+        return None
+
+    def each(self, call: Callable[..., T], *arguments: Iterable[Any]) -> list[T]:
+        """Like `map`, for calls that use this storage. A bucket takes several at once."""
+        return list(map(call, *arguments))
 
     def open_for_arrow(self) -> IO[bytes]:
         return self.open()

@@ -130,7 +130,7 @@ class ExternalTable:
         """False once its file or its deletion vector has been vacuumed."""
         vector = action.get("deletionVector")
         paths = filter(None, [unquote(action["path"]), vector and deletion_vectors.path_of(vector)])
-        return all(self._at(path).modified_ns() is not None for path in paths)
+        return all(self._at(path).find() for path in paths)
 
     def _at(self, path: str) -> StoragePath:
         return storage_path(place_of(self.folder, path))

@@ -4,7 +4,6 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -26,7 +25,6 @@ _COMMIT = re.compile(r"\d{20}\.json")
 _CHECKPOINT = re.compile(
     r"\d{20}\.checkpoint(?:\.\d{10}\.(?P<parts>\d{10})|\.(?P<id>[0-9a-f-]{36}))?\.(?:parquet|json)"
 )
-_AT_ONCE = 8
 
 
 class LogFiles:
@@ -59,16 +57,12 @@ class LogFiles:
         return self._commits[version]
 
     def commits(self, versions: Sequence[int]) -> list[list[Action] | None]:
-        if not self._store.at(self._folder).remote:
-            return [*map(self.commit, versions)]
-        with ThreadPoolExecutor(_AT_ONCE) as pool:
-            return [*pool.map(self.commit, versions)]
+        return self._store.at(self._folder).each(self.commit, versions)
 
     def modified_ms(self, version: int) -> int | None:
         name = _commit_name(version)
-        stat = self._listing.get(name)
-        time = stat[1] if stat else self._store.at(f"{self._folder}/{name}").modified_ns()
-        return None if time is None else (time + 500) // 1_000_000  # to the microsecond first
+        stat = self._listing.get(name) or self._store.at(f"{self._folder}/{name}").find()
+        return (stat[1] + 500) // 1_000_000 if stat else None  # to the microsecond first
 
     def checkpointed(self, version: int, columns: Sequence[str]) -> Iterator[Action]:
         """A checkpoint's actions, with at least these columns, such as `add.path`."""

@@ -31,7 +31,7 @@ def others(store: Store, record: Erased) -> pa.Array:
 
 
 def is_cleaned(store: Store, record: Erased) -> bool:
-    return store.at(_cleaned(record)).modified_ns() is not None
+    return store.at(_cleaned(record)).find() is not None
 
 
 def note_cleaned(store: Store, records: Iterable[Erased]) -> None:
