@@ -13,7 +13,7 @@ from assay.logical.tree import Relation
 from assay.pipeline.compiled import CompiledFlow, FlowKind, ResolvedExpectation, Shape
 from assay.pipeline.records import Flow, Unique
 from assay.pipeline.resolve.catalog import Catalog
-from assay.pipeline.source_reads import OpenRead
+from assay.pipeline.resolve.source_reads import OpenRead
 
 
 def classify(

@@ -28,7 +28,7 @@ from assay.logical.tree import Relation
 from assay.pipeline.compiled import CompiledFlow, FlowKind
 from assay.pipeline.fingerprints.code import stamped, version
 from assay.pipeline.resolve.binder import lake_rows
-from assay.pipeline.source_reads import OpenRead
+from assay.pipeline.resolve.source_reads import OpenRead
 from assay.repair import retry, set_aside
 
 

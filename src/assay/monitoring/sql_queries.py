@@ -14,7 +14,7 @@ from assay.logical.scans import Scan
 from assay.logical.tree import Relation
 from assay.pipeline.resolve.binder import SessionBinder, lake_rows, past_scan, source_rows
 from assay.pipeline.resolve.catalog import Catalog
-from assay.pipeline.source_reads import OpenReads
+from assay.pipeline.resolve.source_reads import OpenReads
 from assay.planner.workspace import start_engine
 from assay.project.project import Project
 

@@ -17,7 +17,7 @@ from assay.logical.scans import Scan, scans_in
 from assay.logical.schemas import parse_schema
 from assay.logical.tree import Expression, Relation
 from assay.pipeline.records import Action, Dataset, Flow
-from assay.pipeline.source_reads import OpenRead
+from assay.pipeline.resolve.source_reads import OpenRead
 
 StoredKind = Literal["streaming table", "materialized view", "view"]
 

@@ -24,7 +24,7 @@ from assay.pipeline.fingerprints import code
 from assay.pipeline.records import Audit, Dataset, Flow, Pipeline
 from assay.pipeline.resolve.binder import SessionBinder, lake_rows, past_scan, source_rows
 from assay.pipeline.resolve.catalog import Catalog
-from assay.pipeline.source_reads import OpenReads
+from assay.pipeline.resolve.source_reads import OpenReads
 from assay.pipeline.tables import table_schema
 from assay.pipeline.tables.redaction import with_redacted_names
 from assay.planner import clock_columns, tables

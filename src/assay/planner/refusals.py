@@ -9,7 +9,7 @@ from assay.lake.state import TableState
 from assay.pipeline import script_tables
 from assay.pipeline.compiled import CompiledFlow, CompiledTable
 from assay.pipeline.fingerprints.code import may_be_same
-from assay.pipeline.source_reads import OpenRead
+from assay.pipeline.resolve.source_reads import OpenRead
 from assay.planner.compiler import Compiler
 
 _NAMED_FILES = 5

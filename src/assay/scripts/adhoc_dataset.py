@@ -24,7 +24,7 @@ from assay.logical.scans import Scan
 from assay.logical.tree import Expression, Relation
 from assay.pipeline.compiled import CompiledFlow
 from assay.pipeline.records import Dataset, Expectation, Flow
-from assay.pipeline.source_reads import OpenRead
+from assay.pipeline.resolve.source_reads import OpenRead
 from assay.pipeline.tables import table_schema
 from assay.pipeline.tables.expectations import lower_expectations
 from assay.planner import tables

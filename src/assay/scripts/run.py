@@ -9,7 +9,7 @@ from time import perf_counter
 
 from assay.errors import AssayError, UsageError
 from assay.monitoring.events import Outcome, Stopped
-from assay.pipeline.imports import Imports
+from assay.pipeline.load.imports import Imports
 from assay.pipeline.load.user_code import as_if_started_in, running_user_code
 from assay.planner.workspace import start_engine
 from assay.project.project import Project

@@ -17,7 +17,7 @@ from assay.logical.tree import Relation
 from assay.pipeline import script_tables
 from assay.pipeline.resolve.binder import SessionBinder, lake_rows, past_scan, source_rows
 from assay.pipeline.resolve.catalog import Catalog
-from assay.pipeline.source_reads import OpenRead, OpenReads
+from assay.pipeline.resolve.source_reads import OpenRead, OpenReads
 from assay.project.project import Project
 from assay.scripts.errors import AnalysisError, as_spark_would
 

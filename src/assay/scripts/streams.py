@@ -19,7 +19,7 @@ from assay.logical.dataframes import frame
 from assay.logical.scans import Scan, scans_in
 from assay.logical.tree import Relation
 from assay.pipeline.compiled import CompiledFlow, FlowKind
-from assay.pipeline.source_reads import OpenReads
+from assay.pipeline.resolve.source_reads import OpenReads
 from assay.pipeline.tables import table_schema
 from assay.scripts import adhoc_dataset, checkpoints, schemas, targets, write_schema
 from assay.scripts.errors import AnalysisError

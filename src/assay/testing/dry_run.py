@@ -18,7 +18,7 @@ from assay.logical.names import parse_name
 from assay.monitoring.events import Listener, Outcome, Stopped, quiet
 from assay.pipeline.compiled import CompiledTable
 from assay.pipeline.load.loader import load_pipeline
-from assay.pipeline.source_reads import OpenRead, OpenReads
+from assay.pipeline.resolve.source_reads import OpenRead, OpenReads
 from assay.planner import table_groups
 from assay.planner.compiler import NotYetError
 from assay.planner.provenance import stamp_for

@@ -21,7 +21,7 @@ from assay.lake.journal.journal import Snapshot
 from assay.lake.state import TableState
 from assay.lake.store import Store
 from assay.logical.schemas import parse_schema
-from assay.pipeline.source_reads import OpenRead
+from assay.pipeline.resolve.source_reads import OpenRead
 
 
 class Screened(NamedTuple):

@@ -24,7 +24,7 @@ from assay.lake.inputs import Landing
 from assay.lake.state import SourceState
 from assay.logical import build, columns
 from assay.logical.lossy_casts import lossy_casts
-from assay.pipeline.source_reads import OpenRead
+from assay.pipeline.resolve.source_reads import OpenRead
 
 _ORIGIN = (*columns.ORIGIN, columns.LANDED)
 

@@ -23,7 +23,7 @@ from assay.logical import build, columns
 from assay.logical.build import call, column
 from assay.logical.schemas import parse_schema
 from assay.logical.tree import Expression, Relation
-from assay.pipeline.source_reads import OpenRead
+from assay.pipeline.resolve.source_reads import OpenRead
 
 SLICE_BYTES = 1 << 30
 SLICE_FILES = 20_000

@@ -22,7 +22,7 @@ from assay.lake.store import Store
 from assay.logical import columns, operators, tree
 from assay.operations.erase.matches import Matches
 from assay.pipeline.compiled import CompiledFlow
-from assay.pipeline.source_reads import OpenRead
+from assay.pipeline.resolve.source_reads import OpenRead
 from assay.planner.workspace import Workspace
 
 

@@ -11,7 +11,7 @@ from assay.databricks.mounts import mounted
 from assay.engine.session.user_session import UserSession
 from assay.errors import AssayError, CodeError
 from assay.pipeline.api.modules import pipeline_modules
-from assay.pipeline.imports import Imports
+from assay.pipeline.load.imports import Imports
 from assay.pipeline.load.registry import ACTIVE, Registry
 from assay.pipeline.load.sql_files import SqlFile
 from assay.pipeline.load.unmapped_paths import unmapped_in

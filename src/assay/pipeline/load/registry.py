@@ -14,7 +14,7 @@ from assay.errors import CodeError, Place, nearest
 from assay.logical.dataframes import plan_of
 from assay.logical.names import parse_name
 from assay.logical.tree import Relation
-from assay.pipeline.imports import Imports
+from assay.pipeline.load.imports import Imports
 from assay.pipeline.load.user_code import as_if_started_in, running_user_code
 from assay.pipeline.records import Audit, Dataset, Expectation, Flow, Kind, Unique
 from assay.project.names import Namespace

@@ -17,7 +17,7 @@ from assay.logical.clock import set_clock
 from assay.logical.scans import Scan, bind, without_rows
 from assay.logical.tree import Relation
 from assay.pipeline.resolve.catalog import Catalog
-from assay.pipeline.source_reads import OpenRead
+from assay.pipeline.resolve.source_reads import OpenRead
 from assay.project.names import Namespace
 
 

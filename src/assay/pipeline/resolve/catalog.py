@@ -22,8 +22,8 @@ from assay.logical.names import parse_name
 from assay.logical.scans import Scan, scan_of, without_rows
 from assay.logical.tree import Expression, Relation
 from assay.pipeline import script_tables
-from assay.pipeline.file_metadata import expose_file_metadata
 from assay.pipeline.fingerprints.python import PythonFunctions
+from assay.pipeline.resolve.file_metadata import expose_file_metadata
 from assay.project.names import Namespace
 from assay.project.paths import lakehouse_table
 from assay.project.project import Project

@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 
 from assay.connectors.contract import RECORD, SPLIT, Malformed
 from assay.connectors.files.faults import HoldError, shown
-from assay.connectors.files.json_values import Shadowed, cells_of, dump, unpacked, values_at
 from assay.connectors.files.options.read_options import Options
 from assay.connectors.files.read.blocks import Block, Cells, File, Mask, WholeFile, rows_where
 from assay.connectors.files.schema.value_types import unpadded
 from assay.connectors.files.values import scalars
 from assay.connectors.files.values.arrow_converter import ArrowConverter
 from assay.connectors.files.values.as_json import as_cells, as_json
+from assay.connectors.files.values.json_values import Shadowed, cells_of, dump, unpacked, values_at
 from assay.connectors.files.values.text_converter import TextConverter
 from assay.errors import UpdateError
 

@@ -8,7 +8,6 @@ from pyspark.sql import types as T
 from assay.connectors.contract import RECORD, SPLIT, Held, NoInputError, Split
 from assay.connectors.files import limits
 from assay.connectors.files.faults import HoldError
-from assay.connectors.files.json_values import Shadowed
 from assay.connectors.files.read.blocks import Block, Cells
 from assay.connectors.files.read.reader import Reader
 from assay.connectors.files.schema import value_types
@@ -16,6 +15,7 @@ from assay.connectors.files.schema.columns import Columns, absorb, as_text, colu
 from assay.connectors.files.schema.extra_columns import with_extras
 from assay.connectors.files.schema.hints import spelt_as_hinted
 from assay.connectors.files.schema.type_widening import widened
+from assay.connectors.files.values.json_values import Shadowed
 
 _GLANCE_FILES = 3
 _SAMPLE_FILES = 1000

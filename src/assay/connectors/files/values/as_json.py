@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from assay.connectors.files.json_values import cells_of, dump
 from assay.connectors.files.read.blocks import Cells, is_utf8
 from assay.connectors.files.values.arrow_parts import is_list, is_text, items_of, plain
+from assay.connectors.files.values.json_values import cells_of, dump
 
 
 def as_cells(column: pa.Array) -> Cells:

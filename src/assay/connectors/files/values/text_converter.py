@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from assay.connectors.files.json_values import Shadowed, cells_of, dump, unpacked, values_at
 from assay.connectors.files.options.read_options import ColumnPath, Options, ValueOptions
 from assay.connectors.files.read.blocks import Cells, rows_where
 from assay.connectors.files.values import scalars
+from assay.connectors.files.values.json_values import Shadowed, cells_of, dump, unpacked, values_at
 
 Misfits = dict[int, Any]
 """By row, the value that did not fit; of a nested value, only the parts that did not."""

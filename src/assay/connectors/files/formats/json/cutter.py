@@ -8,10 +8,15 @@ from typing import Any
 from assay.connectors.files import limits
 from assay.connectors.files.content import Content
 from assay.connectors.files.faults import CorruptFileError
-from assay.connectors.files.json_values import Decoder, check_size, check_values, skip_between
 from assay.connectors.files.options.read_options import Options
 from assay.connectors.files.read.blocks import File, Part
 from assay.connectors.files.text import Text
+from assay.connectors.files.values.json_values import (
+    Decoder,
+    check_size,
+    check_values,
+    skip_between,
+)
 
 LINES, DOCUMENT = "lines", "document"
 

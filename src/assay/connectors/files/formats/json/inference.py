@@ -3,10 +3,10 @@
 import pyarrow.compute as pc
 from pyspark.sql import types as T
 
-from assay.connectors.files.json_values import Shadowed, cells_of, unpacked
 from assay.connectors.files.options.read_options import Options
 from assay.connectors.files.read.blocks import Cells
 from assay.connectors.files.schema import value_types
+from assay.connectors.files.values.json_values import Shadowed, cells_of, unpacked
 
 _STRUCT_LEVELS = 12
 """Below this, values stay JSON text: Spark Connect cannot send a much deeper schema."""

@@ -12,8 +12,8 @@ from assay.connectors.files.faults import HoldError
 from assay.connectors.files.formats.json.cutter import DOCUMENT, JsonCutter
 from assay.connectors.files.formats.json.shape import shape_of
 from assay.connectors.files.formats.json.spans import Lines
-from assay.connectors.files.json_values import cells_of, dump
 from assay.connectors.files.read.blocks import Block, Cells, Indices, Part, is_utf8, part_of_rows
+from assay.connectors.files.values.json_values import cells_of, dump
 
 _SHAPES = 6
 """How many lines of a block are tried as the shape of the others."""

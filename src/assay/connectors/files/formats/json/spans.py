@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from assay.connectors.files.json_values import dump, load_all
 from assay.connectors.files.read.blocks import Cells, Mask
+from assay.connectors.files.values.json_values import dump, load_all
 
 _Numbers = NDArray[np.integer[Any]]
 
