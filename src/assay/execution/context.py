@@ -13,6 +13,7 @@ from assay.execution.row_counts import RowCounter
 from assay.lake.change_feed import Bounds, bounds_of, read_files
 from assay.lake.journal.journal import Mode
 from assay.lake.state import DataFile, TableState, rows_in
+from assay.lake.store import Store
 from assay.lake.transaction import Transaction
 from assay.logical import build, columns
 from assay.logical.build import call, column, literal
@@ -75,6 +76,21 @@ class ExecutionContext:
     def now(self) -> datetime:
         return self.transaction.stamp.clock
 
+    @property
+    def store(self) -> Store:
+        return self.transaction.store
+
+    @property
+    def entry(self) -> int:
+        """The number of the journal entry that will publish the write."""
+        return self.transaction.number
+
+    def change(self, **fields: object) -> None:
+        self.transaction.put(self.table.but(**fields))
+
+    def note(self, part: str, **fields: object) -> None:
+        self.transaction.note(self.compiled.name, part, **fields)
+
     def savepoint(self) -> Callable[[], None]:
         """Gives a function that takes back all that is done to the table from now on."""
         table, row_counter, cleared = self.table, deepcopy(self.row_counter), self.cleared
@@ -92,7 +108,7 @@ class ExecutionContext:
         return self.engine.schema(without_rows(plan))
 
     def rows_of(self, files: Sequence[DataFile], part: str = columns.ROWS) -> Relation:
-        return read_files(self.transaction.store, files, self.table.stored_schema(part))
+        return read_files(self.store, files, self.table.stored_schema(part))
 
     def add(self, part: str, files: Sequence[DataFile]) -> None:
         self.transaction.add(self.compiled.name, part, files)
@@ -100,9 +116,9 @@ class ExecutionContext:
     def materialize(self, rows: Relation) -> Materialized:
         schema = self.engine.schema(rows)
         folder = self.transaction.scratch()
-        self.engine.write(rows, self.transaction.store.url(folder) + "/")
+        self.engine.write(rows, self.store.url(folder) + "/")
         files = self.transaction.files_in(folder)
-        return Materialized(files, read_files(self.transaction.store, files, schema.toNullable()))
+        return Materialized(files, read_files(self.store, files, schema.toNullable()))
 
     def write(
         self,
@@ -133,9 +149,7 @@ class ExecutionContext:
             name = call("when", apart, literal(_APART), name)
         folder = self.transaction.scratch()
         self.engine.write(
-            build.with_columns(rows, {_FOLDER: name}),
-            self.transaction.store.url(folder) + "/",
-            [_FOLDER],
+            build.with_columns(rows, {_FOLDER: name}), self.store.url(folder) + "/", [_FOLDER]
         )
         files = self.transaction.files_in(folder)
         others = [file for file in files if f"/{_FOLDER}={_APART}/" in file.path]

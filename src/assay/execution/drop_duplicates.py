@@ -104,16 +104,14 @@ class Deduplicator:
             return
         for name in (part, part + _AHEAD):
             clear(context, name)
-            context.transaction.note(context.table.name, name, columns=schema)
+            context.note(name, columns=schema)
         if self.bind_old:
             self._keep(part, self._spooled(self.bind_old(listed), types))
 
     def _stored(self, files: Keys, types: StructType) -> Relation:
         schema = columns.with_hidden(types.toNullable(), columns.ORIGIN)
         return read_files(
-            self.context.transaction.store,
-            [file for some in files.values() for file in some],
-            schema,
+            self.context.store, [file for some in files.values() for file in some], schema
         )
 
     def _old_keys(self, part: str, new: Keys, types: StructType) -> list[Relation]:

@@ -77,7 +77,7 @@ def quarantine(context: ExecutionContext, files: Sequence[DataFile]) -> None:
 
 def stamps(context: ExecutionContext, tag: int) -> dict[str, Expression]:
     return {
-        columns.ENTRY: build.long(context.transaction.number),
+        columns.ENTRY: build.long(context.entry),
         columns.FLOW: build.long(tag),
         columns.UPDATE: build.long(context.transaction.stamp.update),
     }

@@ -55,7 +55,7 @@ def put_back(context: ExecutionContext, read: int, files: Sequence[DataFile]) ->
 
 def restore_files(context: ExecutionContext, files: Sequence[DataFile]) -> None:
     """Files of an earlier version. What their footers say must agree with the journal."""
-    store = context.transaction.store
+    store = context.store
     context.add(columns.ROWS, files)
     count_input(context, rows_in(footers.describe(store, file.path) for file in files))
     context.row_counter.written += rows_in(files)

@@ -58,7 +58,7 @@ def count_identities(context: ExecutionContext, used: int) -> None:
     """Rejected rows use numbers up too, so that a row which is brought back has its own."""
     identities = context.compiled.generated.identities
     following = {name: _next(context, name) + used * one.step for name, one in identities.items()}
-    context.transaction.put(context.table.but(identities=following))
+    context.change(identities=following)
 
 
 def _value(context: ExecutionContext, own: StructField | None, wanted: StructField) -> Expression:

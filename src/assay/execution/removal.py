@@ -100,9 +100,7 @@ def clear(context: ExecutionContext, part: str) -> None:
         context.row_counter.removed += table.rows()
     if files := table.files_of(part) + table.files_of(columns.removed_from(part)):
         context.transaction.remove(table.name, files)
-        context.transaction.note(
-            table.name, part, changed=context.transaction.number, reset=context.transaction.number
-        )
+        context.note(part, changed=context.entry, reset=context.entry)
 
 
 def take_out(context: ExecutionContext, part: str, row_filter: RowFilter) -> list[DataFile]:
@@ -124,7 +122,7 @@ def take_out(context: ExecutionContext, part: str, row_filter: RowFilter) -> lis
 
 
 def removal_stamp(context: ExecutionContext) -> dict[str, Expression]:
-    return {columns.REMOVED_BY: build.long(context.transaction.number)}
+    return {columns.REMOVED_BY: build.long(context.entry)}
 
 
 def holding(
@@ -147,9 +145,4 @@ def overwrite_files(context: ExecutionContext, files: Sequence[DataFile]) -> Non
     context.row_counter.removed += rows_in(file for file in files if file.part == columns.ROWS)
     context.transaction.remove(context.table.name, files)
     for part in {columns.ROWS, columns.QUARANTINE} if files else ():
-        context.transaction.note(
-            context.table.name,
-            part,
-            changed=context.transaction.number,
-            reset=context.transaction.number,
-        )
+        context.note(part, changed=context.entry, reset=context.entry)

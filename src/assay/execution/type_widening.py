@@ -30,9 +30,7 @@ def widen(context: ExecutionContext, before: TableState, *parts: str) -> None:
             continue
         stamped = columns.with_hidden(old, (columns.REMOVED_BY,))
         padding = {f.name: build.null(f.dataType) for f in new if f.name not in old.names}
-        rows = build.with_columns(
-            read_files(context.transaction.store, files, stamped), {**changed, **padding}
-        )
+        rows = build.with_columns(read_files(context.store, files, stamped), {**changed, **padding})
         written, _ = context.write(rows, part=part)
         if rows_in(written) != rows_in(files):
             raise UpdateError("Rows went missing while files were written again. Nothing is lost.")

@@ -21,8 +21,8 @@ def enforce_unique(context: ExecutionContext, unique: Unique) -> None:
     signature = repr((names, unique.latest_by))
     # Under a new `unique`, rows that are already stored compete too.
     position = context.transaction.base.number if context.table.unique == signature else 0
-    context.transaction.put(context.table.but(unique=signature))
-    feed = ChangeFeed(context.transaction.store, context.table, columns.ROWS, position)
+    context.change(unique=signature)
+    feed = ChangeFeed(context.store, context.table, columns.ROWS, position)
     new_files = feed.new_files()
     if not new_files and not context.retracted:
         return
@@ -107,10 +107,7 @@ def _move(
     ):
         listed = build.where(moving.rows, was_there)
         take_out(context, part, RowFilter(condition, listed, [_WHO], [identity], bounds))
-    number, update = (
-        build.long(context.transaction.number),
-        build.long(context.transaction.stamp.update),
-    )
+    number, update = (build.long(context.entry), build.long(context.transaction.stamp.update))
     revived = build.all_of([won, call("not", had_won)])
     stamps = {
         columns.ENTRY: call("when", revived, number, column(columns.ENTRY)),

@@ -38,7 +38,7 @@ def stop_if_broken(
             *context.table.stored_schema(),
             *(StructField(name, BooleanType()) for name in hit),
         ]
-        rows = read_files(context.transaction.store, files, StructType(fields).toNullable())
+        rows = read_files(context.store, files, StructType(fields).toNullable())
         broken = _not_set_aside(context, build.where(rows, build.any_of(map(build.column, hit))))
         if not context.table.set_aside or context.engine.count(broken):
             stop_on(context, broken, list(hit.values()))
@@ -48,7 +48,7 @@ def _not_set_aside(context: ExecutionContext, rows: Relation) -> Relation:
     """Rows that land straight in a table are set aside only after the expectations have run."""
     lands = any(flow.direct for flow in context.compiled.flows)
     for order in context.table.set_aside if lands else ():
-        aside = build.is_true(set_aside_condition(order, context.table, context.transaction.store))
+        aside = build.is_true(set_aside_condition(order, context.table, context.store))
         others = build.where(rows, build.call("not", aside))
         with suppress(CodeError):  # it is about another of the table's sources
             context.engine.schema(others)
@@ -61,7 +61,7 @@ def stop_on(
 ) -> None:
     count = context.engine.count(rows)
     first = build.first(rows, columns.ORIGIN, _SHOWN_ROWS)
-    sample = with_source(context.transaction.store, first, context.transaction.tables.values())
+    sample = with_source(context.store, first, context.transaction.tables.values())
     texts = as_text(sample, [*context.compiled.schema.names, SOURCE, columns.RECORD])
     shown = context.engine.collect(texts).to_pylist()
     names = ", ".join(f"`{expectation.name}`" for expectation in expectations)

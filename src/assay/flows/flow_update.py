@@ -129,7 +129,7 @@ class FlowUpdate:
             watermarks.check_closed_windows(run, state.watermark, watermark)
         context.modes.add(refresh.mode)
         return state.but(
-            positions={scan.key: context.transaction.number for scan in flow.inputs},
+            positions={scan.key: context.entry for scan in flow.inputs},
             clock=context.now,
             watermark=watermark,
             watermarks=each,
@@ -155,7 +155,7 @@ class FlowUpdate:
         if flow.takes_snapshots and context.compiled.cdc:
             snapshots.deliver_snapshot(run, context.compiled.cdc)
         elif flow.shape.kind is FlowKind.APPEND:
-            store = context.transaction.store
+            store = context.store
             again = retry.rejected_rows(store, context.table, flow) if status.is_retry else []
             driving = {
                 scan.key: feeds[scan.key] for scan in flow.shape.driving if scan.key in feeds

@@ -26,30 +26,28 @@ from assay.repair.plan import landed_parts
 @dataclass
 class TableUpdate:
     context: ExecutionContext
-    table_status: TableStatus
+    status: TableStatus
     planning: PlanningContext
     conf: Conf
     flows: list[FlowUpdate] = field(default_factory=list)
 
     def run(self) -> None:
-        context, compiled, table_status = self.context, self.context.compiled, self.table_status
-        self._define(table_status.stored)
-        if table_status.relanded:
+        context, compiled, status = self.context, self.context.compiled, self.status
+        self._define(status.stored)
+        if status.relanded:
             self._clear_all()
         if compiled.cdc:
-            context.transaction.note(
-                compiled.name, columns.EVENTS, columns=compiled.cdc.events.json()
-            )
-        if table_status.stored and compiled.keeps_rows:
+            context.note(columns.EVENTS, columns=compiled.cdc.events.json())
+        if status.stored and compiled.keeps_rows:
             parts = (
                 columns.ROWS,
                 columns.removed_from(columns.ROWS),
                 columns.QUARANTINE,
                 columns.EVENTS,
             )
-            widen(context, table_status.stored, *parts)
+            widen(context, status.stored, *parts)
         for flow in compiled.flows:
-            self.flows.append(FlowUpdate(context, flow, table_status, self.planning))
+            self.flows.append(FlowUpdate(context, flow, status, self.planning))
             with located(flow.flow.place), self.conf.overridden(flow.flow.conf):
                 self.flows[-1].run()
         if context.output_part in landed_parts(context.table):
@@ -106,12 +104,12 @@ class TableUpdate:
         for part in context.table.parts.keys() - {columns.INPUTS}:
             clear(context, part)
         parts = {name: part for name, part in context.table.parts.items() if name != columns.EVENTS}
-        context.transaction.put(context.table.but(flows={}, identities={}, parts=parts))
+        context.change(flows={}, identities={}, parts=parts)
 
     def _apply_keys(self) -> None:
         context, compiled = self.context, self.context.compiled
         if compiled.cdc:
-            is_new = [call("==", column(columns.ENTRY), build.long(context.transaction.number))]
+            is_new = [call("==", column(columns.ENTRY), build.long(context.entry))]
             taken = [update.flow for update in self.flows if update.flow.version is not None]
             is_new += [
                 call("==", column(SEQUENCE), snapshots.version_of(context, flow)) for flow in taken
@@ -120,4 +118,4 @@ class TableUpdate:
         elif compiled.dataset.unique:
             unique.enforce_unique(context, compiled.dataset.unique)
         elif compiled.flows:
-            context.transaction.put(context.table.but(unique=""))
+            context.change(unique="")

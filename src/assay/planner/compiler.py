@@ -173,10 +173,8 @@ class Compiler:
         return self._table(dataset)
 
     def _table(self, dataset: Dataset) -> CompiledTable:
-        name, table_status = dataset.name, self.table_status(dataset.name)
-        states = (
-            table_status.stored.flows if table_status.stored and not table_status.relanded else {}
-        )
+        name, status = dataset.name, self.table_status(dataset.name)
+        states = status.stored.flows if status.stored and not status.relanded else {}
         queries, needs = [], set[str]()
         self._executed[name] = set()
         self._provisional.discard(name)
@@ -189,7 +187,7 @@ class Compiler:
         made = [query for query in queries if query]
         with self._calling(name, "") as call:  # its expectations may name those columns too
             call.needs, call.looked_early = needs, name in self._provisional
-            table = tables.assemble(dataset, made, frozenset(needs), table_status, self.catalog)
+            table = tables.assemble(dataset, made, frozenset(needs), status, self.catalog)
         computed_with = self._computed_with.get(name, frozenset())
         table = tables.with_code(table, self.catalog, self._conf, computed_with)
         compared = (
@@ -242,9 +240,9 @@ class Compiler:
         return replace(compiled, version=version, columns=self._calls[-1].columns)
 
     def _redacted(self, name: str, plan: Relation) -> Relation:
-        table_status = self.table_status(name)
-        stored = table_status.stored
-        stays = stored and stored.kind == "streaming table" and not table_status.relanded
+        status = self.table_status(name)
+        stored = status.stored
+        stays = stored and stored.kind == "streaming table" and not status.relanded
         return with_redacted_names(plan, self.catalog.schema, stored if stays else None)
 
     def _events(self, flow: Flow, query: Relation, version: object) -> Relation:

@@ -23,15 +23,15 @@ def assemble(
     dataset: Dataset,
     queries: Sequence[CompiledFlow],
     needs: frozenset[str],
-    table_status: TableStatus,
+    status: TableStatus,
     catalog: Catalog,
 ) -> CompiledTable:
-    stored = table_status.stored
+    stored = status.stored
     kind = definitions.kind_of(dataset, streaming=any(flow.streaming for flow in queries))
-    kept = stored if _keeps_rows(queries, table_status) else None
+    kept = stored if _keeps_rows(queries, status) else None
     outputs = [events.target_columns(q.schema) if q.flow.cdc else q.schema for q in queries]
     definition, conflict = definitions.definition_of(dataset, outputs, kept)
-    if stored and stored.kind != kind and not table_status.relanded:
+    if stored and stored.kind != kind and not status.relanded:
         conflict = f"It was a {stored.kind}, and is now a {kind}."
     table = CompiledTable(
         dataset=dataset,
@@ -87,12 +87,12 @@ def _with_expectations(table: CompiledTable, catalog: Catalog) -> CompiledTable:
     return replace(table, expectations=lowered, checked=classify.checked_columns(lowered, unique))
 
 
-def _keeps_rows(queries: Sequence[CompiledFlow], table_status: TableStatus) -> bool:
-    if table_status.relanded or table_status.stored is None:
+def _keeps_rows(queries: Sequence[CompiledFlow], status: TableStatus) -> bool:
+    if status.relanded or status.stored is None:
         return False
-    if table_status.rebuilt:
+    if status.rebuilt:
         return not queries or not all(query.replayable for query in queries)
-    if len(queries) != 1 or table_status.stored.flows.keys() - {queries[0].name}:
+    if len(queries) != 1 or status.stored.flows.keys() - {queries[0].name}:
         return True
     only = queries[0]
     return only.flow.once or bool(only.flow.cdc) or only.shape.kind is FlowKind.APPEND

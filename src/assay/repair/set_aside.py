@@ -23,7 +23,7 @@ def apply_set_asides(context: ExecutionContext, part: str, repair_plan: RepairPl
     """Called once the part has had its new rows."""
     if repair_plan.undone is not None:
         _undo(context, part, repair_plan.undone)
-    number = context.transaction.number
+    number = context.entry
     landed = [f for f in context.table.files_of(part) if f.span(columns.ENTRY)[1] == number]
     for entry in context.table.set_aside:
         asked = entry == repair_plan.set_asides.get(context.table.name)
@@ -36,7 +36,7 @@ def close_set_asides(context: ExecutionContext) -> None:
     orders = (
         one.but(up_to=min(one.up_to, context.transaction.inputs)) for one in context.table.set_aside
     )
-    context.transaction.put(context.table.but(set_aside=tuple(orders)))
+    context.change(set_aside=tuple(orders))
 
 
 def _set_aside(context: ExecutionContext, part: str, entry: SetAside) -> None:
@@ -62,9 +62,7 @@ def _set_aside(context: ExecutionContext, part: str, entry: SetAside) -> None:
     if part != columns.ROWS:
         # The quarantine has the table's columns, so the record as it came is kept beside it.
         holder = columns.aside_from(part)
-        context.transaction.note(
-            context.table.name, holder, columns=context.table.part(part).columns
-        )
+        context.note(holder, columns=context.table.part(part).columns)
         context.add(
             holder,
             context.materialize(
@@ -93,7 +91,7 @@ def _undo(context: ExecutionContext, part: str, number: int) -> None:
     if not files:
         return
     fresh = {
-        columns.ENTRY: build.long(context.transaction.number),
+        columns.ENTRY: build.long(context.entry),
         columns.GROUP: build.null(columns.TYPES[columns.GROUP]),
     }
     rows = build.with_columns(context.rows_of(files, part), fresh)
@@ -119,7 +117,7 @@ def _stop_if_failing(context: ExecutionContext, rows: Relation) -> None:
 
 def _condition(context: ExecutionContext, part: str, entry: SetAside) -> Expression | None:
     """None if it is not about this part."""
-    condition = set_aside_condition(entry, context.table, context.transaction.store)
+    condition = set_aside_condition(entry, context.table, context.store)
     try:
         context.engine.schema(build.where(context.rows_of([], part), condition))
     except CodeError as error:

@@ -123,12 +123,10 @@ def run_batch(house: Lakehouse, context: ExecutionContext) -> None:
     flow = context.compiled.flows[0]
     table_schema.check_output(flow.schema)
     earlier = context.table.flows
-    context.transaction.put(
-        context.table.but(flows={k: v for k, v in earlier.items() if k != BATCHES})
-    )
+    context.change(flows={k: v for k, v in earlier.items() if k != BATCHES})
     planning = planning_context(house, context)
     FlowUpdate(context, flow, TableStatus(), planning, replaces=False).run()
-    context.transaction.put(context.table.but(flows=earlier))
+    context.change(flows=earlier)
     close_batch(context)
 
 
@@ -139,7 +137,7 @@ def close_batch(context: ExecutionContext) -> None:
     for part in kept:
         clear(context, part)
     table = context.table
-    read = {f"table:{name}": context.transaction.number for name in context.compiled.needs}
+    read = {f"table:{name}": context.entry for name in context.compiled.needs}
     positions = {**table.flows.get(BATCHES, FlowState()).positions, **read}
     context.transaction.put(
         table.but(

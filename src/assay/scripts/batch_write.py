@@ -91,9 +91,7 @@ def _stage(
 
 
 def _remove_old(context: ExecutionContext, row_filter: RowFilter) -> None:
-    is_new = build.is_true(
-        call("==", column(columns.ENTRY), build.long(context.transaction.number))
-    )
+    is_new = build.is_true(call("==", column(columns.ENTRY), build.long(context.entry)))
     condition = build.all_of([row_filter.condition, call("not", is_new)])
     remove_rows(context, replace(row_filter, condition=condition))
 
@@ -151,9 +149,7 @@ def _is_repeat(stored: TableState | None, asked: Write) -> bool:
 def _note_transaction(context: ExecutionContext, asked: Write) -> None:
     if app := asked.options.get("txnappid"):
         state = FlowState(snapshot=str(int(asked.options["txnversion"])))
-        context.transaction.put(
-            context.table.but(flows={**context.table.flows, f"txn {app}": state})
-        )
+        context.change(flows={**context.table.flows, f"txn {app}": state})
 
 
 def _operation(asked: Write, target: Target, *, new: bool) -> str:

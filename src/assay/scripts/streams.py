@@ -117,11 +117,11 @@ def _stage(
     with adhoc_dataset.writing_to(house, transaction, table, flow, mode) as context:
         if stream.output_mode == "complete" and flow.name not in table.flows:
             overwrite_files(context, adhoc_dataset.rows_and_quarantine(context.table))
-        table_status = TableStatus(transaction.base.tables.get(table.name))
+        status = TableStatus(transaction.base.tables.get(table.name))
         update = FlowUpdate(
             context,
             context.compiled.flows[0],
-            table_status,
+            status,
             adhoc_dataset.planning_context(house, context),
         )
         update.run()

@@ -31,7 +31,7 @@ def apply_changes(context: ExecutionContext, cdc: CdcPlan, is_new: Expression) -
         or context.table.unique != signature
         or _truncates(context, moved) is not None
     )
-    context.transaction.put(context.table.but(unique=signature))
+    context.change(unique=signature)
     if not moved and not every_key:
         return
     key_hash = build.hashed(scd.key_values(cdc))
@@ -74,10 +74,7 @@ def _identified(context: ExecutionContext, rows: Relation) -> Relation:
     """GROUP is a hash of the whole row, so that a row which has not changed is left alone."""
     schema = context.compiled.schema
     values = [*keys.comparables(schema, schema.names), *map(column, columns.ORIGIN)]
-    stamps = {
-        columns.GROUP: keys.exact_hash(values),
-        columns.ENTRY: build.long(context.transaction.number),
-    }
+    stamps = {columns.GROUP: keys.exact_hash(values), columns.ENTRY: build.long(context.entry)}
     kept = [*context.table.stored_schema().names, HASH, PLACE, _NEW]
     return build.select(build.with_columns(rows, stamps), kept)
 

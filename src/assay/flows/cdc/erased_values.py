@@ -38,7 +38,7 @@ def forget_erased(context: ExecutionContext) -> None:
     if not erasures or not (cdc := _cdc(context)):
         return
     key = _key(cdc)
-    origins = erased_list.origins(context.transaction.store, erasures).select(columns.ORIGIN)
+    origins = erased_list.origins(context.store, erasures).select(columns.ORIGIN)
     listed = context.materialize(
         build.local(origins, columns.with_hidden(StructType(), columns.ORIGIN))
     )
@@ -47,7 +47,7 @@ def forget_erased(context: ExecutionContext) -> None:
     )
     gone = take_out(context, columns.EVENTS, own)
     # Where a key has changed for no reason that origins show, its past was fed by the rows too.
-    is_new = call("==", column(columns.ENTRY), build.long(context.transaction.number))
+    is_new = call("==", column(columns.ENTRY), build.long(context.entry))
     explained = _listed(context, context.rows_of(gone, columns.EVENTS), key)
     unexplained = keys.not_matching(build.where(_events(context), is_new), [key], explained, [HASH])
     fed = RowFilter(call("not", is_new), _listed(context, unexplained, key), [HASH], [key])

@@ -34,7 +34,7 @@ def part_of(run: FlowRun) -> str:
 def forget(run: FlowRun) -> None:
     if (part := part_of(run)) in run.context.table.parts:
         clear(run.context, part)
-        run.context.transaction.note(run.context.table.name, part, columns=None)
+        run.context.note(part, columns=None)
 
 
 def _merged(
@@ -69,13 +69,13 @@ def _start(
     stored: int,
 ) -> None:
     context, part = run.context, part_of(run)
-    context.transaction.note(context.table.name, part, columns=_NOT_WORTH)
+    context.note(part, columns=_NOT_WORTH)
     schema = visible_schema(context.engine.schema(rows)).toNullable()
     if not _can_stand_in(run, groups, split.merge(build.empty(schema))):
         return
     materialized = context.materialize(rows)
     if materialized.count * ROWS_PER_PARTIAL <= stored:
-        context.transaction.note(context.table.name, part, columns=schema.json())
+        context.note(part, columns=schema.json())
         context.add(part, materialized.files)
 
 

@@ -61,7 +61,7 @@ def prepare_kept(context: ExecutionContext, read: OpenRead) -> None:
         forget_kept(context, read.key)
     before, parts = context.table, (part, columns.removed_from(part), columns.aside_from(part))
     for name in parts:
-        context.transaction.note(context.table.name, name, columns=_kept_schema(read).json())
+        context.note(name, columns=_kept_schema(read).json())
     widen(context, before, *parts)
 
 
@@ -92,7 +92,7 @@ def keep(context: ExecutionContext, read: OpenRead, splits: Sequence[Split]) -> 
 
 def source_state(context: ExecutionContext, read: OpenRead, *, kept: bool) -> SourceState:
     """Also lists the files that have nothing to land."""
-    number = context.transaction.number
+    number = context.entry
     remarks = [Landing(read.key, name, offset, number) for name, offset in read.found.offsets]
     # Saving only that a file was touched would make an update of nothing.
     if read.state is None or not read.unchanged:

@@ -60,7 +60,7 @@ class SourceRead:
     def __post_init__(self) -> None:
         names = [split.name for split in self.splits]
         for landing in inputs.matching(
-            self.context.transaction.store, self.context.table, self.read.key, "name", names
+            self.context.store, self.context.table, self.read.key, "name", names
         ):
             self._earlier[landing.name].append(landing)
         self._arrivals = {split.name: self._arrivals_of(split) for split in self.splits}
@@ -105,7 +105,7 @@ class SourceRead:
             arrivals,
             self.read.schema,
             wanted,
-            context.transaction.store,
+            context.store,
             self._folder,
             self._erased(),
         )
@@ -139,7 +139,7 @@ class SourceRead:
 
     def _finish(self) -> int:
         context, read = self.context, self.read
-        report = gather(context.transaction.store, self._tasks)
+        report = gather(context.store, self._tasks)
         if report.held or report.new_columns:
             self._hold(report.held)
             if report.new_columns and not read.unchanged:
@@ -190,7 +190,7 @@ class SourceRead:
                     source=self.read.key,
                     name=split.name,
                     mark=receipt.offset,
-                    entry=self.context.transaction.number,
+                    entry=self.context.entry,
                     input=arrival.input,
                     first_record=arrival.first_record,
                     records=until - arrival.first_record,
@@ -215,9 +215,7 @@ class SourceRead:
             one for one in landings if one.digest and one.records and not self._earlier[one.name]
         ]
         digests = [one.digest for one in fresh]
-        known = inputs.matching(
-            context.transaction.store, context.table, self.read.key, "digest", digests
-        )
+        known = inputs.matching(context.store, context.table, self.read.key, "digest", digests)
         first: dict[str, str] = {}
         for one in (*known, *fresh):
             first.setdefault(one.digest, one.name)

@@ -73,7 +73,7 @@ def _hold_back(
         count_late(context, late.count)
         if not late.count:
             continue
-        context.transaction.note(context.table.name, part, columns=StructType().json())
+        context.note(part, columns=StructType().json())
         context.add(part, late.files)
         if run.flow.shape.kind is not FlowKind.APPEND:
             _quarantine(

@@ -72,7 +72,7 @@ def check_closed_windows(run: FlowRun, before: datetime | None, watermark: datet
     ]
     closes = column(columns.CLOSES)
     closed = build.any_of([call("isnull", closes), call("<=", closes, _moment(watermark))])
-    rewritten = call("==", column(columns.ENTRY), build.long(context.transaction.number))
+    rewritten = call("==", column(columns.ENTRY), build.long(context.entry))
     fresh = (
         build.any_of([rewritten, call(">", closes, _moment(before))]) if before else literal(True)
     )

@@ -58,7 +58,7 @@ def _gained(
     if before is None or not (removed := _without(old, new)):
         return rows
     schema = context.table.visible_schema()
-    gone = _of_flow(read_files(context.transaction.store, removed, before.stored_schema()), flow)
+    gone = _of_flow(read_files(context.store, removed, before.stored_schema()), flow)
     gone = _fitted(gone, before.visible_schema(), schema)
     row_hash = keys.exact_hash(keys.comparables(schema, schema.names))
     sent = build.aggregate(gone, [alias(row_hash, _SENT_HASH)], [alias(build.count(), _SENT)])
@@ -83,13 +83,11 @@ def _closed(
     sent = before.flows[flow.name].watermark if before and flow.name in before.flows else None
     reached = max(filter(None, [sent, owner.flows[windows.flow].watermark]), default=None)
     state = context.table.flows[flow.name].but(watermark=reached)
-    context.transaction.put(context.table.but(flows={**context.table.flows, flow.name: state}))
+    context.change(flows={**context.table.flows, flow.name: state})
     if reached is None or reached == sent:
         return None
     rows = _closing(
-        read_files(context.transaction.store, owner.files_of(), owner.stored_schema()),
-        sent,
-        reached,
+        read_files(context.store, owner.files_of(), owner.stored_schema()), sent, reached
     )
     if owner.name == context.compiled.name:
         return _of_flow(rows, flow)

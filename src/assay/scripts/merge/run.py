@@ -48,9 +48,7 @@ def materialized_source(house: Lakehouse, context: ExecutionContext) -> Material
         if scan.kind != "source":
             return house.scope.rows_of(scan)
         return scan.fitted(
-            ChangeFeed(
-                context.transaction.store, context.table, columns.kept_from(scan.name)
-            ).rows()
+            ChangeFeed(context.store, context.table, columns.kept_from(scan.name)).rows()
         )
 
     run = FlowRun(context, flow, whole)
@@ -170,7 +168,7 @@ class MergeRun:
             return parts[0]
         files = [file for part in parts for file in self.context.materialize(part).files]
         return read_files(
-            self.context.transaction.store, files, self.context.engine.schema(parts[0]).toNullable()
+            self.context.store, files, self.context.engine.schema(parts[0]).toNullable()
         )
 
     def _refuse_several_matches(self, target: Relation) -> None:
