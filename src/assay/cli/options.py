@@ -2,14 +2,15 @@
 
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from datetime import datetime, timezone
+from dataclasses import dataclass, replace
+from datetime import datetime
 from enum import Enum
+from functools import cached_property, wraps
+from inspect import Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from dateutil.parser import isoparse
 
 from assay.errors import UsageError
 
@@ -25,18 +26,22 @@ class Format(str, Enum):
 
 
 FormatOption = Annotated[Format, typer.Option("--format", help="The output format.")]
-Now = Annotated[
-    str | None,
-    typer.Option(metavar="TIME", help="Override the current time (ISO 8601, UTC by default)."),
-]
-Conf = Annotated[
-    list[str] | None, typer.Option(metavar="KEY=VALUE", help="Set a `configuration` value.")
-]
-Paths = Annotated[list[str] | None, typer.Option(metavar="FROM=TO", help="Map a path prefix.")]
-Storage = Annotated[str | None, typer.Option(metavar="FOLDER", help="Where the tables are stored.")]
-EngineUrl = Annotated[
-    str | None, typer.Option(metavar="URL", help="`embedded`, or a Spark Connect URL.")
-]
+_SHARED = {
+    "now": Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Override the current time (ISO 8601, UTC by default)."),
+    ],
+    "conf": Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Set a `configuration` value.")
+    ],
+    "path": Annotated[list[str] | None, typer.Option(metavar="FROM=TO", help="Map a path prefix.")],
+    "storage": Annotated[
+        str | None, typer.Option(metavar="FOLDER", help="Where the tables are stored.")
+    ],
+    "engine": Annotated[
+        str | None, typer.Option(metavar="URL", help="`embedded`, or a Spark Connect URL.")
+    ],
+}
 Target = Annotated[str | None, typer.Option(metavar="NAME", help="The bundle's target.")]
 PipelineKey = Annotated[str | None, typer.Option(metavar="KEY", help="The bundle's pipeline.")]
 Variables = Annotated[
@@ -52,31 +57,53 @@ class Invocation:
     target: str | None = None
     pipeline: str | None = None
     variables: Sequence[str] = ()
+    now: str | None = None
+    conf: list[str] | None = None
+    path: list[str] | None = None
+    storage: str | None = None
+    engine: str | None = None
 
-    def project(
-        self,
-        conf: list[str] | None = None,
-        paths: list[str] | None = None,
-        storage: str | None = None,
-        engine: str | None = None,
-    ) -> "Project":
+    @property
+    def clock(self) -> datetime | None:
+        from assay.project.settings import parse_instant
+
+        return None if self.now is None else parse_instant(self.now)
+
+    @cached_property
+    def project(self) -> "Project":
         from assay.project.bundles.reader import BundleChoice
         from assay.project.project import Overrides, open_project
 
         choice = BundleChoice(self.target, self.pipeline, _pairs("--var", list(self.variables)))
-        overrides = Overrides(
-            _pairs("--conf", conf), _pairs("--path", paths), storage, engine, choice
-        )
-        return open_project(self.folder, overrides)
+        conf, paths = _pairs("--conf", self.conf), _pairs("--path", self.path)
+        return open_project(self.folder, Overrides(conf, paths, self.storage, self.engine, choice))
 
-    def command(self, storage: str | None) -> Callable[..., str]:
+    def command(self, *words: str) -> str:
         """Spells another command on the same project and lake, ready to be pasted into a shell."""
         before = ["assay", *(["-C", str(self.folder)] if self.folder else [])]
         chosen = [("--target", self.target), ("--pipeline", self.pipeline)]
         for option, value in (*chosen, *(("--var", pair) for pair in self.variables)):
             before += [option, value] if value else []
-        after = ["--storage", storage] if storage else []
-        return lambda *words: shlex.join([*before, *words, *after])
+        after = ["--storage", self.storage] if self.storage else []
+        return shlex.join([*before, *words, *after])
+
+
+def takes(*shared: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Adds shared options to a command. It finds them in its first parameter, an Invocation."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def call(context: typer.Context, **given: Any) -> None:
+            called = replace(context.obj, **{name: given.pop(name) for name in shared})
+            command(called, **given)
+
+        first, *own = signature(command).parameters.values()
+        context = first.replace(name="context", annotation=typer.Context)
+        added = (first.replace(name=one, default=None, annotation=_SHARED[one]) for one in shared)
+        vars(call)["__signature__"] = Signature([context, *own, *added])  # Typer reads this
+        return call
+
+    return decorate
 
 
 def bundle_options_first(arguments: Sequence[str]) -> list[str]:
@@ -96,23 +123,6 @@ def bundle_options_first(arguments: Sequence[str]) -> list[str]:
         else:
             return [word]  # for the parser to say that its value is missing
     return first + rest
-
-
-def invocation(context: typer.Context) -> Invocation:
-    found: Invocation = context.obj
-    return found
-
-
-def parse_time(text: str | None) -> datetime | None:
-    if text is None:
-        return None
-    try:
-        moment: datetime = isoparse(text)
-    except ValueError:
-        raise UsageError(
-            f"`{text}` is not a time.", hint="Write it as 2026-03-02T09:00:00Z."
-        ) from None
-    return moment.astimezone(timezone.utc) if moment.tzinfo else moment.replace(tzinfo=timezone.utc)
 
 
 def names(lists: list[str] | None) -> list[str]:

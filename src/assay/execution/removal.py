@@ -89,7 +89,7 @@ def remove_unlisted(
     transaction, name = context.transaction, context.table.name
     context.row_counter.removed += context.engine.count(going)
     transaction.swap(name, files, staying)
-    transaction.note(name, columns.ROWS, changed=transaction.number, forgotten=transaction.number)
+    transaction.forget_changes(name, columns.ROWS)
 
 
 def clear(context: ExecutionContext, part: str) -> None:

@@ -147,8 +147,7 @@ class ChangeFeed:
     def _count_new(self, file: DataFile) -> int:
         if file.span(columns.ENTRY)[0] > self.position:
             return file.rows
-        with self.store.open_parquet(file.path) as opened:
-            entries = opened.read(columns=[columns.ENTRY])[0]
+        entries = self.store.read_parquet(file.path, [columns.ENTRY])[0]
         return int(pc.sum(pc.greater(entries, self.position)).as_py())
 
 

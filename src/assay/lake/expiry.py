@@ -125,6 +125,5 @@ def _positions(tables: Tables, name: str, part: str) -> list[int]:
 
 
 def _last_expired(transaction: Transaction, file: DataFile, staying: file_rewrite.Mask) -> int:
-    with transaction.store.open_parquet(file.path) as opened:
-        rows = opened.read(columns=[columns.LANDED, columns.ENTRY])
+    rows = transaction.store.read_parquet(file.path, [columns.LANDED, columns.ENTRY])
     return int(pc.max(rows.filter(pc.invert(staying(rows)))[columns.ENTRY]).as_py())

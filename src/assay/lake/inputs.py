@@ -54,8 +54,7 @@ def read(store: Store, table: TableState | None, fields: Sequence[str] = SCHEMA.
     """Oldest first."""
     parts = [SCHEMA.empty_table().select(fields)]
     for file in table.files_of(columns.INPUTS) if table else []:
-        with store.open_parquet(file.path) as opened:
-            parts.append(opened.read(columns=list(fields)))
+        parts.append(store.read_parquet(file.path, fields))
     return pa.concat_tables(parts)
 
 

@@ -56,9 +56,7 @@ def take_in(
         if not found.plain:
             raise _refusal(table, found, "That cannot be taken in.", ["overrule"])
         _adopt(transaction, table, replaced, theirs, transaction.number)
-        transaction.note(
-            name, columns.ROWS, changed=transaction.number, forgotten=transaction.number
-        )
+        transaction.forget_changes(name, columns.ROWS)
         return "Another tool's change is taken in. The tables that read it will be recomputed."
     if found.harm and resolution is None:
         raise _refusal(table, found, "", ["overrule"] * intact + ["take in"] * found.plain)
@@ -110,8 +108,7 @@ def _adopt(
         table.name, columns.ROWS, unplaced=max(entry, table.part(columns.ROWS).unplaced)
     )
     if len(table.flows) == 1 and not _only_lands(table) and entry < transaction.number:
-        flows = {name: flow.replayed() for name, flow in table.flows.items()}
-        transaction.put(transaction.tables[table.name].but(flows=flows))
+        transaction.replay(table.name, table.flows)
 
 
 def _partition_values(table: TableState, file: DataFile) -> Mapping[str, pa.Scalar]:

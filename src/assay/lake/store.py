@@ -3,7 +3,7 @@
 Paths have forward slashes, and start at the lake unless they are absolute or URLs.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -97,6 +97,10 @@ class Store:
             if _is_of_content(error):
                 self.require_decodable(path)
             raise
+
+    def read_parquet(self, path: str, columns: Sequence[str] | None = None) -> pa.Table:
+        with self.open_parquet(path) as file:
+            return file.read(columns)
 
     def write_parquet(self, path: str, table: pa.Table) -> None:
         with self.parquet_writer(path, table.schema) as writer:

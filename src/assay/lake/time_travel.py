@@ -1,9 +1,7 @@
 """A table, or the whole lake, as it was."""
 
 from collections.abc import Iterator
-from datetime import datetime, timezone
-
-from dateutil.parser import isoparse
+from datetime import datetime
 
 from assay.errors import UsageError, nearest
 from assay.lake.erased.erased_list import is_deleted_by_erasure
@@ -11,6 +9,7 @@ from assay.lake.journal.journal import Change, Entry, Snapshot
 from assay.lake.lake import Lake
 from assay.lake.state import DataFile, TableState
 from assay.lake.store import Store
+from assay.project.settings import parse_instant
 
 EXPIRED = "`assay maintain` keeps old versions for `retention_days`. Choose a later one."
 
@@ -22,7 +21,7 @@ def table_as_of(lake: Lake, name: str, version: str | None, timestamp: str | Non
     if version is not None:
         number = entry_of_version(lake, name, _whole_number(version))
     else:
-        number = _entry_at(lake, name, _moment(timestamp or ""))
+        number = _entry_at(lake, name, parse_instant(timestamp or ""))
     table = snapshot_at(lake, number, only=name).tables.get(name)
     if table is None:
         raise UsageError(f"`{name}` was dropped at that point.")
@@ -96,13 +95,3 @@ def _whole_number(text: str) -> int:
         return int(text)
     except ValueError:
         raise UsageError(f"A version is a whole number, and `{text}` is not.") from None
-
-
-def _moment(text: str) -> datetime:
-    try:
-        moment: datetime = isoparse(text.strip())
-    except ValueError:
-        raise UsageError(
-            f"`{text}` is not a time.", hint="Write it as 2026-03-02 09:00:00."
-        ) from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)

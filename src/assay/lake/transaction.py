@@ -1,6 +1,6 @@
 """A transaction: the lake as it would be if the work so far were committed."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import NamedTuple
 from uuid import uuid4
 
@@ -71,6 +71,16 @@ class Transaction:
     def note(self, name: str, part: str, **changes: object) -> None:
         table = self.tables[name]
         self.put(table.but(parts={**table.parts, part: table.part(part).but(**changes)}))
+
+    def forget_changes(self, name: str, part: str) -> None:
+        """The part has changed in a way that is not listed, so its readers must recompute."""
+        self.note(name, part, changed=self.number, forgotten=self.number)
+
+    def replay(self, name: str, flows: Container[str]) -> None:
+        """Make these flows of a table start again from all of their input."""
+        table = self.tables[name]
+        states = {key: one.replayed() if key in flows else one for key, one in table.flows.items()}
+        self.put(table.but(flows=states))
 
     def account_for_files(self, name: str) -> None:
         """For a table that has had files put in and taken out as they are, with no query."""

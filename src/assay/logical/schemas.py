@@ -1,9 +1,10 @@
 """Schemas as they are stored, and their columns by name."""
 
 import json
+from collections.abc import Callable
 from functools import lru_cache
 
-from pyspark.sql.types import StructType
+from pyspark.sql.types import ArrayType, DataType, MapType, StructField, StructType
 
 from assay.errors import UnknownColumnError, nearest
 from assay.logical import columns
@@ -28,3 +29,14 @@ def visible_schema(schema: StructType) -> StructType:
 
 def repeats_a_name(schema: StructType) -> bool:
     return len({name.lower() for name in schema.names}) < len(schema)
+
+
+def map_leaves(data_type: DataType, leaf: Callable[[DataType], DataType]) -> DataType:
+    """With `leaf` applied to each type that is not nested. All is nullable, with no metadata."""
+    if isinstance(data_type, StructType):
+        return StructType([StructField(f.name, map_leaves(f.dataType, leaf)) for f in data_type])
+    if isinstance(data_type, ArrayType):
+        return ArrayType(map_leaves(data_type.elementType, leaf))
+    if isinstance(data_type, MapType):
+        return MapType(map_leaves(data_type.keyType, leaf), map_leaves(data_type.valueType, leaf))
+    return leaf(data_type)

@@ -58,8 +58,7 @@ def clean_log(store: Store, table: TableState, kept: CleanFiles) -> None:
             if (clean := _clean_actions(table, actions, kept)) != actions:
                 store.put(path, encoded(clean))
         elif path.endswith(".parquet"):
-            with store.open_parquet(path) as opened:
-                rows = opened.read()
+            rows = store.read_parquet(path)
             actions = rows.to_pylist(maps_as_pydicts="strict")
             if (clean := _clean_actions(table, actions, kept)) != actions:
                 staged = f"{folder}/.{uuid4().hex}{TEMPORARY}"

@@ -136,9 +136,7 @@ def _restore_table(transaction: Transaction, now: TableState, then: Snapshot) ->
     transaction.put(restored)
     for part in shared if tags else ():
         if {f.path for f in restored.files_of(part)} != {f.path for f in old.files_of(part)}:
-            transaction.note(
-                now.name, part, changed=transaction.number, forgotten=transaction.number
-            )
+            transaction.forget_changes(now.name, part)
     if _deduplicated_erased_rows(transaction, restored, then):
         _replay(transaction, now.name)
     return True
@@ -175,9 +173,8 @@ def _deduplicated_erased_rows(transaction: Transaction, table: TableState, then:
 
 
 def _replay(transaction: Transaction, name: str) -> None:
-    table = transaction.tables[name]
-    flows = {n: f if f.lands_directly else f.replayed() for n, f in table.flows.items()}
-    transaction.put(table.but(flows=flows))
+    flows = transaction.tables[name].flows
+    transaction.replay(name, [key for key, flow in flows.items() if not flow.lands_directly])
 
 
 def _rows_of_flows(

@@ -27,6 +27,14 @@ class Workspace:
     project: Project
 
 
+def workspace_of(
+    project: Project, compiler: Compiler, lake: Lake, engine: Engine, now: datetime
+) -> Workspace:
+    late = project.settings.late_rows == "quarantine"
+    planning = PlanningContext(lake, engine, project.namespace, now, quarantines_late=late)
+    return Workspace(compiler, planning, project)
+
+
 def start_engine(project: Project) -> Engine:
     engine, store = open_engine(project), Store(project.storage)
     engine.check_file = lambda url: store.require_decodable(path_of_url(url))
@@ -43,11 +51,7 @@ def open_workspace(project: Project, lake: Lake, now: datetime | None) -> Iterat
             none if _has_only_scripts(project, lake) else load_pipeline(project, compiler.session)
         )
         with code as compiler.pipeline:
-            late = project.settings.late_rows == "quarantine"
-            planning = PlanningContext(
-                lake, engine, project.namespace, clock, quarantines_late=late
-            )
-            yield Workspace(compiler, planning, project)
+            yield workspace_of(project, compiler, lake, engine, clock)
 
 
 def _has_only_scripts(project: Project, lake: Lake) -> bool:

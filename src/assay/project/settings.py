@@ -1,11 +1,12 @@
 """The keys of assay.yml."""
 
 import re
-from datetime import timedelta
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
+from dateutil.parser import isoparse
 from pydantic import BaseModel, BeforeValidator, ByteSize, ConfigDict, Field, ValidationError
 
 from assay.errors import UsageError, nearest
@@ -19,6 +20,16 @@ def parse_span(text: Any) -> timedelta:
     if not (match := _SPAN.fullmatch(str(text).strip().lower())):
         raise ValueError("write a span of time such as `30 seconds`, `15 minutes` or `1 day`")
     return timedelta(seconds=float(match[1]) * _SECONDS[match[2]])
+
+
+def parse_instant(text: str) -> datetime:
+    """From ISO 8601. A time that names no zone is in UTC."""
+    try:
+        moment: datetime = isoparse(text.strip())
+        return moment.replace(tzinfo=moment.tzinfo or timezone.utc).astimezone(timezone.utc)
+    except (ValueError, OverflowError):
+        hint = "Write it as 2026-03-02T09:00:00Z."
+        raise UsageError(f"`{text}` is not a time.", hint=hint) from None
 
 
 def _as_share(value: Any) -> Any:

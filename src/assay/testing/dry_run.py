@@ -8,7 +8,6 @@ from pathlib import Path
 
 from assay.connectors.contract import NoInputError, Request
 from assay.errors import AssayError
-from assay.flows.context import PlanningContext
 from assay.lake import inputs
 from assay.lake.scratch import SCRATCH_SETTINGS, ScratchLake
 from assay.lake.state import TableState
@@ -23,7 +22,7 @@ from assay.planner import table_groups
 from assay.planner.compiler import NotYetError
 from assay.planner.provenance import stamp_for
 from assay.planner.request import Selection
-from assay.planner.workspace import Workspace, start_engine
+from assay.planner.workspace import Workspace, start_engine, workspace_of
 from assay.project.project import Project
 from assay.runner import run
 from assay.runner.audits import run_audit
@@ -101,16 +100,13 @@ class DryRun:
 def dry_run_of(project: Project, folder: Path, now: datetime | None) -> Iterator[DryRun]:
     """What it builds stays in `folder`. It neither waits for a writer nor blocks one."""
     project, clock = project.with_settings(**SCRATCH_SETTINGS), now or datetime.now(timezone.utc)
-    store, late = Store(project.storage), project.settings.late_rows == "quarantine"
+    store = Store(project.storage)
     with store.locks.reading(), closing(start_engine(project)) as engine:
         lake = ScratchLake(folder, store)
         compiler = SubgraphCompiler(project, engine, lake, clock)
         compiler.views = set()
         with load_pipeline(project, compiler.session) as compiler.pipeline:
-            planning = PlanningContext(
-                lake, engine, project.namespace, clock, quarantines_late=late
-            )
-            yield DryRun(Workspace(compiler, planning, project), compiler, lake)
+            yield DryRun(workspace_of(project, compiler, lake, engine, clock), compiler, lake)
 
 
 def _keeps_stale_rows(table: CompiledTable, published: Mapping[str, TableState]) -> bool:

@@ -1,7 +1,5 @@
 """What every page of one running UI shares."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from copy import copy
 from threading import Lock
 from typing import Any
@@ -23,7 +21,9 @@ class Site:
         self._templates.globals.update(
             project=project, short=project.namespace.shorten, url_for=url_for, request=request
         )
-        self._refreshing, self._loading = Lock(), Lock()
+        self._refreshing = Lock()
+        self.loading_code = Lock()
+        """A pipeline's modules are process-wide while it is loaded."""
 
     @property
     def lake(self) -> Lake:
@@ -43,12 +43,6 @@ class Site:
         """The one that the request names."""
         name = request.args.get("table", "")
         return self.lake.snapshot.tables.get(name) or abort(404, f"There is no table {name}.")
-
-    @contextmanager
-    def loading_code(self) -> Iterator[None]:
-        """A pipeline's modules are process-wide while it is loaded."""
-        with self._loading:
-            yield
 
     def page(self, template: str, **values: Any) -> str:
         snapshot = self.lake.snapshot

@@ -46,7 +46,7 @@ def rows() -> str:
 def schema() -> str:
     table, lineage, code, problem = site().table(), [], [], None
     try:
-        with site().loading_code(), published_workspace(site().project, site().lake) as workspace:
+        with site().loading_code, published_workspace(site().project, site().lake) as workspace:
             code = code_of(workspace, table.name)
             lineage = column_lineage(workspace, table.name)
     except AssayError as error:
@@ -123,7 +123,7 @@ def trace() -> str:
     table, lake, place = site().table(), site().lake, request.args.get("row", type=int)
     if place is None:
         abort(404, "Choose a row to trace from the table's rows.")
-    with site().loading_code(), tracing(site().project, lake) as traced:
+    with site().loading_code, tracing(site().project, lake) as traced:
         row = row_pages.stored_row(lake.store, table, request.args.get("file", ""), place)
         traced.from_rows(table.name, row)
         groups: dict[str, list[dict[str, object]]] = {}

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from assay.cli.options import Conf, Format, Now, Paths, Storage, invocation, parse_time
+from assay.cli.options import Format, Invocation, takes
 from assay.cli.output.phrases import counted, some
 from assay.cli.output.rows import print_rows
-from assay.cli.output.terminal import say
+from assay.cli.output.terminal import say, warn
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -16,8 +16,9 @@ if TYPE_CHECKING:
     from assay.operations.erase.preview import Preview
 
 
+@takes("now", "conf", "path", "storage")
 def erase(
-    context: typer.Context,
+    called: Invocation,
     table: Annotated[str, typer.Argument(help="The table that --where applies to.")],
     where: Annotated[str, typer.Option(metavar="SQL", help="The condition that selects the rows.")],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")] = False,
@@ -27,10 +28,6 @@ def erase(
     allow_loss: Annotated[
         bool, typer.Option("--allow-loss", help="Rebuild streams even if other rows change.")
     ] = False,
-    now: Now = None,
-    conf: Conf = None,
-    path: Paths = None,
-    storage: Storage = None,
 ) -> None:
     """Permanently delete rows and everything derived from them, including old versions."""
     from assay.operations.erase.collateral import refuse_collateral
@@ -42,8 +39,8 @@ def erase(
         asks = not yes and sys.stdin is not None and sys.stdin.isatty()
         return yes or (asks and typer.confirm("This cannot be undone. Erase?", err=True))
 
-    project = invocation(context).project(conf, path, storage)
-    done = erase_rows(project, table, where, parse_time(now), confirm)
+    project = called.project
+    done = erase_rows(project, table, where, called.clock, confirm)
     if done.update:
         say(f"Erased. Update {done.update} published.", "bold")
     elif done.preview:
@@ -69,8 +66,7 @@ def _show(preview: "Preview") -> None:
     for name, records in preview.files.items():
         noun = "record" if len(records) == 1 else "records"
         say(f"Assay cannot clean the source {name}: {noun} {some(records)}.", "yellow")
-    for warning in preview.warnings:
-        say(warning, "yellow")
+    warn(preview.warnings)
 
 
 def _print(rows: "pa.Table") -> None:

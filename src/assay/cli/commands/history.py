@@ -5,23 +5,22 @@ from typing import Annotated, Any
 
 import typer
 
-from assay.cli.options import Format, FormatOption, Storage, invocation
-from assay.cli.output.lake_warnings import NOTHING_YET
-from assay.cli.output.rows import print_records
+from assay.cli.options import Format, FormatOption, Invocation, takes
+from assay.cli.output.rows import NOTHING_YET, print_records
 
 
+@takes("storage")
 def history(
-    context: typer.Context,
+    called: Invocation,
     table: Annotated[
         str | None, typer.Argument(help="List the versions of this table instead.")
     ] = None,
     style: FormatOption = Format.TABLE,
-    storage: Storage = None,
 ) -> None:
     """List the updates, newest first. --format json or csv gives every detail."""
     from assay.monitoring.history import listings
 
-    project = invocation(context).project(storage=storage)
+    project = called.project
     records = listings.versions(project, table) if table else listings.updates(project)
     if style is Format.TABLE:
         with_commit = any(record.get("git_commit") for record in records)

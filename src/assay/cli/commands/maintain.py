@@ -4,17 +4,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from assay.cli.options import Conf, Now, Paths, Storage, invocation, names, parse_time
+from assay.cli.options import Invocation, names, takes
 from assay.cli.output.phrases import counted
-from assay.cli.output.terminal import say
+from assay.cli.output.terminal import say, warn
 from assay.errors import UsageError
 
 if TYPE_CHECKING:
     from assay.lake.reconcile import Resolution
 
 
+@takes("now", "conf", "path", "storage")
 def maintain(
-    context: typer.Context,
+    called: Invocation,
     take_in: Annotated[
         list[str] | None,
         typer.Option(metavar="A,B", help="Keep another tool's change to these tables."),
@@ -26,10 +27,6 @@ def maintain(
     repair_journal: Annotated[
         bool, typer.Option("--repair-journal", help="Only restore lost journal entries.")
     ] = False,
-    now: Now = None,
-    conf: Conf = None,
-    path: Paths = None,
-    storage: Storage = None,
 ) -> None:
     """Compact small files and delete expired ones, like OPTIMIZE and VACUUM."""
     from assay.operations.maintain import maintain as maintenance
@@ -38,7 +35,7 @@ def maintain(
         raise UsageError(f"A change to `{both.pop()}` cannot be both taken in and overruled.")
     rulings: dict[str, Resolution] = dict.fromkeys(names(take_in), "take in")
     rulings |= dict.fromkeys(names(overrule), "overrule")
-    project = invocation(context).project(conf, path, storage)
+    project = called.project
     if repair_journal and rulings:
         raise UsageError("--repair-journal cannot be combined with --take-in or --overrule.")
     if repair_journal:
@@ -46,9 +43,8 @@ def maintain(
             say(f"Restored {place}.")
         say("The journal is complete.", "bold")
         return
-    done = maintenance.maintain(project, parse_time(now), rulings)
-    for note in done.notes:
-        say(note, "yellow")
+    done = maintenance.maintain(project, called.clock, rulings)
+    warn(done.notes)
     if done.erasures:
         say("The erasure is finished.")
     for name, rows in done.expired.items():

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from assay.cli import options
 from assay.cli.commands.run import AllowLoss, FullRefresh, FullRefreshAll, Refresh
-from assay.cli.options import Conf, EngineUrl, Format, FormatOption, Now, Paths, Storage, invocation
+from assay.cli.options import Format, FormatOption, Invocation, names, takes
 from assay.cli.output.rows import print_records
-from assay.cli.output.terminal import say, show_error
+from assay.cli.output.terminal import say, show_error, warn
 from assay.errors import UsageError
 
 if TYPE_CHECKING:
@@ -27,19 +26,15 @@ NewInput = Annotated[
 ]
 
 
+@takes("now", "conf", "path", "storage", "engine")
 def plan(
-    context: typer.Context,
+    called: Invocation,
     diff: Diff = False,
     new_input: NewInput = False,
     refresh: Refresh = None,
     full_refresh: FullRefresh = None,
     full_refresh_all: FullRefreshAll = False,
     allow_loss: AllowLoss = False,
-    now: Now = None,
-    conf: Conf = None,
-    path: Paths = None,
-    storage: Storage = None,
-    engine: EngineUrl = None,
     style: FormatOption = Format.TABLE,
 ) -> None:
     """Show what `run` would do and why, without changing anything."""
@@ -48,19 +43,14 @@ def plan(
 
     if new_input and not diff:
         raise UsageError("--new-input can only be used with --diff.")
-    called, clock = invocation(context), options.parse_time(now)
-    project = called.project(conf, path, storage, engine)
-    for note in skip_warnings(project):
-        say(note, "yellow")
-    selection = Selection(
-        options.names(refresh), options.names(full_refresh), full_refresh_all, allow_loss
-    )
+    project = called.project
+    warn(skip_warnings(project))
+    selection = Selection(names(refresh), names(full_refresh), full_refresh_all, allow_loss)
     if diff:
         from assay.cli.output.diff import show_differences
 
-        command = called.command(storage)
-        raise typer.Exit(show_differences(project, selection, clock, style, command, new_input))
-    _explain(project, selection, clock, style)
+        raise typer.Exit(show_differences(called, selection, style, new_input))
+    _explain(project, selection, called.clock, style)
 
 
 def _explain(
@@ -117,9 +107,10 @@ def _show_advice(workspace: "Workspace", names: Sequence[str]) -> None:
 
     project, tables = workspace.project, [workspace.compiler.compile(name) for name in names]
     advice = advise(tables, workspace.planning, project.settings.advice)
-    for one in advice:
+    for table, one in advice:
         where = f"{one.place}: ".removeprefix(f"{project.root}/") if one.place else ""
-        say(f"advice: {where}{one.table}: {one.text} [{one.topic}]", "cyan")
+        say(f"advice: {where}{table}: {one.text} [{one.topic}]", "cyan")
     if advice:
-        example = f"advice: {{silence: {{{advice[0].topic}: {advice[0].table}}}}}"
+        table, one = advice[0]
+        example = f"advice: {{silence: {{{one.topic}: {table}}}}}"
         say(f"To silence advice, add to assay.yml: {example}", "dim")

@@ -3,9 +3,7 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-import typer
-
-from assay.cli.options import Format, FormatOption, Storage, TableName, invocation
+from assay.cli.options import Format, FormatOption, Invocation, TableName, takes
 from assay.cli.output.rows import print_records
 from assay.monitoring.rows.value_text import as_text
 
@@ -14,17 +12,13 @@ if TYPE_CHECKING:
 _BARS = " ▁▂▃▄▅▆▇█"
 
 
-def profile(
-    context: typer.Context,
-    table: TableName,
-    style: FormatOption = Format.TABLE,
-    storage: Storage = None,
-) -> None:
+@takes("storage")
+def profile(called: Invocation, table: TableName, style: FormatOption = Format.TABLE) -> None:
     """Show each column's NULLs, distinct values, range, quantiles, top values and histogram."""
     from assay.monitoring.rows.profile import profiles
     from assay.planner.table_lookup import existing_lake, stored_name
 
-    project = invocation(context).project(storage=storage)
+    project = called.project
     lake = existing_lake(project)
     stored = lake.snapshot.tables[stored_name(project, lake, table)]
     with lake.store.locks.reading():

@@ -4,24 +4,19 @@ from typing import Annotated
 
 import typer
 
-from assay.cli.options import Conf, EngineUrl, Now, Paths, Storage, invocation
+from assay.cli.options import Invocation, takes
 from assay.cli.repairs import run_repair
 
 
+@takes("now", "conf", "path", "storage", "engine")
 def reload(
-    context: typer.Context,
+    called: Invocation,
     file: Annotated[str, typer.Argument(help="Its path in the code, or its local path.")],
     cleaned: Annotated[
         bool, typer.Option("--cleaned", help="Confirm that it contains no erased record.")
     ] = False,
-    now: Now = None,
-    conf: Conf = None,
-    path: Paths = None,
-    storage: Storage = None,
-    engine: EngineUrl = None,
 ) -> None:
     """Load a changed file again, and replace its rows in every table."""
     from assay.repair.requests import Reload
 
-    project = invocation(context).project(conf, path, storage, engine)
-    run_repair(context, project, Reload(file, cleaned), f"reload {file}", now, storage)
+    run_repair(called, Reload(file, cleaned), f"reload {file}")

@@ -4,27 +4,25 @@ from typing import Annotated
 
 import typer
 
-from assay.cli.options import Now, Storage, invocation, parse_time
+from assay.cli.options import Invocation, takes
 from assay.cli.output.phrases import some
 from assay.cli.output.terminal import say
 from assay.errors import UsageError
 
 
+@takes("now", "storage")
 def restore(
-    context: typer.Context,
+    called: Invocation,
     table: Annotated[str | None, typer.Argument(help="The table that --version refers to.")] = None,
     update: Annotated[int | None, typer.Option(metavar="N", help="Go back to this update.")] = None,
     version: Annotated[
         int | None, typer.Option(metavar="N", help="Go back to the update that wrote this version.")
     ] = None,
-    now: Now = None,
-    storage: Storage = None,
 ) -> None:
     """Restore all derived tables to an earlier update. Landing tables are not changed."""
     from assay.operations.restore import restore, update_of_version
 
-    called = invocation(context)
-    project = called.project(storage=storage)
+    project = called.project
     if table is not None and version is not None and update is None:
         update = update_of_version(project, table, version)
     elif update is None or table is not None or version is not None:
@@ -32,7 +30,7 @@ def restore(
             "Name an update or a version: `restore --update N`, or `restore TABLE --version N`.",
             hint="`assay history` lists the updates, and `assay history TABLE` its versions.",
         )
-    done = restore(project, update, parse_time(now))
+    done = restore(project, update, called.clock)
     shorten = project.namespace.shorten
     for name in done.left:
         say(
@@ -46,4 +44,4 @@ def restore(
     for name, files in done.unread.items():
         say(f"The next run will reprocess the rows of {shorten(name)} from {some(files)}.")
     say(f"Update {done.update} published.", "bold")
-    say(f"To undo it: {called.command(storage)('restore', '--update', str(done.update - 1))}")
+    say(f"To undo it: {called.command('restore', '--update', str(done.update - 1))}")

@@ -5,9 +5,8 @@ from typing import Annotated
 
 import typer
 
-from assay.cli import options
-from assay.cli.options import Conf, EngineUrl, Format, FormatOption, Now, Paths, Storage, invocation
-from assay.cli.output.terminal import say
+from assay.cli.options import Format, FormatOption, Invocation, names, takes
+from assay.cli.output.terminal import warn
 from assay.errors import UsageError
 
 Refresh = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Update only these tables.")]
@@ -24,18 +23,14 @@ Continuous = Annotated[
 ]
 
 
+@takes("now", "conf", "path", "storage", "engine")
 def run(
-    context: typer.Context,
+    called: Invocation,
     refresh: Refresh = None,
     full_refresh: FullRefresh = None,
     full_refresh_all: FullRefreshAll = False,
     allow_loss: AllowLoss = False,
     continuous: Continuous = False,
-    now: Now = None,
-    conf: Conf = None,
-    path: Paths = None,
-    storage: Storage = None,
-    engine: EngineUrl = None,
     style: FormatOption = Format.TABLE,
 ) -> None:
     """Load new data and bring the tables up to date."""
@@ -53,17 +48,16 @@ def run(
         gc.freeze()
     if style is Format.CSV:
         raise UsageError("`run` supports --format table and --format json, but not csv.")
-    called, as_json = invocation(context), style is Format.JSON
-    project = called.project(conf, path, storage, engine)
-    for note in skip_warnings(project):
-        say(note, "yellow")
-    chosen = tuple(options.names(refresh)), tuple(options.names(full_refresh))
+    as_json = style is Format.JSON
+    project = called.project
+    warn(skip_warnings(project))
+    chosen = tuple(names(refresh)), tuple(names(full_refresh))
     selection = Selection(*chosen, full_refresh_all, allow_loss)
     if continuous:
-        keep_running(project, selection, options.parse_time(now), as_json=as_json)
+        keep_running(project, selection, called.clock, as_json=as_json)
         return
     store = Store(project.storage)
     with progress() as shown, activity.track_progress(store, shown) as listener:
-        outcome = run_update(project, selection, options.parse_time(now), listener)
+        outcome = run_update(project, selection, called.clock, listener)
     activity.note_failures(store, outcome)
-    conclude(outcome, called, storage, as_json=as_json)
+    conclude(outcome, called, as_json=as_json)

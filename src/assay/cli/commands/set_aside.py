@@ -4,14 +4,15 @@ from typing import Annotated
 
 import typer
 
-from assay.cli.options import Conf, EngineUrl, Format, FormatOption, Now, Paths, Storage, invocation
+from assay.cli.options import Format, FormatOption, Invocation, takes
 from assay.cli.output.rows import print_records
 from assay.cli.repairs import run_repair
 from assay.errors import UsageError
 
 
+@takes("now", "conf", "path", "storage", "engine")
 def set_aside(
-    context: typer.Context,
+    called: Invocation,
     table: Annotated[str | None, typer.Argument(help="The landing table of the rows.")] = None,
     file: Annotated[str | None, typer.Option(help="Select this file's rows.")] = None,
     where: Annotated[
@@ -22,24 +23,16 @@ def set_aside(
     ] = None,
     undo: Annotated[int | None, typer.Option(metavar="ID", help="Undo this set-aside.")] = None,
     style: FormatOption = Format.TABLE,
-    now: Now = None,
-    conf: Conf = None,
-    path: Paths = None,
-    storage: Storage = None,
-    engine: EngineUrl = None,
 ) -> None:
     """Quarantine loaded rows and update downstream tables. With no options, list set-asides."""
     from assay.monitoring.history.listings import set_aside_rows
     from assay.repair.requests import SetAsideRequest, UndoSetAside
 
-    project = invocation(context).project(conf, path, storage, engine)
     if undo is not None:
-        run_repair(context, project, UndoSetAside(undo), f"set-aside --undo {undo}", now, storage)
+        run_repair(called, UndoSetAside(undo), f"set-aside --undo {undo}")
     elif (file or where) and reason:
-        run_repair(
-            context, project, SetAsideRequest(reason, file, where, table), "set-aside", now, storage
-        )
+        run_repair(called, SetAsideRequest(reason, file, where, table), "set-aside")
     elif file or where or reason:
         raise UsageError("set-aside needs --file or --where, and --reason.")
     else:
-        print_records(set_aside_rows(project), style, "Nothing is set aside.")
+        print_records(set_aside_rows(called.project), style, "Nothing is set aside.")

@@ -1,20 +1,17 @@
 """`assay signals`."""
 
-import typer
-
-from assay.cli.options import Format, FormatOption, Storage, invocation
+from assay.cli.options import Format, FormatOption, Invocation, takes
 from assay.cli.output.rows import print_records
 
 _FOR_PROGRAMS = ("baseline", "value")
 
 
-def signals(
-    context: typer.Context, style: FormatOption = Format.TABLE, storage: Storage = None
-) -> None:
+@takes("storage")
+def signals(called: Invocation, style: FormatOption = Format.TABLE) -> None:
     """List the anomalies that the control charts have found."""
     from assay.monitoring.charts.signals import signal_rows
 
-    records = signal_rows(invocation(context).project(storage=storage))
+    records = signal_rows(called.project)
     if style is Format.TABLE:
         records = [{k: v for k, v in r.items() if k not in _FOR_PROGRAMS} for r in records]
     print_records(records, style, "No chart has a signal.")

@@ -4,25 +4,25 @@ from typing import Annotated
 
 import typer
 
-from assay.cli.options import Format, FormatOption, Paths, Storage, invocation
-from assay.cli.output.lake_warnings import show_warnings
+from assay.cli.options import Format, FormatOption, Invocation, takes
 from assay.cli.output.rows import print_rows
+from assay.cli.output.terminal import warn
 
 
+@takes("path", "storage")
 def sql(
-    context: typer.Context,
+    called: Invocation,
     query: Annotated[str, typer.Argument(help="A Spark SQL query.")],
     style: FormatOption = Format.TABLE,
-    path: Paths = None,
-    storage: Storage = None,
 ) -> None:
     """Query the published tables, quarantine(t), ledger() and rule_results()."""
     from assay.engine.python_values import values_of
     from assay.lake.store import Store
+    from assay.monitoring.history import listings
     from assay.monitoring.sql_queries import answer
 
-    project = invocation(context).project(paths=path, storage=storage)
-    show_warnings(project)
+    project = called.project
+    warn(listings.warnings(project))
     with Store(project.storage).locks.reading(), answer(project, query) as result:
         rows = (
             row

@@ -5,18 +5,17 @@ from typing import Annotated
 
 import typer
 
-from assay.cli.options import Format, FormatOption, Now, Storage, invocation, parse_time
+from assay.cli.options import Format, FormatOption, Invocation, takes
 from assay.cli.output.rows import print_records
 from assay.cli.output.terminal import say
 
 
+@takes("now", "storage")
 def status(
-    context: typer.Context,
+    called: Invocation,
     notify: Annotated[
         bool, typer.Option("--notify", help="Run `on_problem` if there is a new problem.")
     ] = False,
-    now: Now = None,
-    storage: Storage = None,
     style: FormatOption = Format.TABLE,
 ) -> None:
     """List current problems, and exit with 1 if there are any."""
@@ -25,8 +24,8 @@ def status(
     from assay.monitoring.alerts.status import open_problems, send_alerts
     from assay.monitoring.charts.signals import active_signals
 
-    project = invocation(context).project(storage=storage)
-    lake, clock = Lake(project.storage), parse_time(now) or datetime.now(timezone.utc)
+    project = called.project
+    lake, clock = Lake(project.storage), called.clock or datetime.now(timezone.utc)
     problems = open_problems(project, lake, clock)
     signals = [
         Problem(kind="signal", subject=table, detail=one.sentence(), since=one.since)

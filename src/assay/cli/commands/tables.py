@@ -1,21 +1,17 @@
 """`assay tables`."""
 
-import typer
-
-from assay.cli.options import Format, FormatOption, Storage, invocation
-from assay.cli.output.lake_warnings import NOTHING_YET, show_warnings
-from assay.cli.output.rows import print_records
-from assay.cli.output.terminal import near
+from assay.cli.options import Format, FormatOption, Invocation, takes
+from assay.cli.output.rows import NOTHING_YET, print_records
+from assay.cli.output.terminal import near, warn
 
 
-def tables(
-    context: typer.Context, style: FormatOption = Format.TABLE, storage: Storage = None
-) -> None:
+@takes("storage")
+def tables(called: Invocation, style: FormatOption = Format.TABLE) -> None:
     """List the tables, with their row counts, versions and locations."""
     from assay.monitoring.history import listings
 
-    project = invocation(context).project(storage=storage)
-    show_warnings(project)
+    project = called.project
+    warn(listings.warnings(project))
     records = listings.tables(project)
     if style is Format.TABLE:
         records = [{**record, "location": near(record["location"])} for record in records]

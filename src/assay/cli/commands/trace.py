@@ -6,13 +6,14 @@ from typing import Annotated, Any
 
 import typer
 
-from assay.cli.options import Format, FormatOption, Paths, Storage, TableName, invocation
+from assay.cli.options import Format, FormatOption, Invocation, TableName, takes
 from assay.cli.output.rows import print_records, print_rows
-from assay.cli.output.terminal import say, show
+from assay.cli.output.terminal import say, show, warn
 
 
+@takes("path", "storage")
 def trace(
-    context: typer.Context,
+    called: Invocation,
     table: TableName,
     where: Annotated[
         str | None, typer.Option(metavar="SQL", help="The condition that selects the rows.")
@@ -21,15 +22,13 @@ def trace(
         bool, typer.Option("--columns", help="Show column lineage instead of rows.")
     ] = False,
     style: FormatOption = Format.TABLE,
-    path: Paths = None,
-    storage: Storage = None,
 ) -> None:
     """Find the source records behind rows, and the quarantined rows that would have counted."""
     from assay.monitoring.published_code import column_lineage
     from assay.monitoring.trace.trace import tracing
     from assay.planner.table_lookup import existing_lake, stored_name
 
-    project = invocation(context).project(paths=path, storage=storage)
+    project = called.project
     lake = existing_lake(project)
     name = stored_name(project, lake, table)
     with tracing(project, lake) as traced:
@@ -41,8 +40,7 @@ def trace(
         _print_trace(traced.rows(), traced.names(), style)
     if not traced.chosen:
         say(f"No row of {table} matches the condition.", "yellow")
-    for note in traced.notes:
-        say(note, "yellow")
+    warn(traced.notes)
 
 
 def _print_trace(rows: Iterator[dict[str, Any]], names: list[str], style: Format) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from assay.cli.options import Conf, Format, FormatOption, Paths, Storage, invocation
+from assay.cli.options import Format, FormatOption, Invocation, takes
 from assay.cli.output.rows import print_records, print_rows
 from assay.cli.output.terminal import say, show
 
@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 _JOURNAL = "(the journal)"
 
 
+@takes("conf", "path", "storage")
 def verify(
-    context: typer.Context,
+    called: Invocation,
     tables: Annotated[
         list[str] | None, typer.Argument(metavar="[TABLE]...", help="Default: every table.")
     ] = None,
@@ -26,18 +27,13 @@ def verify(
         bool, typer.Option("--streams", help="Also replay streaming tables from their inputs.")
     ] = False,
     style: FormatOption = Format.TABLE,
-    conf: Conf = None,
-    path: Paths = None,
-    storage: Storage = None,
 ) -> None:
     """Compare views with a full recompute, and check the journal, files and Delta logs."""
     from assay.cli.output.summary import progress
     from assay.operations.verify.verify import verify
 
-    called = invocation(context)
-    project = called.project(conf, path, storage)
     with TemporaryDirectory(prefix="assay-verify-") as folder, progress() as shown:
-        checks = verify(project, tables or [], Path(folder), shown, streams=streams)
+        checks = verify(called.project, tables or [], Path(folder), shown, streams=streams)
     if style is Format.TABLE:
         print_records([_line(check) for check in checks], style, "There is no table.")
         for check in checks:
@@ -47,7 +43,7 @@ def verify(
     say(_summary(checks), "bold")
     wrong = [check for check in checks if check.result == "differs"]
     if names := [check.table for check in wrong if check.table and check.rebuild]:
-        say(f"To rebuild: {called.command(storage)('run', '--full-refresh', ','.join(names))}")
+        say(f"To rebuild: {called.command('run', '--full-refresh', ','.join(names))}")
     raise typer.Exit(int(bool(wrong)))
 
 

@@ -1,36 +1,28 @@
 """Shows what `plan --diff` finds."""
 
-from collections.abc import Callable
 from dataclasses import asdict
-from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from assay.cli.options import Format
+from assay.cli.options import Format, Invocation
 from assay.cli.output.rows import print_records, print_rows
 from assay.cli.output.summary import progress, show_problems
 from assay.cli.output.terminal import say, show
 from assay.operations.verify.rows import ColumnChange
 from assay.planner.request import Selection
-from assay.project.project import Project
 from assay.testing.diff.expectations import ExpectationDiff
 from assay.testing.diff.tables import TableDiff, table_diffs
 from assay.testing.dry_run import dry_run_of
 
 
 def show_differences(
-    project: Project,
-    selection: Selection,
-    now: datetime | None,
-    style: Format,
-    command: Callable[..., str],
-    new_input: bool,
+    called: Invocation, selection: Selection, style: Format, new_input: bool
 ) -> int:
     """Gives 1 if the update would be stopped."""
     with (
         TemporaryDirectory(prefix="assay-diff-") as folder,
-        dry_run_of(project, Path(folder), now) as dry_run,
+        dry_run_of(called.project, Path(folder), called.clock) as dry_run,
     ):
         with progress() as shown:
             outcome = dry_run.run(selection, shown, new_input=new_input)
@@ -40,7 +32,7 @@ def show_differences(
             _show_table(diff)
     else:
         print_records([_record(diff) for diff in diffs], style, "")
-    shorten = project.namespace.shorten
+    shorten = called.project.namespace.shorten
     show_problems(outcome)
     for name in sorted(map(shorten, dry_run.kept)):
         say(f"{name}: No full refresh is shown, as pipelines.reset.allowed is false.", "yellow")
@@ -51,10 +43,8 @@ def show_differences(
         + " To include input that is not loaded yet, pass --new-input." * (not new_input)
     )
     if refreshed := ",".join(sorted(map(shorten, dry_run.refreshed))):
-        say(
-            f"To apply this, run a full refresh: {command('run', '--full-refresh', refreshed)}",
-            "bold",
-        )
+        command = called.command("run", "--full-refresh", refreshed)
+        say(f"To apply this, run a full refresh: {command}", "bold")
     return int(bool(outcome.stopped))
 
 

@@ -20,6 +20,7 @@ from assay.monitoring.rows.value_text import spreadsheet_cell
 from assay.project.redacted_output import verbatim
 from assay.project.secrets import redact_name, redact_record
 
+NOTHING_YET = "Nothing is published yet. Try: assay run"
 TABLE_ROWS = 1_000
 
 Rows = Iterable[Sequence[Any]]

@@ -12,7 +12,7 @@ from rich.table import Table
 
 from assay.cli.options import Invocation
 from assay.cli.output.phrases import counted
-from assay.cli.output.terminal import console, near, plain, say, show_error
+from assay.cli.output.terminal import console, near, plain, say, show_error, warn
 from assay.lake.journal.journal import RowCounts, UnmatchedRows
 from assay.lake.journal.ledger import combined
 from assay.logical.build import quote
@@ -48,10 +48,8 @@ def progress() -> Iterator[Listener]:
         status.stop()
 
 
-def conclude(
-    outcome: Outcome, called: Invocation, storage: str | None, *, as_json: bool = False
-) -> NoReturn:
-    show_outcome(outcome, called.command(storage))
+def conclude(outcome: Outcome, called: Invocation, *, as_json: bool = False) -> NoReturn:
+    show_outcome(outcome, called.command)
     if as_json:
         print(json.dumps([record_of(outcome)]), file=verbatim(sys.stdout))
     if called.debug and outcome.stopped:
@@ -103,8 +101,7 @@ def record_of(outcome: Outcome) -> dict[str, Any]:
 
 
 def show_problems(outcome: Outcome) -> None:
-    for note in outcome.notes:
-        say(note, "yellow")
+    warn(outcome.notes)
     for file in outcome.held[:_NAMED_HELD]:
         say(f"held: {file.name}: {file.cause}", "yellow")
     if len(outcome.held) > _NAMED_HELD:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from rich.console import Console
@@ -24,6 +25,11 @@ def plain(text: str, style: str = "") -> Text:
 
 def say(text: str = "", style: str = "") -> None:
     console().print(plain(text, style), soft_wrap=True)
+
+
+def warn(notes: Iterable[str]) -> None:
+    for note in notes:
+        say(note, "yellow")
 
 
 def show(text: str, style: str = "") -> None:

@@ -12,6 +12,7 @@ from pyspark.sql.types import ArrayType, DataType, MapType, StructField, StructT
 from assay.engine.spark_compat.rowwise import moments
 from assay.lake.delta.external_table import ExternalFile, read_data
 from assay.lake.delta.schemas import FIELD_ID, physical_name
+from assay.logical.schemas import map_leaves
 
 _BATCH_ROWS = 65_536
 
@@ -92,13 +93,7 @@ def _bits(packed: bytes, start: int, count: int) -> NDArray[np.bool_]:
 
 def plain(data_type: DataType) -> Any:
     """The type as a query sees it: nullable, and without the table's own metadata."""
-    if isinstance(data_type, StructType):
-        return StructType([StructField(field.name, plain(field.dataType)) for field in data_type])
-    if isinstance(data_type, ArrayType):
-        return ArrayType(plain(data_type.elementType))
-    if isinstance(data_type, MapType):
-        return MapType(plain(data_type.keyType), plain(data_type.valueType))
-    return data_type
+    return map_leaves(data_type, lambda leaf: leaf)
 
 
 def arrow_type(data_type: DataType) -> pa.DataType:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from contextlib import AbstractContextManager
 from typing import IO, Any, cast
 
 import pyarrow as pa
@@ -30,7 +31,7 @@ class _File:
             raise HoldError(f"It cannot be read: {error.strerror}.") from error
 
 
-class Content:
+class Content(AbstractContextManager["Content"]):
     """The bytes as they are stored. Arrow can read it as a file."""
 
     closed = False
@@ -46,9 +47,6 @@ class Content:
         self._left = size
         self._hash = hashlib.sha256()
         self._ahead = b""
-
-    def __enter__(self) -> "Content":
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -15,9 +15,6 @@ from assay.errors import AssayError, UsageError
 from assay.lake.damage import DamagedCommitError
 from assay.lake.store import Store
 from assay.storage.path import Stat
-
-if TYPE_CHECKING:
-    pass
 
 Action = dict[str, Any]
 

@@ -26,8 +26,7 @@ def others(store: Store, record: Erased) -> pa.Array:
     """Empty if they are not known, so that any record counts as new."""
     if not store.exists(_others(record)):
         return pa.array([], pa.int64())
-    with store.open_parquet(_others(record)) as file:
-        return file.read()["hash"].combine_chunks()
+    return store.read_parquet(_others(record))["hash"].combine_chunks()
 
 
 def is_cleaned(store: Store, record: Erased) -> bool:

@@ -80,8 +80,7 @@ def origins(store: Store, erasures: Iterable[Erasure]) -> pa.Table:
     lists = [SCHEMA.empty_table()]
     for erasure in erasures:
         store.require(erasure.origins)
-        with store.open_parquet(erasure.origins) as opened:
-            lists.append(opened.read())
+        lists.append(store.read_parquet(erasure.origins))
     return pa.concat_tables(lists)
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from assay.errors import AssayError, Place
+from assay.errors import AssayError
 from assay.flows.context import PlanningContext
 from assay.monitoring.advice.bronze import on_bronze
 from assay.monitoring.advice.duplicates import on_duplicates
@@ -14,20 +14,13 @@ from assay.monitoring.advice.silver import on_silver
 from assay.monitoring.advice.steps import Finding
 from assay.monitoring.advice.types import on_inference, on_money
 from assay.pipeline.compiled import CompiledTable
-from assay.project.settings import AdviceSettings, Topic
-
-
-@dataclass(frozen=True)
-class Advice:
-    topic: Topic
-    table: str
-    text: str
-    place: Place | None
+from assay.project.settings import AdviceSettings
 
 
 def advise(
     compiled: Sequence[CompiledTable], planning: PlanningContext, settings: AdviceSettings
-) -> list[Advice]:
+) -> list[tuple[str, Finding]]:
+    """Each with its table's short name."""
     tables, advice = {table.name: table for table in compiled}, []
     for table in (table for table in compiled if settings.enabled and not table.dataset.sink):
         short = planning.namespace.shorten(table.name)
@@ -42,7 +35,7 @@ def advise(
             with suppress(AssayError):  # a damaged lake is for `run` to report
                 found += on_duplicates(table, planning)
         advice += [
-            Advice(one.topic, short, one.text, one.place or table.dataset.place)
+            (short, replace(one, place=one.place or table.dataset.place))
             for one in found
             if one.topic not in silent
         ]

@@ -55,8 +55,7 @@ class ChartStore:
         blank = Detector.blank(summary.subject, summary.width)
         if not (files := self.table.files_of(BASELINES)):
             return blank
-        with self.store.open_parquet(files[0].path) as opened:
-            stored = opened.read()
+        stored = self.store.read_parquet(files[0].path)
         keys = stored.num_rows // len(summary.subject.measures())
         split = keys * len(summary.subject.rules)
 
@@ -72,8 +71,7 @@ class ChartStore:
     ) -> pa.Table:
         parts = [no_points(summary.subject)]
         for file in files:
-            with self.store.open_parquet(file.path) as opened:
-                rows = opened.read().replace_schema_metadata()
+            rows = self.store.read_parquet(file.path).replace_schema_metadata()
             parts.append(rows if wanted is None else rows.filter(wanted))
         return pa.concat_tables(parts)
 

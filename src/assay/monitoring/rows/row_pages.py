@@ -86,8 +86,7 @@ def reasons(store: Store, table: TableState) -> list[tuple[str, int]]:
 @lru_cache(maxsize=65_536)
 def _reasons_in(store: Store, path: str, rows: int) -> dict[str, int]:
     """A file changes only by an erasure, which leaves it fewer `rows`."""
-    with store.open_parquet(path) as opened:
-        counted = pc.value_counts(opened.read([columns.REASON])[0]).to_pylist()
+    counted = pc.value_counts(store.read_parquet(path, [columns.REASON])[0]).to_pylist()
     return {one["values"]: one["counts"] for one in counted}
 
 

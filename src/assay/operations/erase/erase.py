@@ -18,7 +18,6 @@ from assay.lake.erased import erased_list
 from assay.lake.journal.journal import Erasure, Stamp
 from assay.lake.lake import Lake
 from assay.lake.state import TableState
-from assay.lake.transaction import Transaction
 from assay.logical import build, columns
 from assay.operations.erase import mentions, purge
 from assay.operations.erase.affected_tables import AffectedTables, affected_by
@@ -148,7 +147,8 @@ def _begin(
                     _remove_by_value(workspace, context, where, found)
                 _remove_by_origin(context, found)
             transaction.put(mentions.blanked(workspace, context.table, mentioned, found.listed))
-        _schedule_replays(transaction, affected)
+        for name, flows in affected.replays.items():
+            transaction.replay(name, flows)
         transaction.erasures.append(
             Erasure(
                 entry=transaction.number,
@@ -201,10 +201,3 @@ def _remove_without_origin(workspace: Workspace, context: ExecutionContext, wher
     kept = context.write(build.select(rows, table.stored_schema().names))[0]
     removed = rows_where(workspace, table, columns.ROWS, files, f"NOT ({spared})")
     removal.remove_unlisted(context, files, kept, removed)
-
-
-def _schedule_replays(transaction: Transaction, affected: AffectedTables) -> None:
-    for name, again in affected.replays.items():
-        table = transaction.tables[name]
-        flows = {n: flow.replayed() if n in again else flow for n, flow in table.flows.items()}
-        transaction.put(table.but(flows=flows))

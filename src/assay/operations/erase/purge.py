@@ -74,9 +74,7 @@ def _clean_current(transaction: Transaction, name: str, erasure: Erasure, listed
             gone = file_rewrite.keep_only(transaction, name, file, erased_list.spared(listed))
             removed += gone if file.part == columns.ROWS else 0
             if gone and file.part in _FOLLOWED:
-                transaction.note(
-                    name, file.part, changed=transaction.number, forgotten=transaction.number
-                )
+                transaction.forget_changes(name, file.part)
     transaction.account_for_removal(name, removed)
     table = transaction.tables[name]
     transaction.put(table.but(set_aside=erased_list.orders_left(transaction.store, table, listed)))

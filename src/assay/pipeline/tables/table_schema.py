@@ -1,13 +1,14 @@
 """Derives a table's schema from its queries, its declaration and the rows that it has."""
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 
 from pyspark.sql import types as t
 from pyspark.sql.types import DataType, StructField, StructType
 
 from assay.errors import CodeError, UnsupportedError, nearest
 from assay.logical import columns
+from assay.logical.schemas import map_leaves
 from assay.logical.type_widening import widens
 
 _STORABLE = (
@@ -80,9 +81,11 @@ def evolved(stored: StructType, wanted: StructType) -> StructType:
 
 
 def storable(schema: StructType) -> StructType:
-    return StructType(
-        [StructField(f.name, _storable(f.dataType, f.name), f.nullable, f.metadata) for f in schema]
-    )
+    def stored(field: StructField) -> StructField:
+        data_type = map_leaves(field.dataType, partial(_storable, field.name))
+        return StructField(field.name, data_type, field.nullable, field.metadata)
+
+    return StructType([*map(stored, schema)])
 
 
 def shared_columns(landed: StructType, table: StructType) -> list[str]:
@@ -116,13 +119,7 @@ def _common(old: DataType, new: DataType, name: str) -> DataType:
     )
 
 
-def _storable(data_type: DataType, name: str) -> DataType:
-    if isinstance(data_type, StructType):
-        return StructType([StructField(f.name, _storable(f.dataType, name)) for f in data_type])
-    if isinstance(data_type, t.ArrayType):
-        return t.ArrayType(_storable(data_type.elementType, name))
-    if isinstance(data_type, t.MapType):
-        return t.MapType(_storable(data_type.keyType, name), _storable(data_type.valueType, name))
+def _storable(name: str, data_type: DataType) -> DataType:
     if isinstance(data_type, t.NullType | t.CharType | t.VarcharType):
         return t.StringType()
     if not isinstance(data_type, _STORABLE):

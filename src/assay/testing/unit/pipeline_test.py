@@ -10,7 +10,6 @@ from pyspark.sql.types import StructType
 
 from assay.engine.python_values import records_of
 from assay.errors import UpdateError, UsageError, nearest
-from assay.flows.context import PlanningContext
 from assay.lake.change_feed import read_files
 from assay.lake.journal.journal import Stamp
 from assay.lake.quarantine import quarantine_rows, quarantine_schema
@@ -20,7 +19,8 @@ from assay.monitoring.events import Outcome, quiet
 from assay.pipeline.records import Dataset, Pipeline
 from assay.pipeline.resolve.catalog import UnknownTableError
 from assay.planner.request import Selection
-from assay.planner.workspace import Workspace
+from assay.planner.workspace import workspace_of
+from assay.project.settings import parse_instant
 from assay.runner import run
 from assay.runner.sinks.progress import OUTBOX
 from assay.runner.update import Update
@@ -30,7 +30,7 @@ from assay.testing.unit.given_tables import store_rows
 from assay.testing.unit.loaded_pipeline import START, LoadedPipeline
 from assay.testing.unit.mock_sources import GivenInput
 from assay.testing.unit.row_diff import difference
-from assay.testing.unit.values import Row, parse_time, typed_row
+from assay.testing.unit.values import Row, typed_row
 
 
 class _UpdateWithoutSinks(Update):
@@ -85,16 +85,14 @@ class PipelineTest:
         With none named, of all that can run. It raises what stops the update.
         """
         loaded = self._loaded
-        self._now = self._now if now is None else _clock(now)
+        self._now = self._now if now is None else parse_instant(str(now))
         stamp = Stamp(update=loaded.lake.snapshot.update + 1, command="test", clock=self._now)
         while self._files:
             path = next(iter(self._files))
             self._sources.put_file(path, self._files.pop(path), self._now)
-        late = loaded.project.settings.late_rows == "quarantine"
-        planning = PlanningContext(
-            loaded.lake, loaded.engine, self._namespace, self._now, quarantines_late=late
+        workspace = workspace_of(
+            loaded.project, loaded.compiler, loaded.lake, loaded.engine, self._now
         )
-        workspace = Workspace(loaded.compiler, planning, loaded.project)
         try:
             loaded.compiler.pipeline = self._pipeline(tables, stamp)
             plan = run.plan_for(workspace, Selection())
@@ -178,10 +176,3 @@ class PipelineTest:
             rows = read_files(loaded.lake.store, table.files_of(part), schema.toNullable())
         found = loaded.engine.collect(rows) if table.rows(part) else pa.table({})
         return schema, records_of(found)
-
-
-def _clock(now: Any) -> datetime:
-    try:
-        return parse_time(now)
-    except ValueError:
-        raise UsageError(f"`{now}` is not a time.", hint="Write 2026-03-02T09:00:00Z.") from None

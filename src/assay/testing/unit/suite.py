@@ -1,7 +1,6 @@
 """Runs YAML cases on one engine, loading the pipeline once for each configuration."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 
 from assay.errors import AssayError
@@ -11,19 +10,13 @@ from assay.testing.unit.loaded_pipeline import load_for_tests
 from assay.testing.unit.pipeline_test import PipelineTest
 
 
-@dataclass(frozen=True)
-class CaseResult:
-    case: Case
-    failure: str
-    """Empty if it passed."""
-
-
-def run_cases(project: Project, cases: Sequence[Case]) -> Iterator[CaseResult]:
+def run_cases(project: Project, cases: Sequence[Case]) -> Iterator[tuple[Case, str]]:
+    """Gives each case with its failure, which is empty if it passed."""
     for configuration, alike in groupby(cases, lambda case: case.configuration):
         merged = {**project.settings.configuration, **configuration}
         with load_for_tests(project.with_settings(configuration=merged)) as loaded_pipeline:
             for case in alike:
-                yield CaseResult(case, _failure(case, PipelineTest(loaded_pipeline)))
+                yield case, _failure(case, PipelineTest(loaded_pipeline))
 
 
 def _failure(case: Case, test: PipelineTest) -> str:

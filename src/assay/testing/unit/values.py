@@ -78,7 +78,7 @@ def typed_row(row: Row, schema: T.StructType, zone: str) -> Fields:
     return typed
 
 
-def parse_time(value: Any, zone: str = "UTC") -> datetime:
+def _instant(value: Any, zone: str) -> datetime:
     found = value if isinstance(value, datetime) else isoparse(_text(value))
     local = tz.gettz(f"UTC{zone}" if zone[0] in "+-" else zone)
     return (found if found.tzinfo else found.replace(tzinfo=local)).astimezone(timezone.utc)
@@ -104,7 +104,7 @@ def _typed(value: Any, kind: T.DataType, zone: str) -> Any:
 
 def _scalar(value: Any, kind: T.DataType, zone: str) -> Any:
     if isinstance(kind, T.TimestampType):
-        return parse_time(value, zone)
+        return _instant(value, zone)
     if isinstance(kind, T.BinaryType):
         return value if isinstance(value, bytes) else _text(value).encode()
     if isinstance(kind, T.BooleanType):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import pyarrow as pa
 from pyspark.sql import types as T
 
 from assay.connectors.contract import RECORD, SPLIT, Held, NoInputError, Split
@@ -130,9 +131,8 @@ def _scan_types(
         elif each.held:
             held[each.split.name] = each.held
         elif each.columns:
-            absorb(
-                without_rows, {n: value_types.of_arrow(k) for n, k in each.columns.items()}, stated
-            )
+            empty = {n: value_types.of_column(pa.nulls(0, k)) for n, k in each.columns.items()}
+            absorb(without_rows, empty, stated)
     seen = seen or ({} if names else without_rows)
     # These can be no columns of a table, so their values are rescued.
     barred = (options.rescue_column, "", SPLIT, RECORD) if options.rescue_column else ()

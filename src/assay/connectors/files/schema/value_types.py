@@ -126,7 +126,7 @@ def _all_spelt(text: pa.Array, kind: pa.DataType, options: Options, choice: froz
 
 
 def of_column(column: pa.Array) -> T.DataType:
-    """As `of_arrow`, and it tells the long ids."""
+    """The type that Spark gives a Parquet column, with the long ids told apart."""
     column = plain(column)
     kind = column.type
     if pa.types.is_struct(kind):
@@ -137,20 +137,12 @@ def of_column(column: pa.Array) -> T.DataType:
         return T.MapType(of_column(keys), of_column(items))
     if is_list(kind):
         return T.ArrayType(of_column(items_of(column)[1]))
-    return LongIds() if kind == pa.int64() and _are_long_ids(column) else of_arrow(kind)
+    return LongIds() if kind == pa.int64() and _are_long_ids(column) else _of_scalar(kind)
 
 
-def of_arrow(kind: pa.DataType) -> T.DataType:
-    """The type that Spark gives a Parquet column; text for those that it has none for."""
+def _of_scalar(kind: pa.DataType) -> T.DataType:
+    """Text, if Spark has no such type."""
     types = pa.types
-    if types.is_dictionary(kind):
-        return of_arrow(kind.value_type)
-    if types.is_struct(kind):
-        return T.StructType([T.StructField(each.name, of_arrow(each.type)) for each in kind])
-    if types.is_map(kind):
-        return T.MapType(of_arrow(kind.key_type), of_arrow(kind.item_type))
-    if is_list(kind):
-        return T.ArrayType(of_arrow(kind.value_type))
     if types.is_integer(kind):
         size = (8, 16, 32, 64).index(kind.bit_width) + types.is_unsigned_integer(kind)
         return (*_WHOLE, T.DecimalType(20, 0))[int(size)]

@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from assay.connectors.files import limits
-from assay.connectors.files.formats.json.options import JsonOptions
 from assay.connectors.files.read.blocks import Cells
 from assay.engine.spark_compat.rowwise.json_text import Syntax
 
@@ -50,14 +49,8 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 class Decoder:
-    def __init__(self, options: JsonOptions) -> None:
-        self._syntax = Syntax(
-            single_quotes=options.single_quotes,
-            non_numeric_numbers=options.non_numbers,
-            control_characters=options.control_characters,
-            comments=options.comments,
-            unquoted_names=options.bare_names,
-        )
+    def __init__(self, syntax: Syntax) -> None:
+        self._syntax = syntax
         self.value_at = self._syntax.decoder(_object, str.encode).raw_decode
 
     def records(self, line: bytes) -> list[Any] | None:

@@ -29,7 +29,7 @@ _OPENS = re.compile(rb"""\[\s*(?:[{\]]|$)|\{\s*(?:["'}]|$)|/[/*]""")
 class JsonCutter:
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._decoder = Decoder(options.own)
+        self._decoder = Decoder(options.own.syntax)
 
     def cut(self, file: File, content: Content) -> Iterator[Part]:
         text = Text(file, content, self._options.encoding, utf8_if_unsure=True)

@@ -18,6 +18,7 @@ from assay.engine.spark_compat.value import (
     when,
 )
 from assay.logical import build
+from assay.logical.schemas import map_leaves
 
 
 def all_shared(values: Sequence[Value], use: Callable[..., Value]) -> Value:
@@ -33,13 +34,7 @@ def nullable(value: Value) -> Value:
 
 
 def nullable_type(declared: DataType) -> DataType:
-    if isinstance(declared, StructType):
-        return StructType([StructField(it.name, nullable_type(it.dataType)) for it in declared])
-    if isinstance(declared, ArrayType):
-        return ArrayType(nullable_type(declared.elementType))
-    if isinstance(declared, MapType):
-        return MapType(nullable_type(declared.keyType), nullable_type(declared.valueType))
-    return t.plain(declared)
+    return map_leaves(declared, t.plain)
 
 
 def has_floats(declared: DataType) -> bool:

@@ -16,6 +16,7 @@ from assay.engine.spark_compat.rules.constants import folded
 from assay.engine.spark_compat.rules.nested.containers import nullable_type
 from assay.engine.spark_compat.value import Value
 from assay.errors import CodeError
+from assay.logical.schemas import map_leaves
 
 # The values of these that change nothing. Options that Spark does not know are ignored, as it does.
 _ONLY_AS = {
@@ -117,10 +118,4 @@ def _is_duration(declared: DataType) -> bool:
 
 
 def _as_text(declared: DataType) -> DataType:
-    if isinstance(declared, T.StructType):
-        return T.StructType([T.StructField(it.name, _as_text(it.dataType)) for it in declared])
-    if isinstance(declared, T.ArrayType):
-        return T.ArrayType(_as_text(declared.elementType))
-    if isinstance(declared, T.MapType):
-        return T.MapType(_as_text(declared.keyType), _as_text(declared.valueType))
-    return t.STRING if _is_duration(declared) else declared
+    return map_leaves(declared, lambda leaf: t.STRING if _is_duration(leaf) else leaf)
