@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime, timezone
 from pathlib import Path
 
 from assay.errors import AssayError, UpdateError
@@ -70,18 +69,9 @@ class Lake:
             raise
         if not changes and not transaction.erasures and transaction.swept == transaction.base.swept:
             return None
-        entry = Entry(
-            number=transaction.number,
-            stamp=erased_list.without_hidden_expectations(
-                transaction.stamp, transaction.base.erasures.values()
-            ),
-            written_at=datetime.now(timezone.utc),
-            inputs=transaction.inputs,
-            changes=tuple(changes),
-            accounts=tuple(transaction.row_counts),
-            erasures=tuple(transaction.erasures),
-            swept=transaction.swept,
-        )
+        erasures = transaction.base.erasures.values()
+        stamp = erased_list.without_hidden_expectations(transaction.stamp, erasures)
+        entry = transaction.entry(changes).but(stamp=stamp)
         if self.store.shared:
             conflicts.commit(self.store, entry, moves)
         else:

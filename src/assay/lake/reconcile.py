@@ -12,8 +12,7 @@ import pyarrow as pa
 from pyspark.sql.pandas.types import to_arrow_schema
 
 from assay.errors import UsageError
-from assay.lake import file_rewrite, hard_links
-from assay.lake.compaction import bin_packing
+from assay.lake import compaction, file_rewrite, hard_links
 from assay.lake.delta.foreign_commits import ForeignChanges
 from assay.lake.journal.journal import Stamp
 from assay.lake.state import DataFile, TableState, rows_in
@@ -63,7 +62,7 @@ def take_in(
     if not found.harm and unlogged is None:
         transaction.rearranged.add(name)
     if intact:
-        bin_packing.merge(transaction, name, replaced)
+        compaction.merge(transaction, name, replaced)
         if found.harm:
             return "Another tool's change is undone, in a new version."
         return (

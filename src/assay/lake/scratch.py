@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime, timezone
 from pathlib import Path
 
 from assay.errors import AssayError
@@ -79,14 +78,7 @@ class ScratchLake(Lake):
         ]
         if not changed:
             return None
-        entry = Entry(
-            number=transaction.number,
-            stamp=transaction.stamp,
-            written_at=datetime.now(timezone.utc),
-            inputs=transaction.inputs,
-            changes=tuple(_change(table, before.get(table.name)) for table in changed),
-            accounts=tuple(transaction.row_counts),
-        )
+        entry = transaction.entry(_change(table, before.get(table.name)) for table in changed)
         self.journal.append(entry)
         self.snapshot = self.snapshot.after(entry)
         return entry

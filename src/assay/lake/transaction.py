@@ -1,11 +1,12 @@
 """A transaction: the lake as it would be if the work so far were committed."""
 
 from collections.abc import Container, Iterable
+from datetime import datetime, timezone
 from typing import NamedTuple
 from uuid import uuid4
 
 from assay.errors import UpdateError
-from assay.lake.journal.journal import Erasure, RowCounts, Snapshot, Stamp
+from assay.lake.journal.journal import Change, Entry, Erasure, RowCounts, Snapshot, Stamp
 from assay.lake.parquet import footers
 from assay.lake.state import DataFile, TableState, rows_in
 from assay.lake.store import STAGING, Store
@@ -107,6 +108,18 @@ class Transaction:
         """Numbers rise across the lake, and so give the order of arrival."""
         self.inputs += 1
         return self.inputs
+
+    def entry(self, changes: Iterable[Change]) -> Entry:
+        return Entry(
+            number=self.number,
+            stamp=self.stamp,
+            written_at=datetime.now(timezone.utc),
+            inputs=self.inputs,
+            changes=tuple(changes),
+            accounts=tuple(self.row_counts),
+            erasures=tuple(self.erasures),
+            swept=self.swept,
+        )
 
     def discard(self) -> None:
         self.store.delete_folder(self._folder)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from assay.execution import file_layout
 from assay.lake import expiry
-from assay.lake.compaction.bin_packing import merge
+from assay.lake.compaction import merge
 from assay.lake.journal.journal import Snapshot, Stamp
 from assay.lake.lake import Lake
 from assay.lake.state import DataFile, TableState

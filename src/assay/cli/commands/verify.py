@@ -1,8 +1,6 @@
 """`assay verify`."""
 
 from dataclasses import asdict
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -32,8 +30,8 @@ def verify(
     from assay.cli.output.summary import progress
     from assay.operations.verify.verify import verify
 
-    with TemporaryDirectory(prefix="assay-verify-") as folder, progress() as shown:
-        checks = verify(called.project, tables or [], Path(folder), shown, streams=streams)
+    with progress() as shown:
+        checks = verify(called.project, tables or [], shown, streams=streams)
     if style is Format.TABLE:
         print_records([_line(check) for check in checks], style, "There is no table.")
         for check in checks:

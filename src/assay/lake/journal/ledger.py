@@ -68,6 +68,7 @@ class JournalView:
 
     columns: str
     records: Callable[[Iterable[Entry], Namespace], Iterable[dict[str, Any]]]
+    """Keys that are not among the columns are ignored."""
 
     @property
     def schema(self) -> StructType:
@@ -83,14 +84,8 @@ class JournalView:
 def _ledger(entries: Iterable[Entry], namespace: Namespace) -> Iterator[dict[str, Any]]:
     for update, account in by_update(entries):
         counts = {f"rows_{name}": getattr(account, name) for name in _COUNTS}
-        others = {"mode": account.mode, "rows_in": account.rows_in, "ties": account.ties}
-        yield {
-            "update_id": update,
-            "table_name": namespace.shorten(account.table),
-            **counts,
-            **others,
-            "rows_unmatched": account.unmatched,
-        }
+        key = {"update_id": update, "table_name": namespace.shorten(account.table)}
+        yield {**dict(account), **key, **counts, "rows_unmatched": account.unmatched}
 
 
 def _rule_results(entries: Iterable[Entry], namespace: Namespace) -> Iterator[dict[str, Any]]:

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
 
 from assay.errors import UsageError
-from assay.lake import expiry
-from assay.lake.compaction import compact
+from assay.lake import compaction, expiry
 from assay.lake.delta import log_writer
 from assay.lake.delta.log_files import log_folder
 from assay.lake.journal import copies
@@ -56,7 +55,7 @@ def maintain(
         done.erasures = len(lake.snapshot.unfinished_erasures())
         erase.finish(project, lake, stamp)
         done.expired = _expire_rows(project, lake, stamp, expiries)
-        done.merged = compact.compact(lake, stamp)
+        done.merged = _compact(lake, stamp)
         if lake.store.locks.has_readers():
             done.notes.append("A query is running, so no file is deleted this time.")
         else:
@@ -76,6 +75,16 @@ def repair_journal(project: Project) -> list[str]:
     repaired = copies.repair(store)
     existing_lake(project)  # which refuses if the journal lacks its end, and has no copy of it
     return [store.locate(path) for path in repaired]
+
+
+def _compact(lake: Lake, stamp: Stamp) -> int:
+    saved = 0
+    for name in list(lake.snapshot.tables):
+        with lake.begin(stamp) as transaction:
+            saved += compaction.merge(transaction, name, transaction.tables[name].files)
+            transaction.rearranged.add(name)
+            lake.publish(transaction)
+    return saved
 
 
 def _vacuum(lake: Lake, stamp: Stamp, days: float) -> tuple[int, int]:

@@ -1,8 +1,6 @@
 """Shows what would change if streaming tables were rebuilt with the current code and lookups."""
 
 from collections.abc import Iterable
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from assay.logical import build
 from assay.operations.verify.nondeterminism import STAMP
@@ -13,8 +11,7 @@ from assay.project.project import Project
 def side_effects(project: Project, tables: Iterable[str]) -> list[str]:
     """A line for each table that may come out differently, apart from its update timestamps."""
     names = [build.quote_table(name) for name in tables]
-    with TemporaryDirectory(prefix="assay-verify-") as folder:
-        checks = verify(project, names, Path(folder), streams=True)
+    checks = verify(project, names, streams=True)
     return [f"{one.table}: {change}" for one in checks if (change := _change(one))]
 
 

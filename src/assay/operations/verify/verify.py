@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal
 
 from pyspark.sql.types import StructType
@@ -57,18 +58,13 @@ class _Target:
 
 
 def verify(
-    project: Project,
-    named: Sequence[str],
-    folder: Path,
-    listener: Listener = quiet,
-    *,
-    streams: bool,
+    project: Project, named: Sequence[str], listener: Listener = quiet, *, streams: bool
 ) -> list[TableCheck]:
-    """It works in `folder`. A streaming table is replayed if it is named, or with `streams`."""
+    """A streaming table is replayed if it is named, or with `streams`."""
     store = Store(project.storage)
-    with store.locks.reading():
+    with TemporaryDirectory(prefix="assay-verify-") as folder, store.locks.reading():
         try:
-            lake = ScratchLake(folder, store)
+            lake = ScratchLake(Path(folder), store)
             journal = replay(store, lake.snapshot)
         except JournalError as error:
             return [TableCheck(None, result="differs", problems=str(error).splitlines())]

@@ -1,8 +1,6 @@
 """A pipeline that is loaded once, and serves one test after another."""
 
 import re
-import signal
-import threading
 from collections.abc import Iterator, Sequence, Set
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
@@ -14,6 +12,7 @@ from pyspark.sql.types import StructField, StructType
 
 from assay.connectors.contract import NoInputError, Request
 from assay.engine.engine import Engine
+from assay.engine.start import open_engine
 from assay.errors import UnknownColumnError, UsageError
 from assay.lake.scratch import SCRATCH_SETTINGS, ScratchLake
 from assay.logical.scans import Scan
@@ -131,23 +130,16 @@ class LoadedPipeline:
         return self.compiler.compile(name).schema
 
 
-def _engine(project: Project) -> Engine:
-    engine = Engine(memory=project.settings.memory)
-    # Sail has put in a handler that would shut it down on Ctrl-C, and let the tests go on.
-    if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT))
-    return engine
-
-
 @contextmanager
 def load_for_tests(project: Project) -> Iterator[LoadedPipeline]:
     """Each has a session of its own on the process's one engine."""
+    project = project.with_settings(**SCRATCH_SETTINGS)
     with (
         TemporaryDirectory(prefix="assay-test-") as scratch,
-        closing(_engine(project)) as engine,
+        closing(open_engine(project)) as engine,
     ):
         folder = Path(scratch)
-        settings = project.with_settings(**SCRATCH_SETTINGS, storage=str(folder / "lake")).settings
+        settings = project.with_settings(storage=str(folder / "lake")).settings
         isolated = IsolatedProject(project.root, settings, project.platform, folder / "files")
         lake = ScratchLake(folder / "lake")
         compiler = IsolatedCompiler(isolated, engine, lake, START)

@@ -6,6 +6,7 @@ from pyspark.sql import types as T
 
 from assay.connectors.files.options.read_options import Options
 from assay.connectors.files.schema.value_types import LongIds, settled, wider
+from assay.engine.spark_compat.types import leaves, with_leaves
 from assay.errors import UnsupportedError
 from assay.logical.type_widening import widens
 
@@ -25,27 +26,19 @@ def struct_of(columns: Columns) -> T.StructType:
 
 def nullable(kind: T.DataType) -> T.DataType:
     """A file can leave out any value, so Spark reads every column as nullable."""
-    if isinstance(kind, T.StructType):
-        return T.StructType(
-            [T.StructField(f.name, nullable(f.dataType), True, f.metadata) for f in kind.fields]
-        )
-    if isinstance(kind, T.ArrayType):
-        return T.ArrayType(nullable(kind.elementType))
-    if isinstance(kind, T.MapType):
-        return T.MapType(nullable(kind.keyType), nullable(kind.valueType))
-    return _STRING if isinstance(kind, T.CharType | T.VarcharType) else kind
+    if isinstance(kind, T.StructType | T.ArrayType | T.MapType):
+        kind = kind.toNullable()
+    sized = T.CharType | T.VarcharType
+    return with_leaves(kind, lambda leaf: _STRING if isinstance(leaf, sized) else leaf)
 
 
 def check_type(name: str, kind: T.DataType) -> None:
     """Refuses the types that no file can be read into."""
     readable = T.NumericType | T.StringType | T.BooleanType | T.BinaryType | T.NullType
     moments = T.DateType | T.TimestampType | T.TimestampNTZType
-    inner = inner_types(kind)
-    for each in inner:
-        check_type(name, each)
-    if not inner and not isinstance(kind, readable | moments | T.StructType):
+    if unreadable := [leaf for leaf in leaves(kind) if not isinstance(leaf, readable | moments)]:
         raise UnsupportedError(
-            f"Reading `{name}` from files as {kind.simpleString()} is not supported.",
+            f"Reading `{name}` from files as {unreadable[0].simpleString()} is not supported.",
             hint="Read it as STRING.",
         )
 
@@ -54,12 +47,6 @@ def declared_types(options: Options) -> list[tuple[str, T.DataType]]:
     """The types in the given schema and in the hints, each with the name of its column."""
     hinted = ((path[0], nullable(kind)) for path, kind in options.hints.items())
     return [*columns_of(options.schema).items(), *hinted]
-
-
-def inner_types(kind: T.DataType) -> list[T.DataType]:
-    if isinstance(kind, T.MapType):
-        return [kind.keyType, kind.valueType]
-    return [kind.elementType] if isinstance(kind, T.ArrayType) else list(columns_of(kind).values())
 
 
 def absorb(

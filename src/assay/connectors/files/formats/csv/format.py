@@ -15,8 +15,9 @@ from assay.connectors.files.formats.file_format import FileFormat
 from assay.connectors.files.line_writer import LINE_OPTIONS
 from assay.connectors.files.options.read_options import Options
 from assay.connectors.files.read.blocks import Block, Parser, WholeFile
-from assay.connectors.files.schema.columns import Columns, declared_types, inner_types, struct_of
+from assay.connectors.files.schema.columns import Columns, declared_types, struct_of
 from assay.connectors.options import GivenOptions
+from assay.engine.spark_compat.types import members
 from assay.errors import CodeError
 
 
@@ -48,7 +49,7 @@ class Csv(FileFormat):
 
     def check(self, options: Options) -> None:
         for name, kind in declared_types(options):
-            if inner_types(kind):
+            if members(kind):
                 raise CodeError(
                     f"CSV cannot hold the column `{name}` of type {kind.simpleString()}.",
                     hint="Read it as STRING, and parse it with from_json.",

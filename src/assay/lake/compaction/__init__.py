@@ -1,1 +1,0 @@
-"""Merges small data files."""
