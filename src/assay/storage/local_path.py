@@ -38,12 +38,7 @@ class LocalPath(StoragePath):
 
     def entries(self) -> Iterator[tuple[str, Stat | None]]:
         """Pipes and dead links are left out."""
-        # Through a descriptor, each stat looks up one name and not the whole path.
-        with (
-            suppress(FileNotFoundError, NotADirectoryError),
-            _descriptor(self.place) as folder,
-            os.scandir(folder) as listing,
-        ):
+        with suppress(FileNotFoundError, NotADirectoryError), _scan(self.place) as listing:
             for entry in listing:
                 try:
                     if entry.is_file():
@@ -163,19 +158,25 @@ class LocalPath(StoragePath):
             temporary.unlink(missing_ok=True)
 
 
+@contextmanager
+def _scan(folder: str) -> Iterator[Iterator[os.DirEntry[str]]]:
+    """Through a descriptor, each stat looks up one name and not the whole path."""
+    descriptor = os.open(folder, os.O_RDONLY) if os.scandir in os.supports_fd else None
+    try:
+        with os.scandir(folder if descriptor is None else descriptor) as listing:
+            yield listing
+    finally:
+        if descriptor is not None:
+            os.close(descriptor)
+
+
 def _stat_of(found: os.stat_result) -> Stat:
     return found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
 
-@contextmanager
-def _descriptor(path: Path | str) -> Iterator[int]:
+def _sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        yield descriptor
+        os.fsync(descriptor)
     finally:
         os.close(descriptor)
-
-
-def _sync(path: Path) -> None:
-    with _descriptor(path) as descriptor:
-        os.fsync(descriptor)
