@@ -278,6 +278,14 @@ def empty(schema: StructType) -> Relation:
     return Relation(local_relation=proto.LocalRelation(schema=_spelt(schema.toNullable().json())))
 
 
+def stand_in(schema: str, plan_id: int = 0) -> Relation:
+    """No rows. Unlike a list of files, it costs nothing to analyze or to copy."""
+    made = Relation(local_relation=proto.LocalRelation(schema=schema))
+    if plan_id:
+        made.common.plan_id = plan_id
+    return made
+
+
 def parquet(paths: Sequence[str], schema: StructType) -> Relation:
     """The rows of these files. A column that a file lacks is NULL."""
     if not paths:

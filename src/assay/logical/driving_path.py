@@ -53,7 +53,7 @@ def other_side(join: Relation) -> Relation:
 
 
 def join_type(node: Relation) -> str:
-    name: str = tree.body(node).JoinType.Name(node.join.join_type)
+    name: str = node.join.JoinType.Name(tree.body(node).join_type)
     return name.removeprefix("JOIN_TYPE_").lower()
 
 

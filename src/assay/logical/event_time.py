@@ -14,7 +14,7 @@ from assay.logical.tree import Expression, Relation
 
 _SECOND = 1_000_000
 # Spark counts a month of delay as 31 days.
-_UNITS = {
+MICROS = {
     "microsecond": 1,
     "millisecond": 1_000,
     "second": _SECOND,
@@ -25,7 +25,7 @@ _UNITS = {
     "month": 31 * 86_400 * _SECOND,
     "year": 12 * 31 * 86_400 * _SECOND,
 }
-_AMOUNT = re.compile(rf"\s*'?(\d+(?:\.\d+)?)'?\s+({'|'.join(_UNITS)})s?\s*")
+_AMOUNT = re.compile(rf"\s*'?(\d+(?:\.\d+)?)'?\s+({'|'.join(MICROS)})s?\s*")
 
 
 def event_time(node: Relation) -> Expression:
@@ -55,7 +55,7 @@ def parse_duration(written: str) -> timedelta | None:
     text = written.strip().lower().removeprefix("interval")
     if not text or _AMOUNT.sub("", text):
         return None
-    return timedelta(microseconds=sum(float(n) * _UNITS[unit] for n, unit in _AMOUNT.findall(text)))
+    return timedelta(microseconds=sum(float(n) * MICROS[unit] for n, unit in _AMOUNT.findall(text)))
 
 
 def first_watermarks(plan: Relation) -> list[Relation]:

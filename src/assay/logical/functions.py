@@ -1,6 +1,6 @@
 """The kinds of function that change how a query can be run."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Set
 
 from pyspark.util import PythonEvalType
 
@@ -31,7 +31,7 @@ def function_name(expression: Expression) -> str:
 
 def aggregates(node: Relation | Expression) -> bool:
     """Whether it folds many rows into one. An aggregate over a window does not."""
-    return any(map(is_aggregate, _outside_windows(node)))
+    return any(map(is_aggregate, tree.walk_expressions(node, _unless_window)))
 
 
 def is_aggregate(call: Expression) -> bool:
@@ -76,21 +76,17 @@ def is_volatile(plan: Relation, registered: Set[str]) -> bool:
     )
 
 
-def conjuncts(condition: Expression) -> list[Expression]:
-    """The terms of a chain of AND. They are parts of the condition, not copies."""
+def conjuncts(condition: Expression, operator: str = "and") -> list[Expression]:
+    """The terms of a chain of AND, or of OR. They are parts of the condition, not copies."""
     found, pending = [], [condition]
     while pending:
-        if function_name(part := pending.pop()) == "and":
-            pending += reversed(tree.expressions(part))
+        part = pending.pop()
+        if function_name(part) == operator and len(sides := tree.expressions(part)) == 2:
+            pending += reversed(sides)
         else:
             found.append(part)
     return found
 
 
-def _outside_windows(node: Relation | Expression) -> Iterator[Expression]:
-    if isinstance(node, Expression):
-        if tree.kind(node) == "window":
-            return
-        yield node
-    for child in tree.expressions(node):
-        yield from _outside_windows(child)
+def _unless_window(part: Expression) -> list[Expression]:
+    return [] if part.HasField("window") else tree.expressions(part)

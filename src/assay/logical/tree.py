@@ -58,12 +58,14 @@ def walk(relation: Relation) -> Iterator[Relation]:
         pending += reversed(inputs(node))
 
 
-def walk_expressions(node: Relation | Expression) -> Iterator[Expression]:
+def walk_expressions(
+    node: Relation | Expression, below: Callable[[Expression], list[Expression]] = expressions
+) -> Iterator[Expression]:
     """Every expression in one relation (not in its inputs) or one expression, parents first."""
     pending = [node] if isinstance(node, Expression) else expressions(node)[::-1]
     while pending:
         yield (part := pending.pop())
-        pending += reversed(expressions(part))
+        pending += reversed(below(part))
 
 
 def rewrite(relation: Relation, rule: Callable[[Relation], Relation | None]) -> Relation:

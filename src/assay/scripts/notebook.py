@@ -17,8 +17,7 @@ from assay.errors import CodeError, Place, UnsupportedError, located
 from assay.project.notebooks import Cell, cells_of
 from assay.scripts.display import display
 from assay.scripts.lakehouse import Lakehouse
-from assay.sql.commands.parse import statements_in
-from assay.sql.tokenizer import Cursor, Text
+from assay.sql.tokenizer import Cursor, Text, statements_in
 
 _ENDINGS = ("", ".py", ".ipynb", ".sql", ".Notebook/notebook-content.py")
 _SETS_UP = re.compile(

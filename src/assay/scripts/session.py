@@ -15,9 +15,9 @@ from assay.scripts.classic import JavaSession, SparkContext
 from assay.scripts.errors import as_spark_would
 from assay.scripts.lakehouse import Lakehouse
 from assay.scripts.stream_api import Streams
-from assay.sql.commands.parse import described_in, read_command, statements_in
+from assay.sql.commands.parse import described_in, read_command
 from assay.sql.commands.records import target_named
-from assay.sql.tokenizer import Text
+from assay.sql.tokenizer import Text, statements_in
 
 
 class ScriptSession(UserSession):

@@ -224,5 +224,5 @@ _RULES: dict[type, Callable[[Lowering, Any], Expression]] = {
     exp.Aliases: Lowering.alias,
     exp.Filter: Lowering.filtered,
     exp.WithinGroup: Lowering.within_group,
-    exp.Window: lambda lower, node: windows.lower(node, lower, lower.scope),
+    exp.Window: lambda lower, node: windows.lower(node, lower, lower.scope.context),
 }

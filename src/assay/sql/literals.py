@@ -7,6 +7,7 @@ from decimal import Decimal
 from pyspark.sql import types as T
 
 from assay.logical import build
+from assay.logical.event_time import MICROS
 from assay.logical.special_times import special_cast
 from assay.logical.tree import Expression
 from assay.sql.tokenizer import Cursor
@@ -24,17 +25,7 @@ _TYPES: dict[str, T.DataType] = {
 TYPED = (*_TYPES, "X")
 _WHOLE = {"Y": ("byte", 7), "S": ("short", 15), "": ("integer", 31), "L": ("long", 63)}
 # Months for the first two, microseconds for the others.
-_SIZES = {
-    "YEAR": 12,
-    "MONTH": 1,
-    "WEEK": 7 * 86_400_000_000,
-    "DAY": 86_400_000_000,
-    "HOUR": 3_600_000_000,
-    "MINUTE": 60_000_000,
-    "SECOND": 1_000_000,
-    "MILLISECOND": 1_000,
-    "MICROSECOND": 1,
-}
+_SIZES = {unit.upper(): size for unit, size in MICROS.items()} | {"YEAR": 12, "MONTH": 1}
 _FIELDS = {"WEEK": "DAY", "MILLISECOND": "SECOND", "MICROSECOND": "SECOND"}
 _AMOUNT = r"[+-]?\s*(?:\d+\.?\d*|\.\d+)"
 _HOUR = r"(?:[01]?\d|2[0-3])(?!\d)"

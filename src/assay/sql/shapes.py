@@ -1,6 +1,5 @@
 """Questions about lowered expressions: what they hold, and whether two are the same."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from assay.logical import build, tree
@@ -21,16 +20,8 @@ def calls(value: Expression, names: frozenset[str]) -> bool:
     return any(function(part) in names for part in tree.walk_expressions(value))
 
 
-def aggregates(value: Expression) -> Iterator[Expression]:
-    if function(value) in AGGREGATES:
-        yield value
-    else:
-        for part in tree.operands(value):
-            yield from aggregates(part)
-
-
 def has_aggregate(value: Expression) -> bool:
-    return next(aggregates(value), None) is not None
+    return any(function(part) in AGGREGATES for part in tree.walk_expressions(value, tree.operands))
 
 
 def has_window(value: Expression) -> bool:

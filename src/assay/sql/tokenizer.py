@@ -205,9 +205,38 @@ class Cursor:
             raise self.error("expected an expression")
         return self.text.sql[self.words[first].start : self.words[self.index - 1].end]
 
+    def clauses(self, *phrases: str) -> Iterator[str]:
+        """Pass each of the phrases as it comes next, in any order. None may come twice."""
+        seen = set()
+        while clause := self.accept(*phrases):
+            if clause in seen:
+                raise self.error(f"{clause} is given twice")
+            seen.add(clause)
+            yield clause
+
     def enclosed(self) -> str:
         """The text as written inside the parentheses that come next."""
         self.expect("(")
         inside = self.until(")")
         self.expect(")")
         return inside
+
+
+def statements_in(text: Text) -> Iterator[Text]:
+    first = last = None
+    for word in tokenize(text):
+        if word.key != ";" and word.kind != "end":
+            first, last = first or word, word
+        elif first and last:
+            yield Text(text.sql[first.start : last.end], text.place_at(first.start))
+            first = None
+
+
+def filled(sql: str, mark: re.Pattern[str], value: Callable[[re.Match[str]], str]) -> str:
+    """The text with a value in place of each mark, apart from those in comments."""
+    words = list(tokenize(Text(sql))) if mark.search(sql) else []
+
+    def outside_comments(found: re.Match[str]) -> str:
+        return value(found) if any(it.start <= found.start() < it.end for it in words) else found[0]
+
+    return mark.sub(outside_comments, sql)

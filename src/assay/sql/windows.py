@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from pyspark.sql.types import DateType, TimestampType
+from pyspark.sql.types import TimestampType
 from sqlglot import exp
 
 from assay.logical import build, tree
 from assay.logical.tree import Expression
 from assay.sql import shapes
-from assay.sql.scope import Context, Scope
+from assay.sql.scope import Context
 
 NEIGHBOURS = {"lag": "last", "lead": "first"}
 Lower = Callable[[exp.Expr], Expression]
@@ -23,8 +23,7 @@ def sort_order(key: exp.Expr, value: Expression) -> Expression.SortOrder:
     return build.ordered(value, descending=descending, nulls_first=nulls_first)
 
 
-def lower(node: exp.Expr, value: Lower, scope: Scope) -> Expression:
-    context = scope.context
+def lower(node: exp.Expr, value: Lower, context: Context) -> Expression:
     clauses = _clauses(node, context, ())
     partition = [value(key) for key in clauses.get("partition_by", ())]
     keys = clauses["order"].expressions if "order" in clauses else []
@@ -36,7 +35,6 @@ def lower(node: exp.Expr, value: Lower, scope: Scope) -> Expression:
         made = build.over(part, partition, order)
         if "spec" in clauses:
             _set_frame(made.window.frame_spec, clauses["spec"], value, context)
-            _count_in_days(made.window, scope)
             _count_in_microseconds(made.window, node, context)
         return made
 
@@ -91,17 +89,6 @@ def _set_frame(frame: _Frame, spec: exp.Expr, value: Lower, context: Context) ->
             raise context.wrong(
                 f"The {key} of this window frame is not valid.", spec.parent or spec
             )
-
-
-def _count_in_days(window: Expression.Window, scope: Scope) -> None:
-    """Sail takes a number as the edge of a RANGE frame only if the key is a number too."""
-    frame = window.frame_spec
-    numbered = any(edge.value.literal.HasField("integer") for edge in (frame.lower, frame.upper))
-    if not numbered or frame.frame_type != frame.FRAME_TYPE_RANGE:
-        return
-    for order in window.order_spec:
-        if isinstance(scope.type_of(order.child), DateType):
-            order.child.CopyFrom(build.call("unix_date", order.child))
 
 
 def _count_in_microseconds(window: Expression.Window, node: exp.Expr, context: Context) -> None:

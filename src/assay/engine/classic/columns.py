@@ -5,8 +5,10 @@ from typing import Any
 
 from pyspark.sql.connect.expressions import LiteralExpression
 from pyspark.sql.connect.functions import lit
-from pyspark.sql.types import DataType, DecimalType
+from pyspark.sql.types import DataType
 from pyspark.sql.utils import enum_to_value
+
+from assay.engine.spark_compat.types import decimal_type
 
 _type_in_connect = LiteralExpression._infer_type
 
@@ -21,6 +23,4 @@ def literal_type(value: Any) -> DataType:
     """Spark Connect gives every Decimal at least ten digits."""
     if not isinstance(value, Decimal) or not value.is_finite():
         return _type_in_connect(value)
-    _, digits, exponent = value.as_tuple()
-    scale = max(-int(exponent), 0)
-    return DecimalType(max(len(digits) + max(int(exponent), 0), scale), scale)
+    return decimal_type(value)

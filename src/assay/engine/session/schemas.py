@@ -9,8 +9,9 @@ from pyspark.sql.connect.dataframe import DataFrame
 from pyspark.sql.types import StructType
 
 from assay.engine.session.size_limits import steps_of
+from assay.logical import build
 from assay.logical.long.limits import SHORT
-from assay.logical.long.schemas import NEAR, columns_above, stand_in
+from assay.logical.long.schemas import NEAR, columns_above
 from assay.logical.tree import Relation
 from assay.patches import pyspark as patches
 
@@ -44,7 +45,7 @@ def _from_earlier(step: Any, client: Any) -> StructType | None:
         if (earlier := earlier._child) is None:
             break
         if known := vars(earlier).pop("_assay_schema", None):
-            rows = stand_in(known, earlier._plan_id)
+            rows = build.stand_in(known.json(), earlier._plan_id)
             with patches.LONG_PLAN.applied({"plan": lambda _, rows=rows: rows}, earlier):
                 top = step.plan(client)
             return columns_above(top, ask)

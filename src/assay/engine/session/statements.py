@@ -8,7 +8,7 @@ from assay.errors import Place, UnsupportedError
 from assay.sql.declarations.clauses import read_query
 from assay.sql.declarations.parse import parse_script
 from assay.sql.declarations.records import Set, Use
-from assay.sql.tokenizer import Cursor, Text, tokenize
+from assay.sql.tokenizer import Cursor, Text, filled
 
 _SETTING = re.compile(r"\$\{([A-Za-z_][^}\s]*)\}")
 _QUERIES = ("SELECT", "WITH", "FROM", "VALUES", "TABLE", "(")
@@ -25,15 +25,7 @@ _VIEWS = tuple(
 
 
 def with_settings(sql: str, conf: Conf) -> str:
-    if "${" not in sql:
-        return sql
-    words = list(tokenize(Text(sql)))
-
-    def value(match: re.Match[str]) -> str:
-        commented = not any(word.start <= match.start() < word.end for word in words)
-        return match[0] if commented else conf.get(match[1]) or ""
-
-    return _SETTING.sub(value, sql)
+    return filled(sql, _SETTING, lambda found: conf.get(found[1]) or "")
 
 
 def run_statement(

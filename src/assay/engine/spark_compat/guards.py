@@ -11,7 +11,7 @@ from assay.engine.spark_compat.long.fences import fence
 from assay.engine.spark_compat.slow_path import is_users_function
 from assay.engine.spark_compat.value import FAILURE_MARK
 from assay.logical import build, operators, tree
-from assay.logical.functions import EQUALITIES, conjuncts, function_name
+from assay.logical.functions import conjuncts
 from assay.logical.long.segments import Gaps, with_inputs
 from assay.logical.tree import Expression, Relation
 
@@ -97,7 +97,7 @@ def _in_turn(step: Relation, rows: _Rows) -> tuple[list[Expression], list[Expres
     last: list[Expression] = []
     for condition in conjuncts(step.filter.condition):
         waits = any(_can_fail(it) or is_users_function(it) for it in shapes.walk(condition))
-        (last if waits and not (rows.is_product and _is_key(condition)) else first).append(
+        (last if waits and not (rows.is_product and shapes.is_key(condition)) else first).append(
             condition
         )
     return first, last
@@ -109,9 +109,4 @@ def _can_fail(part: Expression) -> bool:
 
 def _has_key(join: Relation) -> bool:
     conditions = conjuncts(join.join.join_condition)
-    return bool(join.join.using_columns) or any(map(_is_key, conditions))
-
-
-def _is_key(condition: Expression) -> bool:
-    sides = condition.unresolved_function.arguments
-    return function_name(condition) in EQUALITIES and all(map(shapes.names_in, sides))
+    return bool(join.join.using_columns) or any(map(shapes.is_key, conditions))

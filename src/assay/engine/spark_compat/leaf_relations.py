@@ -8,9 +8,8 @@ from collections.abc import Iterator, Sequence
 
 from assay.engine.map_in_arrow import is_own, own_schema
 from assay.engine.spark_compat.long.fences import fence
-from assay.engine.spark_compat.probes import stand_in
 from assay.engine.spark_compat.value import LAMBDA_MARK
-from assay.logical import tree
+from assay.logical import build, tree
 from assay.logical.resolver import Resolver
 from assay.logical.tree import Relation
 
@@ -21,7 +20,7 @@ def without_data(plan: Relation, analyze: Resolver) -> tuple[Relation, list[Rela
     for leaf in _leaves(light):
         data.append(tree.copy(leaf))
         schema = leaf.read.data_source.schema or leaf.local_relation.schema or own_schema(leaf)
-        tree.replace(leaf, stand_in(schema or analyze(leaf).json()))
+        tree.replace(leaf, build.stand_in(schema or analyze(leaf).json()))
         leaf.common.source_info = str(len(data) - 1)
     return light, data
 

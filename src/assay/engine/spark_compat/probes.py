@@ -41,15 +41,8 @@ class Probes:
                 name = f"operand{len(columns)}"
                 columns.add(name, next(remaining).type)
                 _innermost(slot).CopyFrom(build.column(name))
-        plan = build.select(stand_in(columns.json()), [probe])
+        plan = build.select(build.stand_in(columns.json()), [probe])
         return self._answer(plan.SerializeToString())
-
-
-def stand_in(schema: str) -> Relation:
-    """No rows. Unlike a list of files, it costs nothing to analyze or to copy."""
-    made = Relation()
-    made.local_relation.schema = schema
-    return made
 
 
 def _innermost(slot: Expression) -> Expression:

@@ -21,7 +21,7 @@ from assay.engine.spark_compat.long.fences import with_fences
 from assay.engine.spark_compat.long.wide_rows import packed
 from assay.engine.spark_compat.outputs import output_columns
 from assay.engine.spark_compat.panics import without_panics
-from assay.engine.spark_compat.probes import Probes, stand_in
+from assay.engine.spark_compat.probes import Probes
 from assay.engine.spark_compat.rules.catalog import RELATION_RULES
 from assay.engine.spark_compat.type_scope import Column, TypeScope
 from assay.errors import located
@@ -134,7 +134,7 @@ def _digest(plan: Relation, *below: bytes) -> bytes:
 def _visible(inputs: Sequence[TypeScope], analyze: Resolver) -> TypeScope:
     """Where a node's expressions find their columns."""
     if not inputs:
-        return TypeScope(stand_in("id long"), analyze, list)
+        return TypeScope(build.stand_in("id long"), analyze, list)
     if len(inputs) == 1:
         return inputs[0]
     left, right = inputs

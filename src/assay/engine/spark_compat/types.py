@@ -1,6 +1,7 @@
 """Spark's data types, and the type that Spark gives to a mix of them."""
 
 from collections.abc import Callable, Iterable
+from decimal import Decimal
 from functools import reduce
 
 from pyspark.sql import types as T
@@ -178,3 +179,9 @@ def _wider_nested(left: DataType, right: DataType, ansi: bool) -> DataType | Non
             merged.add(one.name, field)
         return merged
     return None
+
+
+def decimal_type(number: Decimal) -> T.DecimalType:
+    _, digits, exponent = number.as_tuple()
+    scale = max(-int(exponent), 0)
+    return T.DecimalType(max(len(digits) + max(int(exponent), 0), scale), scale)

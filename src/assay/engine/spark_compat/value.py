@@ -87,10 +87,8 @@ def literal_type(literal: Expression.Literal) -> DataType | None:
         return proto_schema_to_pyspark_data_type(literal.null)
     if field == "decimal":
         # PySpark declares every Decimal as (10, 0), and Spark then widens that to fit the digits.
-        _, digits, exponent = Decimal(literal.decimal.value).as_tuple()
-        scale = max(-int(exponent), 0)
-        precision = max(len(digits) + max(int(exponent), 0), scale, literal.decimal.precision)
-        return DecimalType(precision, max(scale, literal.decimal.scale))
+        own, given = t.decimal_type(Decimal(literal.decimal.value)), literal.decimal
+        return DecimalType(max(own.precision, given.precision), max(own.scale, given.scale))
     return _LITERAL_TYPES.get(field or "")
 
 

@@ -8,8 +8,9 @@ from hashlib import blake2b
 
 from pyspark.sql.types import StructType
 
+from assay.logical import build
 from assay.logical.long.limits import SHORT
-from assay.logical.long.schemas import columns_above, stand_in
+from assay.logical.long.schemas import columns_above
 from assay.logical.long.segments import with_inputs
 from assay.logical.resolver import Resolver
 from assay.logical.tree import Relation
@@ -29,7 +30,7 @@ class KnownAliases:
             node = view_of(node) or node
             if not node.HasField("subquery_alias"):
                 return with_inputs(node, cut)
-            return with_inputs(node, lambda below: stand_in(of_input(below)))
+            return with_inputs(node, lambda below: build.stand_in(of_input(below).json()))
 
         def of_input(below: Relation) -> StructType:
             key = blake2b(below.SerializeToString(), digest_size=16).digest()

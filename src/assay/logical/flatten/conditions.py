@@ -1,8 +1,8 @@
 """Turns a long chain of AND or OR into a balanced tree."""
 
 from assay.logical import build, tree
-from assay.logical.functions import function_name
-from assay.logical.tree import Expression, Relation
+from assay.logical.functions import conjuncts, function_name
+from assay.logical.tree import Relation
 
 _JOINED = {"and": build.all_of, "or": build.any_of}
 _FEW = 8
@@ -14,20 +14,9 @@ def balance_conditions(node: Relation) -> None:
     pending = [it for it in tree.expressions(node) if it.HasField("alias") or not is_named_by_form]
     while pending:
         part = pending.pop()
-        if (operator := function_name(part)) in _JOINED:
-            if len(terms := _terms(part, operator)) > _FEW:
+        if (operator := function_name(part)) in _JOINED and len(tree.expressions(part)) == 2:
+            if len(terms := conjuncts(part, operator)) > _FEW:
                 part.unresolved_function.CopyFrom(_JOINED[operator](terms).unresolved_function)
-            pending += _terms(part, operator)
+            pending += conjuncts(part, operator)
         else:
             pending += tree.expressions(part)
-
-
-def _terms(chain: Expression, operator: str) -> list[Expression]:
-    terms, pending = [], [chain]
-    while pending:
-        part = pending.pop()
-        if part is chain or (function_name(part) == operator and len(tree.expressions(part)) == 2):
-            pending += reversed(tree.expressions(part))
-        else:
-            terms.append(part)
-    return terms

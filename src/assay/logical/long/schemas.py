@@ -10,7 +10,7 @@ from hashlib import blake2b
 from pyspark.sql.types import StructType
 
 from assay.errors import CodeError
-from assay.logical import tree
+from assay.logical import build, tree
 from assay.logical.long.limits import SHORT
 from assay.logical.long.segments import with_inputs
 from assay.logical.resolver import Resolver
@@ -20,14 +20,6 @@ NEAR = 6
 """How far down a known step is sought."""
 _MOST = 64
 _SEES_THROUGH = re.compile(rb"(?i)_metadata|input_file_")
-
-
-def stand_in(schema: StructType, plan_id: int = 0) -> Relation:
-    made = Relation()
-    made.local_relation.schema = schema.json()
-    if plan_id:
-        made.common.plan_id = plan_id
-    return made
 
 
 def columns_above(top: Relation, resolver: Resolver) -> StructType | None:
@@ -70,7 +62,11 @@ class LongSchemas:
             return None
         first = below[0]
         known = self._known.get(_digest(first))
-        top = stand_in(known, first.common.plan_id) if known else self._top(first, levels - 1)
+        top = (
+            build.stand_in(known.json(), first.common.plan_id)
+            if known
+            else self._top(first, levels - 1)
+        )
         return top and with_inputs(node, lambda it: top if it is first else it)
 
 

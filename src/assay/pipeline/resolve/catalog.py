@@ -30,7 +30,6 @@ from assay.project.project import Project
 from assay.project.unmapped import UnmappedError
 from assay.sql.commands.records import target_of
 from assay.sql.lower import lower
-from assay.sql.renames import respell_renames
 
 _UNSUPPORTED = ("readchangefeed", "startingversion", "startingtimestamp")
 _FEW_NESTED = 8
@@ -173,7 +172,7 @@ class Catalog:
 
     def _bound(self, lowered: Relation) -> Relation:
         exposed = expose_file_metadata(tree.rewrite(lowered, self._scan), self.schema)
-        return respell_renames(with_clock_calls(exposed, self.schema), self.schema)
+        return with_clock_calls(exposed, self.schema)
 
     def _scan(self, node: Relation) -> Relation | None:
         with located(tree.place_of(node)):

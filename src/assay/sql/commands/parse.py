@@ -1,6 +1,6 @@
 """Tells which statement a text is, and reads it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, datetime
 from decimal import Decimal
@@ -50,16 +50,6 @@ def read_command(text: Text, arguments: Mapping[str, Any] | Sequence[Any]) -> Co
         raise refusal(words, "A statement that starts")
     words.expect_end()
     return command
-
-
-def statements_in(text: Text) -> Iterator[Text]:
-    first = last = None
-    for word in tokenize(text):
-        if word.key != ";" and word.kind != "end":
-            first, last = first or word, word
-        elif first and last:
-            yield Text(text.sql[first.start : last.end], text.place_at(first.start))
-            first = None
 
 
 def described_in(sql: str) -> slice | None:

@@ -93,11 +93,7 @@ def _renamed(query: Relation, columns: ColumnList) -> Relation:
 
 def read_clauses(words: Cursor, allowed: tuple[str, ...]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
-    seen = set()
-    while clause := words.accept(*allowed):
-        if clause in seen:
-            raise words.error(f"{clause} is given twice")
-        seen.add(clause)
+    for clause in words.clauses(*allowed):
         fields |= _CLAUSES[clause](words)
     return fields
 

@@ -69,14 +69,10 @@ def _read_changes(words: Cursor) -> dict[str, Any]:
         "source": source,
         "query": query_at(f"SELECT * FROM {streamed}", place),
     }
-    seen = set()
-    while clause := words.accept("KEYS", *_CLAUSES):
-        if clause in seen:
-            raise words.error(f"{clause} is given twice")
-        seen.add(clause)
+    for clause in words.clauses("KEYS", *_CLAUSES):
         fields |= _read_clause(words, clause)
     for needed in ("KEYS", "SEQUENCE BY"):
-        if needed not in seen:
+        if needed.lower().replace(" ", "_") not in fields:
             raise words.error(f"expected `{needed}`")
     return fields
 

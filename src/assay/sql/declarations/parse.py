@@ -1,7 +1,7 @@
 """Reads a SQL file or notebook cell into the statements that declare a pipeline."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from assay.errors import CodeError, Place, UnsupportedError, nearest
 from assay.logical.names import parse_name
@@ -9,7 +9,7 @@ from assay.sql.declarations.clauses import NEXT_STATEMENT, here, read_comment, r
 from assay.sql.declarations.datasets import read_dataset
 from assay.sql.declarations.flows import read_create_flow, read_flow
 from assay.sql.declarations.records import CreateAudit, Set, Statement, Use
-from assay.sql.tokenizer import Cursor, Text, Word, tokenize
+from assay.sql.tokenizer import Cursor, Text, filled, statements_in
 
 _SETTING = re.compile(r"\$\{([^}\s]+)\}")
 
@@ -19,10 +19,10 @@ def parse_script(text: str, place: Place, conf: Mapping[str, str]) -> list[State
 
     A SET counts for the rest of this text. For a later cell, add it to `conf`.
     """
-    script, settings = Text(text, place), dict(conf)
+    settings = dict(conf)
     statements: list[Statement] = []
-    for span in _spans(script):
-        words = Cursor(Text(_filled(script, span, settings), script.place_at(span[0].start)))
+    for written in statements_in(Text(text, place)):
+        words = Cursor(Text(_with_settings(written, settings), written.place))
         statements += _read(words) if not words.done else []
         if words.sees(*NEXT_STATEMENT):
             raise words.error("a `;` is missing before this")
@@ -32,30 +32,17 @@ def parse_script(text: str, place: Place, conf: Mapping[str, str]) -> list[State
     return statements
 
 
-def _spans(script: Text) -> Iterator[list[Word]]:
-    span: list[Word] = []
-    for word in tokenize(script):
-        if word.key != ";" and word.kind != "end":
-            span.append(word)
-        elif span:
-            yield span
-            span = []
-
-
-def _filled(script: Text, span: list[Word], settings: Mapping[str, str]) -> str:
+def _with_settings(statement: Text, settings: Mapping[str, str]) -> str:
     """The statement with each `${key}` replaced. As in Spark, a value is pasted in as it is."""
-    start = span[0].start
 
     def value(match: re.Match[str]) -> str:
-        offset, key = start + match.start(), match[1]
-        if not any(word.start <= offset < word.end for word in span):
-            return match[0]  # in a comment
-        if key not in settings:
+        if (key := match[1]) not in settings:
             hint = f"Add `{key}` under `configuration` in assay.yml. {nearest(key, settings)}"
-            raise CodeError(f"`{match[0]}` has no value.", hint=hint, place=script.place_at(offset))
+            place = statement.place_at(match.start())
+            raise CodeError(f"`{match[0]}` has no value.", hint=hint, place=place)
         return settings[key]
 
-    return _SETTING.sub(value, script.sql[start : span[-1].end])
+    return filled(statement.sql, _SETTING, value)
 
 
 def _read(words: Cursor) -> list[Statement]:

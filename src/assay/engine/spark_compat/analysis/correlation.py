@@ -17,6 +17,7 @@ from assay.engine.spark_compat.analysis.context import Outer
 from assay.engine.spark_compat.analysis.frames import Frame
 from assay.engine.spark_compat.analysis.nodes import Node
 from assay.logical import build, operators, tree
+from assay.logical.driving_path import join_type
 from assay.logical.functions import EQUALITIES, ROW_ID, conjuncts, function_name
 from assay.logical.tree import Expression
 
@@ -215,9 +216,8 @@ class _Keyed(NamedTuple):
             return Node(node.body, [left, self(right)])
         if join.join_type not in _FOLLOW_THE_LEFT:
             raise refusal("A right or full join in a subquery that names an outer column")
-        how = _Join.JoinType.Name(join.join_type).removeprefix("JOIN_TYPE_").lower()
         own = [join.join_condition] if join.HasField("join_condition") else []
-        return self._matched(self(left), self(right), how, own)
+        return self._matched(self(left), self(right), join_type(node.body), own)
 
     def _matched(self, left: Node, right: Node, how: str, own: Sequence[Expression]) -> Node:
         theirs = {self.fresh(): key for key in self._columns}

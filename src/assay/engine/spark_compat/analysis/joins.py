@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pyspark.sql.connect import proto
-
 from assay.engine.spark_compat.analysis import (
     correlation,
     projections,
@@ -20,6 +18,7 @@ from assay.engine.spark_compat.analysis.name_scope import NameScope, Output
 from assay.engine.spark_compat.analysis.nodes import Node
 from assay.errors import UnknownColumnError
 from assay.logical import build, tree
+from assay.logical.driving_path import join_type
 from assay.logical.functions import EQUALITIES, conjuncts, function_name
 from assay.logical.names import split_name
 from assay.logical.operators import ONE_SIDED
@@ -28,7 +27,7 @@ from assay.logical.tree import Expression, Relation
 
 def join(body: Relation, inputs: Sequence[Frame], context: Analysis) -> Frame:
     left, right = inputs[0], _apart(inputs[1], inputs[0], context)
-    how = _how(body.join.join_type)
+    how = join_type(body)
     if body.join.using_columns:
         return _using(left, right, how, body.join.using_columns, context)
     written = [body.join.join_condition] if body.join.HasField("join_condition") else []
@@ -37,7 +36,7 @@ def join(body: Relation, inputs: Sequence[Frame], context: Analysis) -> Frame:
 
 def lateral_join(body: Relation, left: Frame, written: Relation, context: Analysis) -> Frame:
     """`written` is the right side, which may name the columns of the left."""
-    outer, how = Outer(left, context), _how(body.lateral_join.join_type)
+    outer, how = Outer(left, context), join_type(body)
     given = body.lateral_join
     condition = [given.join_condition] if given.HasField("join_condition") else []
     if written.HasField("unresolved_table_valued_function") and not condition:
@@ -73,10 +72,6 @@ def _for_each_row(left: Frame, right: Frame, outer: Outer) -> Frame | None:
     back = [build.alias(build.column(name), column.stored) for column, name in own.items()]
     node = node.select([*back, *stored_names(right.columns)])
     return Frame(node, [*left.columns, *right.columns])
-
-
-def _how(join_type: int) -> str:
-    return str(proto.Join.JoinType.Name(join_type).removeprefix("JOIN_TYPE_").lower())
 
 
 def _apart(right: Frame, left: Frame, context: Analysis) -> Frame:

@@ -5,7 +5,7 @@ from hashlib import blake2b
 
 from assay.engine.spark_compat.operands import fingerprint
 from assay.logical import build, tree
-from assay.logical.functions import DRAWN, function_name
+from assay.logical.functions import DRAWN, EQUALITIES, function_name
 from assay.logical.names import split_name
 from assay.logical.tree import Expression, Relation
 
@@ -25,10 +25,7 @@ def name_in(value: Expression) -> str:
 
 
 def walk(holder: Expression | Relation) -> Iterator[Expression]:
-    pending = [holder] if isinstance(holder, Expression) else tree.expressions(holder)[::-1]
-    while pending:
-        yield (part := pending.pop())
-        pending += reversed(tree.operands(part))
+    return tree.walk_expressions(holder, tree.operands)
 
 
 def names_in(holder: Expression | Relation) -> set[str]:
@@ -68,3 +65,10 @@ def transform(array: Expression, change: Callable[[Expression], Expression]) -> 
 
 def is_not_null(value: Expression) -> Expression:
     return build.call("isnotnull", value)
+
+
+def is_key(condition: Expression) -> bool:
+    """Whether it is an equality of columns, which a join may take for its key."""
+    return function_name(condition) in EQUALITIES and all(
+        map(names_in, tree.expressions(condition))
+    )

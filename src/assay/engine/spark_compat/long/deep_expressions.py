@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
 
+from assay.engine.spark_compat.analysis import shapes
 from assay.engine.spark_compat.analysis.nodes import Node
 from assay.logical import build, operators, tree
 from assay.logical.functions import (
     DRAWN,
-    EQUALITIES,
     ROW_ID,
     conjuncts,
     function_name,
@@ -122,10 +122,7 @@ def _can_go_first(condition: Expression, *, ansi: bool) -> bool:
     is_deep, varies = _surveyed(condition)
     if is_deep:
         return False
-    if function_name(condition) in EQUALITIES and all(
-        any(it.HasField("unresolved_attribute") for it in tree.walk_expressions(side))
-        for side in tree.expressions(condition)
-    ):
+    if shapes.is_key(condition):
         return True
     return not varies and not _Cutter(ansi, count(), is_deep=False).cut(condition).may_fail
 

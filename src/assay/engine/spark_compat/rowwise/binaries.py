@@ -56,10 +56,6 @@ def part(data: bytes, start: int, count: int) -> bytes:
     return data[max(first, 0) : max(first + count, 0)]
 
 
-def contains(data: bytes, part: bytes) -> bool:
-    return part in data
-
-
 def reverse(data: bytes) -> bytes:
     return data[::-1]
 

@@ -13,9 +13,9 @@ from pyspark.sql import types as T
 from assay.engine.spark_compat import types as t
 from assay.engine.spark_compat.rowwise import numbers
 from assay.engine.spark_compat.rowwise.csv_text import Dialect
-from assay.engine.spark_compat.rowwise.inferred_types import decimal_type
 from assay.engine.spark_compat.rowwise.time_formats import TimeFormats
 from assay.engine.spark_compat.rowwise.time_patterns import parse_moment
+from assay.engine.spark_compat.types import decimal_type
 
 _WHOLE = re.compile(r"[+-]?0*\d{1,19}")
 _DECIMAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,9})?")

@@ -11,10 +11,6 @@ from numpy.typing import NDArray
 _Numbers = NDArray[np.float64]
 
 
-def joined(values: list[bytes], separator: bytes) -> bytes:
-    return separator.join(values)
-
-
 def longest_run(ordered: list[Any]) -> int | None:
     """Where the first of the longest runs of equal values starts."""
     runs = (

@@ -4,28 +4,22 @@ from typing import Any
 
 from pyspark.sql.types import (
     ArrayType,
-    BinaryType,
     DataType,
     DayTimeIntervalType,
     DecimalType,
-    LongType,
-    StructField,
     StructType,
 )
 
+from assay.engine.spark_compat import types as t
 from assay.engine.spark_compat.rowwise.texts import unscaled_bytes
 
 LONG_DIGITS = 18
 
 
-def hashed_type(kind: DataType) -> DataType:
-    if isinstance(kind, StructType):
-        return StructType([StructField(one.name, hashed_type(one.dataType)) for one in kind])
-    if isinstance(kind, ArrayType):
-        return ArrayType(hashed_type(kind.elementType))
-    if isinstance(kind, DayTimeIntervalType):
-        return LongType()
-    return BinaryType() if _is_wide(kind) else kind
+def hashed_type(leaf: DataType) -> DataType:
+    if isinstance(leaf, DayTimeIntervalType):
+        return t.LONG
+    return t.BINARY if _is_wide(leaf) else leaf
 
 
 def is_hashed_otherwise(kind: DataType) -> bool:

@@ -11,6 +11,7 @@ from pyspark.sql.types import DataType
 
 from assay.engine.spark_compat import types as t
 from assay.engine.spark_compat.rowwise.time_formats import TimeFormats
+from assay.engine.spark_compat.types import decimal_type
 from assay.errors import CodeError
 
 
@@ -62,12 +63,6 @@ class JsonInference:
             fields = [(it.name, self._settled(it.dataType)) for it in found]
             return struct_type((name, it) for name, it in fields if it is not None) or None
         return found if found != t.NULL else None if self.drops_nulls else t.STRING
-
-
-def decimal_type(number: Decimal) -> T.DecimalType:
-    _, digits, exponent = number.as_tuple()
-    scale = max(-int(exponent), 0)
-    return T.DecimalType(max(len(digits) + max(int(exponent), 0), scale), scale)
 
 
 def struct_type(fields: Iterable[tuple[str, DataType]]) -> T.StructType:

@@ -65,11 +65,6 @@ def wrap(number: int | Decimal, bits: int) -> int:
     return (int(number) + half) % (2 * half) - half
 
 
-def decimal_text(number: Decimal) -> str:
-    """Python and Java switch to an exponent at the same point."""
-    return str(number)
-
-
 def float_text(number: float, single: bool = False) -> str:
     """As Java prints a double, or a float."""
     if not math.isfinite(number):

@@ -1,16 +1,13 @@
 """Bytes to text and back: character sets, Base64 and hexadecimal digits."""
 
-from collections.abc import Callable
-
 from assay.engine.spark_compat import types as t
 from assay.engine.spark_compat.call import Call, Family
 from assay.engine.spark_compat.rowwise import binaries
 from assay.engine.spark_compat.rules.constants import folded
+from assay.engine.spark_compat.rules.times.checks import or_failure
 from assay.engine.spark_compat.slow_path import in_python
 from assay.engine.spark_compat.value import (
     Value,
-    failure,
-    first_of,
     holds,
     null,
     sail,
@@ -39,7 +36,7 @@ def encode(call: Call) -> Value:
 def decoded(data: Value, charset: Value) -> Value:
     if not _is_utf8(charset):
         return in_python(binaries.decode, t.STRING, data, charset)
-    return _strictly(data, _as_utf8, "[MALFORMED_CHARACTER_CODING] A value is not UTF-8.")
+    return or_failure([data], _as_utf8, "[MALFORMED_CHARACTER_CODING] A value is not UTF-8.")
 
 
 @RULES.rule("is_valid_utf8")
@@ -78,17 +75,7 @@ def to_binary(call: Call) -> Value:
 
     if is_tried:
         return read(text)
-    return _strictly(text, read, f"[CONVERSION_INVALID_INPUT] A value is not {form}.")
-
-
-def _strictly(value: Value, read: Callable[[Value], Value], message: str) -> Value:
-    """Fails where `read` gives NULL for a value."""
-
-    def checked(value: Value) -> Value:
-        found = read(value)
-        return first_of(found, when(holds("isnotnull", value), failure(message, found.type)))
-
-    return shared(value, checked)
+    return or_failure([text], read, f"[CONVERSION_INVALID_INPUT] A value is not {form}.")
 
 
 @RULES.rule("try_validate_utf8")

@@ -6,12 +6,16 @@ from pyspark.sql.types import ArrayType, DataType, MapType, StructType, VariantT
 
 from assay.engine.spark_compat import types as t
 from assay.engine.spark_compat.rules.casts_of_variants import variant_as_json
-from assay.engine.spark_compat.rules.nested.containers import entries_of, keys_of, values_of
+from assay.engine.spark_compat.rules.nested.containers import (
+    entries_of,
+    keys_of,
+    members_of,
+    rebuilt,
+    values_of,
+)
 from assay.engine.spark_compat.value import (
-    Operand,
     Value,
     each,
-    field_of,
     first_of,
     holds,
     lit,
@@ -34,8 +38,13 @@ def from_nested(value: Value, to: DataType, cast: Cast) -> Value:
         return each(value, lambda element: cast(element, to.elementType))
     if isinstance(source, MapType) and isinstance(to, MapType):
         return shared(value, lambda it: _map(it, to, cast))
-    assert isinstance(source, StructType) and isinstance(to, StructType)
-    return shared(value, lambda it: _struct(it, source, to, cast))
+    assert isinstance(to, StructType)
+    return rebuilt(
+        value,
+        lambda old: [
+            (new.name, cast(it, new.dataType)) for (_, it), new in zip(old, to, strict=True)
+        ],
+    )
 
 
 def _map(value: Value, to: MapType, cast: Cast) -> Value:
@@ -45,13 +54,6 @@ def _map(value: Value, to: MapType, cast: Cast) -> Value:
     return sail("map_from_arrays", to, keys, values)
 
 
-def _struct(value: Value, source: StructType, to: StructType, cast: Cast) -> Value:
-    parts: list[Operand] = []
-    for old, new in zip(source, to, strict=True):
-        parts += new.name, cast(field_of(value, old.name, old.dataType), new.dataType)
-    return when(holds("isnotnull", value), sail("named_struct", to, *parts))
-
-
 def _printed(value: Value, cast: Cast) -> Value:
     def text(member: Value) -> Value:
         is_variant = isinstance(member.type, VariantType)
@@ -59,9 +61,7 @@ def _printed(value: Value, cast: Cast) -> Value:
         return first_of(printed, lit("null"))
 
     def fields(struct: Value, separator: str) -> Value:
-        assert isinstance(struct.type, StructType)
-        texts = (text(field_of(struct, it.name, it.dataType)) for it in struct.type)
-        return sail("concat_ws", t.STRING, separator, *texts)
+        return sail("concat_ws", t.STRING, separator, *map(text, members_of(struct)))
 
     source = value.type
     if isinstance(source, ArrayType):

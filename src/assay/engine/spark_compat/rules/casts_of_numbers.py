@@ -62,7 +62,8 @@ def number_as_text(number: Value, mode: Mode) -> Value:
         def printed(number: Value) -> Value:
             plain = sail_cast(number, t.STRING)
             tiny = holds("rlike", plain, r"^-?0\.000000")
-            return when(tiny, in_python(numbers.decimal_text, t.STRING, number), plain)
+            # Python and Java switch to an exponent at the same point.
+            return when(tiny, in_python(str, t.STRING, number), plain)
 
         return shared(number, printed)
     return sail_cast(number, t.STRING)

@@ -29,6 +29,7 @@ from assay.engine.spark_compat.value import (
     when,
 )
 from assay.logical import tree
+from assay.logical.schemas import map_leaves
 
 RULES = Family()
 
@@ -55,7 +56,7 @@ def _hashed(value: Value) -> Value:
     """In a form that Sail hashes as Spark hashes the value."""
     kind = value.type
     if is_hashed_otherwise(kind):
-        value = in_python(hashed_value, hashed_type(kind), value, given=(kind,))
+        value = in_python(hashed_value, map_leaves(kind, hashed_type), value, given=(kind,))
     elif isinstance(kind, DecimalType):
         return sail_cast(sail("replace", t.STRING, sail_cast(value, t.STRING), ".", ""), t.LONG)
     elif kind in (t.STRING, t.BINARY, t.NULL):  # Sail has several layouts, and `hash` takes one

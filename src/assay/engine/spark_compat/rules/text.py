@@ -1,6 +1,7 @@
 """Functions of text."""
 
 import getpass
+import operator
 from collections.abc import Sequence
 
 from pyspark.sql.types import ArrayType
@@ -100,7 +101,7 @@ def has_part(call: Call) -> Value:
     if call.args[0].type == t.STRING:
         return call.native(t.BOOLEAN)
     if call.name == "contains":
-        return in_python(binaries.contains, t.BOOLEAN, *call.args)
+        return in_python(operator.contains, t.BOOLEAN, *call.args)
     return holds(call.name, *(sail("hex", t.STRING, arg) for arg in call.args))
 
 

@@ -18,7 +18,7 @@ from pyspark.sql.pandas.types import to_arrow_type
 from pyspark.util import PythonEvalType
 
 from assay.engine.spark_compat import types as t
-from assay.engine.spark_compat.rowwise.numbers import float_text
+from assay.engine.spark_compat.rowwise.numbers import float_text, wrap
 
 _BITS: dict[T.DataType, int] = {t.BYTE: 8, t.SHORT: 16, t.INT: 32, t.LONG: 64, t.DATE: 32}
 _SIMPLE = (t.STRING, t.BINARY, t.BOOLEAN, t.NULL, t.DURATION, *t.MOMENTS)
@@ -106,8 +106,7 @@ def _storing_nested(to: T.DataType) -> Callable[[Any], Any]:
 def _whole(bits: int, value: Any) -> int | None:
     if isinstance(value, bool) or not isinstance(value, int) or not -(2**63) <= value < 2**63:
         return None
-    half = 1 << bits - 1
-    return (int(value) + half) % (2 * half) - half
+    return wrap(value, bits)
 
 
 def _decimal(to: T.DecimalType, value: Any) -> Decimal | None:

@@ -13,6 +13,7 @@ from assay.engine.spark_compat.rowwise.moments import DAY
 from assay.engine.spark_compat.rowwise.numbers import float_text
 from assay.engine.spark_compat.rowwise.time_patterns import format_moment
 from assay.engine.spark_compat.rowwise.variants.encoding import Typed, Variant, decoded
+from assay.engine.spark_compat.types import decimal_type
 
 _TYPES: dict[type, T.DataType] = {
     type(None): t.NULL, bool: t.BOOLEAN, int: t.LONG, float: t.DOUBLE, str: t.STRING,
@@ -70,5 +71,5 @@ def type_of(value: Any) -> T.DataType:
     if isinstance(value, list):
         return T.ArrayType(inferred_types.merged(map(type_of, value), T.VariantType()))
     if isinstance(value, Decimal):
-        return inferred_types.decimal_type(value)
+        return decimal_type(value)
     return value.type if isinstance(value, Typed) else _TYPES[type(value)]

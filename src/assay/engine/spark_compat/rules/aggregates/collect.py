@@ -36,7 +36,7 @@ def join_all(call: Call) -> Value:
 
     def join(listed: Value) -> Value:
         if value.type == t.BINARY:
-            return when(has_any(listed), in_python(groups.joined, t.BINARY, listed, separator))
+            return when(has_any(listed), in_python(bytes.join, t.BINARY, separator, listed))
         return when(has_any(listed), sail("array_join", t.STRING, listed, separator))
 
     return shared(collect(call.having(value)), join)

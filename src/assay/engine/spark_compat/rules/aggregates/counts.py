@@ -18,8 +18,6 @@ _ESTIMATED = (t.INT, t.LONG, t.STRING, t.BINARY)
 @RULES.rule("count")
 def count(call: Call) -> Value:
     """It counts the rows in which no argument is NULL."""
-    if any(arg.expr.HasField("unresolved_star") for arg in call.args):
-        return call.native(t.LONG)
     args = list(map(normalized, call.args)) if call.distinct else call.args
     if len(args) == 1 and call.distinct and call.window is None and call.beforehand:
         # Sail would answer from its statistics, in which a constant NULL counts as a value.
