@@ -1,6 +1,6 @@
 """Names the key of a USING join without its table.
 
-Sail knows `a.k` only directly above such a join, and the refresh key's marker may stand in between.
+Windows that are partitioned by `a.k` and by `k` then share a refresh key.
 """
 
 from assay.logical import build, driving_path, operators, tree
