@@ -244,3 +244,9 @@ def test_mistakes_in_an_expectation(text, says):
 def test_a_json_path_in_select_expr_names_its_column(database):
     frame = database.table("docs").where("id = 1").selectExpr("raw:n")
     assert database.run(frame) == (["n"], [("5",)])
+
+
+def test_a_window_over_a_range_of_dates_is_named_as_it_was_written(database):
+    window = "ORDER BY d ASC NULLS FIRST RANGE BETWEEN 1 PRECEDING AND CURRENT ROW"
+    names, _ = database.run(f"SELECT sum(1) OVER ({window}) FROM (SELECT DATE '2024-01-01' AS d)")
+    assert names == [f"sum(1) OVER ({window})"]

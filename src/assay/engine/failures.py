@@ -2,11 +2,10 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pyspark.errors import PySparkException, PythonException
-from pyspark.sql.types import StructType
 
 from assay.errors import (
     NOT_SUPPORTED,
@@ -20,10 +19,9 @@ from assay.errors import (
     nearest,
 )
 from assay.logical import tree
+from assay.logical.resolver import Resolver
 from assay.logical.tree import Relation
 from assay.project.secrets import redact
-
-Analyzer = Callable[[Relation], StructType]
 
 PYTHON = "{}.{}".format(*sys.version_info)
 
@@ -94,7 +92,7 @@ def while_running() -> Iterator[None]:
         raise UpdateError(message) from error
 
 
-def explain(error: PySparkException, plan: Relation, analyze: Analyzer) -> AssayError:
+def explain(error: PySparkException, plan: Relation, analyze: Resolver) -> AssayError:
     """Name the part of `plan` that the engine could not analyze."""
     if fault := _cluster_fault(error):
         return fault
@@ -168,7 +166,7 @@ def _missing_connector(text: str) -> AssayError | None:
     return None
 
 
-def _first_wrong(plan: Relation, analyze: Analyzer) -> Relation:
+def _first_wrong(plan: Relation, analyze: Resolver) -> Relation:
     for child in tree.inputs(plan):
         try:
             analyze(child)

@@ -3,7 +3,7 @@
 import math
 
 from assay.engine.spark_compat.rowwise.moments import DAY
-from assay.engine.spark_compat.rowwise.numbers import wrap
+from assay.engine.spark_compat.rowwise.numbers import saturated, wrap
 
 
 def scaled(
@@ -17,15 +17,10 @@ def scaled(
     in_months, in_days, in_micros = (
         part * factor if operator == "*" else part / factor for part in (months, days, micros)
     )
-    wholes = [_saturated(part, 64 if ansi or lenient else 32) for part in (in_months, in_days)]
+    wholes = [saturated(part, 64 if ansi or lenient else 32) for part in (in_months, in_days)]
     if any(wrap(whole, 32) != whole for whole in wholes):
         if lenient:
             return None
         raise OverflowError("[ARITHMETIC_OVERFLOW] An interval would be too long.")
     rest = in_micros + DAY * (in_days - wholes[1])
-    return [*wholes, _saturated(math.floor(rest + 0.5) if abs(rest) < 2**52 else rest, 64)]
-
-
-def _saturated(number: float, bits: int) -> int:
-    half = 1 << (bits - 1)
-    return 0 if math.isnan(number) else int(max(min(number, half - 1), -half))
+    return [*wholes, saturated(math.floor(rest + 0.5) if abs(rest) < 2**52 else rest, 64)]

@@ -122,3 +122,8 @@ def round_toward(number: Decimal, places: int, up: bool) -> Decimal:
 def negated(number: Decimal, only_if_negative: bool) -> Decimal:
     """Rounded to 34 digits, as Scala does it."""
     return number if only_if_negative and number > 0 else Context(prec=34).minus(number)
+
+
+def saturated(number: float, bits: int) -> int:
+    half = 1 << (bits - 1)
+    return 0 if math.isnan(number) else int(max(min(number, half - 1), -half))

@@ -1,12 +1,11 @@
 """Compiles an XPath expression to a function, and applies that to a document."""
 
-import math
 import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from assay.engine.spark_compat.rowwise.numbers import wrap
+from assay.engine.spark_compat.rowwise.numbers import saturated, wrap
 from assay.engine.spark_compat.rowwise.xpath import values
 from assay.engine.spark_compat.rowwise.xpath.nodes import AXES, Node, parsed, root_of
 from assay.errors import CodeError, UnsupportedError
@@ -42,9 +41,7 @@ def xpath(document: str, path: str, function: str) -> Any:
     number = values.number(found)
     if function not in _BITS:
         return number
-    limit = 2 ** (max(_BITS[function], 32) - 1)
-    whole = 0 if math.isnan(number) else int(max(min(number, limit - 1), -limit))
-    return wrap(whole, _BITS[function])
+    return wrap(saturated(number, max(_BITS[function], 32)), _BITS[function])
 
 
 @lru_cache(maxsize=256)
