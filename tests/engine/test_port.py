@@ -54,7 +54,7 @@ def test_a_broken_connection_is_an_error_and_the_next_session_has_a_new_server(m
 # The visitor is given all the time that it needs, between listening and closing.
 EARLY_VISIT = '''
 import subprocess, sys, time
-from assay.engine import port, server
+from assay.engine.embedded import port, server
 
 VISITOR = """
 import grpc, sys
