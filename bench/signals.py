@@ -24,7 +24,7 @@ from assay.monitoring.charts.records import DAY, Subject
 from assay.monitoring.charts.signals import active_signals
 from assay.planner.request import Selection
 from assay.project.project import open_project
-from assay.runner import run, update
+from assay.runner import publish, run
 from timing import new_project, report
 
 WIDTH = 900
@@ -144,7 +144,7 @@ def timed_update(project: Path) -> tuple[float, float]:
         spent.append(perf_counter() - started)
         return mentions
 
-    with patch.object(update, "keep_charts", timed):
+    with patch.object(publish, "keep_charts", timed):
         outcome = run.run_update(open_project(project), Selection())
     if outcome.stopped:
         sys.exit(str(outcome.stopped[0].error))

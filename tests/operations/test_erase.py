@@ -34,6 +34,24 @@ def test_an_erasure_is_shown_and_then_leaves_no_trace(stocked):
     assert files_containing(stocked, "bob") == []
 
 
+@pytest.mark.parametrize(
+    ("where", "warning"),
+    [
+        ("k = 1", "`raw` keeps matching rows that never reached `clean`: 1."),
+        ("k = 2", "`raw` keeps matching rows that never reached `clean`: 1."),
+        ("twice = 6", "`raw` keeps any related rows that never reached `clean`."),
+        ("k = 3", None),
+    ],
+)
+def test_an_erasure_in_a_derived_table_names_what_stays_upstream(box, where, warning):
+    query = "dlt.read_stream('raw').where('n > 0').withColumn('twice', F.expr('2 * k'))"
+    box.pipeline(landing_table("k INT, n INT"), f"dlt.table(lambda: {query}, name='clean')")
+    box.land("1.csv", "1,1", "1,0", "2,0", "3,1")
+    box.run()
+    said = box.assay("erase", "clean", "--where", where, "--yes").said
+    assert warning in said if warning else "keeps" not in said
+
+
 def test_rows_are_named_in_any_table_that_knows_their_origins(stocked):
     assert (
         "not come from a single landed row" in stocked.assay("erase", "totals", *BOB, code=2).said

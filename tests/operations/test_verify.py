@@ -55,7 +55,7 @@ def test_an_intact_lake_passes_untouched_and_a_planted_row_is_shown(stocked):
     write_deltalake(stocked.root / ".assay/default/totals", row, mode="append")
     said = stocked.assay("verify", "totals", code=1)
     assert "Another tool has changed its rows" in said.out
-    assert ["stored", "eve", "7"] in map(str.split, said.out.splitlines())
+    assert ["extra", "eve", "7"] in map(str.split, said.out.splitlines())
     assert "Did you mean `totals`" in stocked.assay("verify", "total", code=2).said
 
 

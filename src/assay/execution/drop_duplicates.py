@@ -156,7 +156,11 @@ def _hashed(rows: Relation, *, old: bool) -> Relation:
 
 
 def _shadowed(candidates: Relation, names: list[str], watermark: Relation) -> Relation:
-    """Makes the time a key, and adds an old row for each row that has an earlier one nearby."""
+    """The keys for `dropDuplicatesWithinWatermark`, which also include the event time.
+
+    A row that repeats an earlier one within the delay gets a twin that is marked as old, so that
+    the usual ranking finds it to be a duplicate.
+    """
     group = [column(name) for name in names]
     ranked = build.with_columns(
         candidates, {_RANK: build.over(call("row_number"), group, _arrival())}

@@ -26,7 +26,7 @@ def count_lost(
         suspect = [cast for cast in casts if not _proved_whole(cast, output)]
         if not suspect or is_volatile(_measured(rows, suspect), context.functions):
             continue
-        counted = _measured(run.tracer(unmarked).trace(rows), suspect)
+        counted = _measured(run.tracer(unmarked).with_origins(rows), suspect)
         found = context.engine.collect(run.binder(new_rows)(counted)).to_pylist()[0]
         context.row_counter.lost += [
             LostValues(

@@ -48,7 +48,7 @@ class OriginTracer:
     reshaped: bool = False
     """Even apart from that, it may give more or fewer rows than its filters let through."""
 
-    def trace(self, plan: Relation) -> Relation:
+    def with_origins(self, plan: Relation) -> Relation:
         """The same rows, and the marked duplicates, with the CARRIED columns and DUPLICATE."""
         traced = tree.copy(plan)
         hidden = self._follow(traced, marking=True)
@@ -131,7 +131,9 @@ class OriginTracer:
     def _count_joins(self, rows: Relation) -> None:
         if self.counter and any(node.HasField("join") for node in tree.walk(rows)):
             inner = Counter(self.resolver, self.counter.volatility)
-            OriginTracer(self.resolver, rank_steadily(self.resolver), counter=inner).trace(rows)
+            OriginTracer(self.resolver, rank_steadily(self.resolver), counter=inner).with_origins(
+                rows
+            )
             self.counter.take_joins(inner)
 
     def _label(

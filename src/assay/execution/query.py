@@ -38,7 +38,7 @@ class FlowRun:
     @property
     def plan(self) -> Relation:
         # A stream that is computed in full must stamp its old rows as it did before.
-        landing = self.flow.direct or self.flow.shape.kind is not FlowKind.APPEND
+        landing = self.flow.lands_directly or self.flow.shape.kind is not FlowKind.APPEND
         return clock.set_clock(
             self.flow.plan, self.context.now, self.context.compiled.checked, landing=landing
         )

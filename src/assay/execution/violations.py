@@ -46,7 +46,7 @@ def stop_if_broken(
 
 def _not_set_aside(context: ExecutionContext, rows: Relation) -> Relation:
     """Rows that land straight in a table are set aside only after the expectations have run."""
-    lands = any(flow.direct for flow in context.compiled.flows)
+    lands = any(flow.lands_directly for flow in context.compiled.flows)
     for order in context.table.set_aside if lands else ():
         aside = build.is_true(set_aside_condition(order, context.table, context.store))
         others = build.where(rows, build.call("not", aside))

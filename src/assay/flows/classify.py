@@ -1,4 +1,4 @@
-"""Checks and classifies one resolved query."""
+"""Turns a resolved query into a compiled flow. `shapes.py` finds its kind."""
 
 from collections.abc import Mapping, Sequence
 
@@ -23,12 +23,12 @@ def classify(
     state: FlowState | None,
     catalog: Catalog,
 ) -> CompiledFlow:
-    """Without `code` and `clock`, which depend on the table's expectations too."""
+    """The compiled flow, but for `code` and `clock`, which need its table's expectations."""
     _refuse_unsupported(plan)
     schema = catalog.schema(plan)
     check_watermarks(plan, catalog.schema)
     # Whatever cannot carry origins must fail now, before anything is written.
-    catalog.schema(OriginTracer(catalog.schema, rank_duplicates).trace(plan))
+    catalog.schema(OriginTracer(catalog.schema, rank_duplicates).with_origins(plan))
     volatile = functions.is_volatile(plan, catalog.functions)
     used = {scan.name: reads[scan.name] for scan in scans_in(plan) if scan.kind == "source"}
     kept = state and any(source.kept for source in state.sources.values())
@@ -39,7 +39,7 @@ def classify(
         schema=schema,
         shape=_shape(flow, plan, catalog, volatile=volatile),
         reads=used,
-        direct=shapes.lands_directly(plan) and not kept and not flow.cdc,
+        lands_directly=shapes.lands_directly(plan) and not kept and not flow.cdc,
         streaming=streaming,
         volatile=volatile,
         code="",

@@ -40,7 +40,7 @@ class FlowUpdate:
     planning: PlanningContext
     replaces: bool = True
     """A full recompute takes the flow's earlier rows out. A script's batch write has none."""
-    more: bool = False
+    has_more_slices: bool = False
     """It landed one slice of a backlog, and there are others."""
 
     def run(self) -> None:
@@ -50,11 +50,11 @@ class FlowUpdate:
             if before.version != version():  # so that a later edit to it can be told
                 self._store(stamped(before, flow))
             return
-        if not flow.direct:
-            self._keep_sources(before)
+        if not flow.lands_directly:
+            self._store_source_rows(before)
         state = self._refresh(before or FlowState())
         sources = {
-            key: ingest.source_state(context, read, kept=not flow.direct)
+            key: ingest.source_state(context, read, kept=not flow.lands_directly)
             for key, read in flow.reads.items()
         }
         self._store(stamped(state, flow).but(sources=sources))
@@ -63,7 +63,8 @@ class FlowUpdate:
         table = self.context.table
         self.context.transaction.put(table.but(flows={**table.flows, self.flow.name: state}))
 
-    def _keep_sources(self, before: FlowState | None) -> None:
+    def _store_source_rows(self, before: FlowState | None) -> None:
+        """The query needs earlier records again, so they are kept as they came."""
         for key, state in before.sources.items() if before else ():
             if key not in self.flow.reads and state.listing:
                 ingest.forget_kept(self.context, key)
@@ -79,7 +80,7 @@ class FlowUpdate:
 
     def _refresh(self, state: FlowState) -> FlowState:
         context, flow = self.context, self.flow
-        expected = source_changes(flow) if flow.direct else {}
+        expected = source_changes(flow) if flow.lands_directly else {}
         tables = context.transaction.tables
         status = FlowStatus(
             self.planning, context.compiled, flow, self.table_status, tables, expected
@@ -111,8 +112,8 @@ class FlowUpdate:
         run: FlowRun = FlowRun(
             context, flow, lambda scan: self._all_rows(run, scan, feeds), salt=state.salt
         )
-        each = dict(state.watermarks)
-        if flow.direct:
+        input_watermarks = dict(state.watermarks)
+        if flow.lands_directly:
             watermark = self._land(run, status, state.watermark)
         else:
             late_rows.list_late_rows(run, feeds, state.watermark, self.planning.quarantines_late)
@@ -121,7 +122,7 @@ class FlowUpdate:
                 replace(run, context=replace(context, late=None)),  # late rows, too, are measured
                 new_rows_of(feeds),
                 state.watermark,
-                each,
+                input_watermarks,
                 strict=self.planning.quarantines_late,
                 output=output,
             )
@@ -132,7 +133,7 @@ class FlowUpdate:
             positions={scan.key: context.entry for scan in flow.inputs},
             clock=context.now,
             watermark=watermark,
-            watermarks=each,
+            watermarks=input_watermarks,
             snapshot=None if flow.version is None else snapshot_versions.encoded(flow.version),
         )
 
@@ -181,5 +182,5 @@ class FlowUpdate:
         is_derived = bool(self.context.compiled.needs)
         at_once = is_derived or not read.request.streaming or self.table_status.rebuilt
         cut = list(source_read.slices(read.splits))
-        self.more |= not at_once and len(cut) > 1
+        self.has_more_slices |= not at_once and len(cut) > 1
         return cut if at_once else cut[:1]

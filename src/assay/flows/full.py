@@ -50,5 +50,5 @@ def compute_full(run: FlowRun, feeds: Mapping[str, ChangeFeed]) -> None:
         tracer.group = lambda rows: groups.label(rows if merged is None else merged)
         plan = refresh_key.marked(plan)
     run.deliver(
-        tracer, tracer.trace(plan), bind_all, lambda: rows_in(files), file_layout.like(files)
+        tracer, tracer.with_origins(plan), bind_all, lambda: rows_in(files), file_layout.like(files)
     )

@@ -58,7 +58,7 @@ def _by_changes(status: FlowStatus) -> tuple[Strategy, str]:
         return Strategy.FULL, "a full refresh was asked for"
     if flow.version is not None:
         return Strategy.FULL, f"there is a snapshot {flow.version}"
-    if flow.flow.once and not state.code:
+    if flow.flow.once and state.must_replay:
         return Strategy.FULL, "its rows must be rebuilt"
     if flow.flow.once:
         return Strategy.SKIP, "it runs once"
@@ -108,7 +108,7 @@ def _mode(status: FlowStatus, strategy: Strategy, restarts: bool) -> Mode:
     """A stream's first run only appends, and CDC changes the rows of some keys."""
     if status.state is None and status.flow.shape.kind is FlowKind.APPEND:
         return "append"
-    goes_on = status.state and status.state.positions and not status.table_status.relanded
-    if strategy is Strategy.INCREMENTAL or (status.table.cdc and goes_on and not restarts):
+    continues = status.state and status.state.positions and not status.table_status.relanded
+    if strategy is Strategy.INCREMENTAL or (status.table.cdc and continues and not restarts):
         return "incremental"
     return "full" if strategy is Strategy.FULL else "append"

@@ -89,7 +89,7 @@ class FlowStatus:
                 table, self.flow, planning.feed(scan, table.name, state, self.tables), planning.lake
             )
             for scan in scans
-            if not self.flow.direct and self._is_stored(scan)
+            if not self.flow.lands_directly and self._is_stored(scan)
         }
 
     def describe(self, scan: Scan) -> str:

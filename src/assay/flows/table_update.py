@@ -57,8 +57,8 @@ class TableUpdate:
         forget_erased(context)
 
     @property
-    def more(self) -> bool:
-        return any(flow.more for flow in self.flows)
+    def has_more_slices(self) -> bool:
+        return any(flow.has_more_slices for flow in self.flows)
 
     @property
     def took_snapshot(self) -> bool:

@@ -19,7 +19,10 @@ from assay.project.storage import Storage
 
 
 class Lake:
-    """`snapshot` is the lake as of one journal entry, whatever other processes do meanwhile."""
+    """A project's tables and their journal. It begins transactions, and publishes them.
+
+    `snapshot` is the lake as of one journal entry, whatever other processes do meanwhile.
+    """
 
     def __init__(self, root: Path | Storage) -> None:
         self.store = Store(root)
@@ -197,7 +200,10 @@ class Lake:
                 log_writer.checkpoint(self.store, change.table)
 
     def _take_in(self, resolutions: reconcile.Resolutions | None = None) -> None:
-        """Without a resolution it changes no row, and so counts as part of the last update."""
+        """Record other tools' Delta commits in the journal.
+
+        Without a resolution that changes no row, and so it counts as part of the last update.
+        """
         if self._last is None or not (found := self.changed_by_others()):
             return
         stamp, resolved = self._last.stamp, resolutions.tables if resolutions else {}

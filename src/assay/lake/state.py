@@ -106,6 +106,10 @@ class FlowState(Record):
         """Its rows are the only copy of what has streamed in."""
         return any(not source.kept and not source.listing for source in self.sources.values())
 
+    @property
+    def must_replay(self) -> bool:
+        return not self.code
+
     def replayed(self) -> "FlowState":
         return self.but(code="", positions=dict.fromkeys(self.positions, REPLAY))
 

@@ -91,7 +91,7 @@ class CompiledFlow:
     schema: StructType
     shape: Shape
     reads: Mapping[str, OpenRead]
-    direct: bool
+    lands_directly: bool
     """Its one source is read straight into the table. Otherwise sources are kept as they came."""
     streaming: bool
     volatile: bool
@@ -115,7 +115,7 @@ class CompiledFlow:
     @property
     def replayable(self) -> bool:
         """Whether its rows can be made again from what the lake holds."""
-        return not (self.direct and self.streaming) and not self.takes_snapshots
+        return not (self.lands_directly and self.streaming) and not self.takes_snapshots
 
     @property
     def name(self) -> str:

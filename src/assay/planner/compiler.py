@@ -56,7 +56,7 @@ class _Call:
 
 
 class Compiler:
-    """It is the Scope of the pipeline's queries."""
+    """Compiles a pipeline's tables, and tells their queries what each table name means."""
 
     def __init__(self, project: Project, engine: Engine, lake: Lake, now: datetime) -> None:
         self._project = project

@@ -75,7 +75,7 @@ class Dependencies:
         return audited
 
     def _read_as_stored(self, audit: Audit) -> frozenset[str]:
-        """It will fail again with its group, and so hold that one back."""
+        """The tables that a failing audit reads. It fails again with their group, and stops it."""
         compiler = self.compiler
         settled, compiler.settled = compiler.settled, set(compiler.pipeline.datasets)
         try:

@@ -9,10 +9,11 @@ def notes_on(table: CompiledTable, namespace: Namespace) -> tuple[str, ...]:
     """For a table that is not being rebuilt."""
     if not any(flow.shape.kind is FlowKind.APPEND and flow.edited for flow in table.flows):
         return ()
-    return (
-        "Its code has changed, and its old rows stay as they are. To rebuild them: "
-        f"assay run --full-refresh {namespace.shorten(table.name)}",
-    )
+    name = namespace.shorten(table.name)
+    note = "Its code has changed, and the rows that it already has were not processed again. "
+    if table.expectations:
+        note += f"To check its quarantined rows again: assay retry {name}. "
+    return (f"{note}To rebuild it: assay run --full-refresh {name}",)
 
 
 def corrects_windows(table: CompiledTable) -> bool:

@@ -98,7 +98,7 @@ def _refuse_old_snapshots(table: CompiledTable, name: str, planning: PlanningCon
 def _needs_unkept_input(flow: CompiledFlow, stored: TableState) -> bool:
     states = stored.flows[flow.name].sources if flow.name in stored.flows else {}
     landed_directly = any(not state.kept and not state.listing for state in states.values())
-    return landed_directly and not (flow.direct and flow.streaming)
+    return landed_directly and not (flow.lands_directly and flow.streaming)
 
 
 def _refuse_loss(
@@ -128,7 +128,7 @@ def _refuse_loss(
 
 
 def _is_whole(split: Split, read: OpenRead, stored: TableState, planning: PlanningContext) -> bool:
-    """A broker's retention takes the start of a stretch of offsets."""
+    """Whether the source still has all of its records. A broker deletes the oldest."""
     if split.until is None:
         return True
     earlier = inputs.matching(planning.lake.store, stored, read.key, "name", [split.name])

@@ -80,7 +80,9 @@ def set_asides_for_stopped(
             continue
         with suppress(CodeError):  # the condition is about another table's columns
             if repair.where:
-                schema = table.schema if any(f.direct for f in table.flows) else reads[0].schema
+                schema = (
+                    table.schema if any(f.lands_directly for f in table.flows) else reads[0].schema
+                )
                 engine.schema(build.where(build.empty(schema), lower_expression(repair.where)))
             orders[table.name] = SetAside(
                 id=lake.snapshot.update + 1,
@@ -120,7 +122,7 @@ def _set_aside(
         named = _stored(repair.table, project, lake)
         if named not in tables:
             raise UsageError(
-                f"`{repair.table}` reads no source. Set rows aside in their landing table.",
+                f"`{repair.table}` is a derived table. Set rows aside in their landing table.",
                 hint=f"The landing tables are: {', '.join(shorten(t.name) for t in tables)}.",
             )
         tables = [named]
@@ -187,7 +189,7 @@ def _landed_as(
             found[table.name] = name
     if not found:
         close = sorted(every, key=lambda name: Path(name).name != Path(written).name)[:1000]
-        raise UsageError(f"No table has landed {written}.", hint=nearest(written, close))
+        raise UsageError(f"No loaded file has the path {written}.", hint=nearest(written, close))
     return found
 
 

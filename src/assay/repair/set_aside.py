@@ -105,7 +105,7 @@ def _undo(context: ExecutionContext, part: str, number: int) -> None:
 
 def _stop_if_failing(context: ExecutionContext, rows: Relation) -> None:
     """A fail expectation spares rows that are set aside as they land, but not on their return."""
-    flow = next((flow for flow in context.compiled.flows if flow.direct), None)
+    flow = next((flow for flow in context.compiled.flows if flow.lands_directly), None)
     for expectation in (
         expectation for expectation in context.compiled.expectations if expectation.action == "fail"
     ):

@@ -22,7 +22,7 @@ from assay.project.project import Project
 from assay.project.settings import parse_span
 from assay.runner import run
 from assay.runner.backoff import Backoff
-from assay.runner.update import Update
+from assay.runner.publish import Update
 
 INTERVAL = "pipelines.trigger.interval"
 _COMMAND = "run --continuous"

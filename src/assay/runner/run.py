@@ -21,8 +21,8 @@ from assay.planner.workspace import Workspace, open_workspace
 from assay.project.project import Project
 from assay.repair.plan import plan_repair
 from assay.runner.auto_compaction import auto_compact
+from assay.runner.publish import Update
 from assay.runner.sinks import sender
-from assay.runner.update import Update
 
 
 def run_update(

@@ -91,7 +91,7 @@ def _prepared(
     flow = adhoc_dataset.flow_of(house, name, plan, reads.of("", name), state)
     _check_mode(stream, flow)
     table_schema.check_output(flow.schema)
-    if state and state.lands_directly and not flow.direct:
+    if state and state.lands_directly and not flow.lands_directly:
         raise UnsupportedError(
             "The stream's query now needs input that its checkpoint did not keep.",
             hint="Undo the change, or start from a new checkpoint.",
@@ -126,7 +126,7 @@ def _stage(
         )
         update.run()
     house.outcome.held += [file for file in context.compiled.held if file not in house.outcome.held]
-    return sum(counts.rows_in for counts in transaction.row_counts), update.more
+    return sum(counts.rows_in for counts in transaction.row_counts), update.has_more_slices
 
 
 def _check_mode(stream: Stream, flow: CompiledFlow) -> None:

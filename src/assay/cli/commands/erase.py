@@ -23,10 +23,11 @@ def erase(
     where: Annotated[str, typer.Option(metavar="SQL", help="The condition that selects the rows.")],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")] = False,
     whole_records: Annotated[
-        bool, typer.Option("--whole-records", help="Also erase other rows of the same records.")
+        bool,
+        typer.Option("--whole-records", help="Also erase rows made from the same source record."),
     ] = False,
     allow_loss: Annotated[
-        bool, typer.Option("--allow-loss", help="Rebuild streams even if other rows change.")
+        bool, typer.Option("--allow-loss", help="Go ahead even if rows that you keep would change.")
     ] = False,
 ) -> None:
     """Permanently delete rows and everything derived from them, including old versions."""
@@ -47,6 +48,7 @@ def erase(
         say("Nothing was erased. Pass --yes to confirm.", "bold")
     else:
         say("No row matches, in the table, its quarantine or its old versions.", "bold")
+    warn(done.left)
 
 
 def _show(preview: "Preview") -> None:
@@ -65,7 +67,7 @@ def _show(preview: "Preview") -> None:
         say(f"The old versions of these tables will be deleted: {', '.join(preview.unrestorable)}.")
     for name, records in preview.files.items():
         noun = "record" if len(records) == 1 else "records"
-        say(f"Assay cannot clean the source {name}: {noun} {some(records)}.", "yellow")
+        say(f"Delete these at the source yourself: {name}: {noun} {some(records)}.", "yellow")
     warn(preview.warnings)
 
 

@@ -76,7 +76,7 @@ def _show_plan(planned: "Plan", project: "Project", style: Format) -> None:
     records = [
         {
             "table": shorten(table.name),
-            "layer": table.layer,
+            "layer": table.layer or ("" if style is Format.TABLE else None),
             "kind": table.kind,
             "action": step.strategy.value,
             "why": f"flow {step.flow}: {step.why}" if step.flow else step.why,

@@ -33,6 +33,7 @@ def set_aside(
     elif (file or where) and reason:
         run_repair(called, SetAsideRequest(reason, file, where, table), "set-aside")
     elif file or where or reason:
-        raise UsageError("set-aside needs --file or --where, and --reason.")
+        missing = "--file or --where" if reason else "--reason TEXT"
+        raise UsageError(f"set-aside also needs {missing}.")
     else:
         print_records(set_aside_rows(called.project), style, "Nothing is set aside.")

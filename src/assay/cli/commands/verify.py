@@ -19,7 +19,7 @@ _JOURNAL = "(the journal)"
 def verify(
     called: Invocation,
     tables: Annotated[
-        list[str] | None, typer.Argument(metavar="[TABLE]...", help="Default: every table.")
+        list[str] | None, typer.Argument(metavar="TABLE", help="Default: every table.")
     ] = None,
     streams: Annotated[
         bool, typer.Option("--streams", help="Also replay streaming tables from their inputs.")
@@ -68,8 +68,8 @@ def _show_details(check: "TableCheck") -> None:
         )
     if lines:
         show("\n  ".join([f"\n{check.table or _JOURNAL}:", *lines]))
-    marked = [("stored", row) for row in found.unexpected_rows]
-    marked += [("computed", row) for row in found.missing_rows]
+    marked = [("extra", row) for row in found.unexpected_rows]
+    marked += [("missing", row) for row in found.missing_rows]
     if marked:
         cells = [[mark, *row.values()] for mark, row in marked]
         print_rows(["", *marked[0][1]], cells, Format.TABLE)

@@ -102,5 +102,11 @@ def _expectation(shift: ExpectationDiff) -> str:
     actions = " -> ".join(dict.fromkeys(a or "none" for a in (shift.action_before, shift.action)))
     if actions == "none":
         return f"quarantined as {shift.rule}: {before} -> {after}"
+    if not shift.action_before:
+        return f"expectation {shift.rule} ({shift.action}) is new. Failing rows: {after}"
+    if not shift.action:
+        return (
+            f"expectation {shift.rule} ({shift.action_before}) is removed. Failing rows: {before}"
+        )
     rewritten = ", new condition" * shift.rewritten
     return f"expectation {shift.rule} ({actions}{rewritten}): {before} -> {after} failing rows"

@@ -29,6 +29,11 @@ _CONTROL = re.compile(rb"[\x02-\x08\x0e-\x19]")
 
 
 class Text:
+    """`window` is the text not taken yet, and `done` says that the file has no more.
+
+    Take whole records from the window before you extend it, or it grows until the file is held.
+    """
+
     def __init__(
         self, file: File, content: Content, stated: str | None, *, utf8_if_unsure: bool = False
     ) -> None:

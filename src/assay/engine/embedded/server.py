@@ -39,6 +39,7 @@ def embedded_channel(memory: int | None = None) -> SharedChannel:
     # It would keep the footer of every staged file for half an hour.
     os.environ.setdefault("SAIL_PARQUET__FILE_METADATA_CACHE__SIZE_LIMIT", str(32 << 20))
     # Measured on the telemetry benchmark. Files are skipped whole, so pages need no statistics.
+    # Settings for dictionaries, string views, parallel writing and its allocator gain nothing.
     os.environ.setdefault("SAIL_EXECUTION__BATCH_SIZE", "32768")
     os.environ.setdefault("SAIL_PARQUET__WRITE_BATCH_SIZE", "8192")
     os.environ.setdefault("SAIL_PARQUET__STATISTICS_ENABLED", "chunk")

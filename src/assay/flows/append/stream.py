@@ -48,7 +48,7 @@ def _deliver(
 ) -> Materialized | None:
     """Gives the origins that must be judged along with these rows, if any, and then writes none."""
     tracer = run.counting_tracer(deduplicator)
-    traced = tracer.trace(run.plan)
+    traced = tracer.with_origins(run.plan)
     if deduplicator.displaced and (displaced := _origins(run, deduplicator.displaced)).count:
         return displaced
     cluster = file_layout.like([file for files in batch.values() for file in files])

@@ -27,7 +27,7 @@ def deliver_snapshot(run: FlowRun, cdc: CdcPlan) -> None:
     """Keys whose rows are as the target has them count as filtered."""
     context, schema = run.context, run.flow.schema
     tracer, with_rows = run.counting_tracer(rank_duplicates), run.binder(run.whole)
-    rows = with_rows(tracer.trace(run.plan))
+    rows = with_rows(tracer.with_origins(run.plan))
     snapshot = context.materialize(
         build.with_columns(rows, {SEQUENCE: version_of(context, run.flow)})
     )

@@ -50,7 +50,7 @@ def _merged(
     split = partial_aggregates.split(aggregate, context.schema_of)
     if split is None:
         return None
-    traced = run.tracer(unmarked).trace(aggregate.aggregate.input)
+    traced = run.tracer(unmarked).with_origins(aggregate.aggregate.input)
     if kept and touched and parse_schema(kept).names == split.names:
         _refresh(run, split, traced, feeds, touched)
     else:  # also where an earlier release has kept other parts
@@ -83,7 +83,7 @@ def _can_stand_in(run: FlowRun, groups: Groups, merger: Relation) -> bool:
     """Not if the query goes on to name a key by the DataFrame or the table that it came from."""
     tracer = run.tracer(unmarked, lambda _: groups.label(merger))
     try:
-        run.context.schema_of(tracer.trace(groups.refresh_key.marked(groups.plan)))
+        run.context.schema_of(tracer.with_origins(groups.refresh_key.marked(groups.plan)))
     except CodeError:
         return False
     return True

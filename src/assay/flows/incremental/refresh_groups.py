@@ -79,7 +79,7 @@ def _replace_groups(run: FlowRun, feeds: ChangeFeeds, refresh_key: RefreshKey) -
             return groups.only(merged, touched.rows)
         # An aggregate's input is not traced, and so not driving.
         if refresh_key.kind == "aggregate" and bounds:
-            source = run.tracer(rank_steadily(context.schema_of)).trace(
+            source = run.tracer(rank_steadily(context.schema_of)).with_origins(
                 refresh_key.source(groups.plan)
             )
             source = build.where(source, build.call("isnull", build.column(DUPLICATE)))
@@ -90,13 +90,15 @@ def _replace_groups(run: FlowRun, feeds: ChangeFeeds, refresh_key: RefreshKey) -
 
     tracer = run.counting_tracer(Deduplicator(context, bind_near), narrowed)
     tracer.narrows = True
-    run.deliver(tracer, tracer.trace(refresh_key.marked(groups.plan)), bind_near, lambda: new)
+    run.deliver(
+        tracer, tracer.with_origins(refresh_key.marked(groups.plan)), bind_near, lambda: new
+    )
 
 
 def _count_unmatched(run: FlowRun, source: Relation, feeds: ChangeFeeds) -> None:
     """A row that a join loses below the windows is in no partition, so the new rows are tried."""
     tracer = run.counting_tracer(unmarked)
-    tracer.trace(source)
+    tracer.with_origins(source)
     run.count_unmatched(tracer, run.binder(new_rows_of(feeds)))
 
 
@@ -115,7 +117,9 @@ def _touched(run: FlowRun, groups: Groups, feeds: ChangeFeeds) -> Materialized:
             for one in changed_rows.changed_rows(end, has_rows)
         ]
         variants = [refresh_key.marked(variant) for variant in variants]
-    found = [groups.touched(run.tracer(unmarked, groups.label).trace(one)) for one in variants]
+    found = [
+        groups.touched(run.tracer(unmarked, groups.label).with_origins(one)) for one in variants
+    ]
     if not found:
         return Materialized([], Relation())
     return run.context.materialize(

@@ -46,7 +46,7 @@ def land_directly(
     tracer, written = run.counting_tracer(rank_duplicates), len(context.output)
     run.deliver(
         tracer,
-        tracer.trace(run.plan),
+        tracer.with_origins(run.plan),
         run.binder(lambda _: rows),
         source_read.finish,
         source_read.cluster(),

@@ -55,7 +55,7 @@ def _hold_back(
 ) -> None:
     context, part = run.context, part_of(run.flow.name)
     for node, until in _stateful_uses(run.plan) if watermark else ():
-        traced = run.binder(new_rows)(run.tracer(unmarked).trace(node.with_watermark.input))
+        traced = run.binder(new_rows)(run.tracer(unmarked).with_origins(node.with_watermark.input))
         timed = build.select(traced, [*columns.ORIGIN, alias(until, _UNTIL)])
         end = (
             build.field(column(_UNTIL), "end")

@@ -45,7 +45,9 @@ def advance(
         if output and _passes_through(run, node):  # so the times need not be parsed again
             rows = run.context.rows_of(output)
         else:
-            rows = run.binder(new_rows)(run.tracer(unmarked).trace(node.with_watermark.input))
+            rows = run.binder(new_rows)(
+                run.tracer(unmarked).with_origins(node.with_watermark.input)
+            )
         measures = _measures(node, None if strict else before, None if strict else run.context.now)
         measured = run.context.engine.collect(build.aggregate(rows, [], measures)).to_pylist()[0]
         count_late(run.context, measured["late"])

@@ -126,7 +126,7 @@ def _inputs_reject(table: TableState, workspace: Workspace) -> bool:
 def _through_flow(inputs: FlowInputs, schema: StructType) -> list[Relation]:
     """What the flow would have made of the rows that were quarantined upstream of it."""
     workspace, made = inputs.workspace, []
-    plan = OriginTracer(workspace.compiler.catalog.schema, unmarked).trace(inputs.flow.plan)
+    plan = OriginTracer(workspace.compiler.catalog.schema, unmarked).with_origins(inputs.flow.plan)
     given = {name.lower() for name in inputs.flow.schema.names}
     values = [
         alias(

@@ -74,7 +74,9 @@ class TraceStep:
         if any(map(functions.sees_other_rows, driving_path.walk(self.inputs.flow.plan))):
             self.caveats.add("it has a window function, which also saw rows that are not listed")
         if self.inputs.flow.flow.cdc:
-            self.caveats.add("it is a CDC target, and only the change that made each row is listed")
+            self.caveats.add(
+                "it is a CDC target, so earlier and quarantined changes are not listed"
+            )
         if not any(rows.count for rows in self._streamed.values()):
             self.caveats.add("the rows that it read are no longer stored")
 

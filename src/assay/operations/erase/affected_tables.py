@@ -97,7 +97,7 @@ def _plan_replays(
 
     def may_hold_lookups(flow: CompiledFlow) -> bool:
         looked_up = flow.shape.looked_up
-        return not flow.direct and (
+        return not flow.lands_directly and (
             unseen or any(x.name in fed_by or (owner and x.kind == "source") for x in looked_up)
         )
 
@@ -112,7 +112,7 @@ def _plan_replays(
         affected.not_replayable.append(table.name)
         return False
     return not again and all(
-        not flow.flow.cdc and (flow.direct or flow.shape.kind is FlowKind.APPEND)
+        not flow.flow.cdc and (flow.lands_directly or flow.shape.kind is FlowKind.APPEND)
         for flow in table.flows
     )
 

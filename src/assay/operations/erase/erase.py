@@ -31,6 +31,7 @@ from assay.operations.erase.matches import (
     takes_snapshots,
 )
 from assay.operations.erase.preview import Preview, preview_of
+from assay.operations.erase.upstream import left_upstream
 from assay.planner.provenance import stamp_for
 from assay.planner.request import Selection
 from assay.planner.table_lookup import existing_lake, stored_name
@@ -43,6 +44,8 @@ from assay.runner import run
 class EraseResult:
     preview: Preview | None
     """None if no row matches."""
+    left: list[str]
+    """Warnings about related records in the landing tables, which it does not erase."""
     update: int | None = None
 
 
@@ -61,15 +64,18 @@ def erase_rows(
             command = f"erase {project.namespace.shorten(table.name)}"
             pipeline = workspace.compiler.pipeline
             stamp = stamp_for(project, lake, command, now, workspace.planning.now, pipeline)
-            if found := find_matches(workspace, table, where):
+            found = find_matches(workspace, table, where)
+            left = list(left_upstream(workspace, table, where, found))
+            if found:
                 affected = affected_by(workspace, found)
                 _refuse_if_unsafe(lake, table, found, affected)
                 preview = preview_of(workspace, table, where, found, affected)
                 if not confirm(preview):
-                    return EraseResult(preview)
+                    return EraseResult(preview, left)
                 _begin(workspace, stamp, table, where, found, affected)
         finish(project, lake, stamp)
-    return EraseResult(preview, stamp.update if lake.snapshot.update == stamp.update else None)
+    update = stamp.update if lake.snapshot.update == stamp.update else None
+    return EraseResult(preview, left, update)
 
 
 def finish(project: Project, lake: Lake, stamp: Stamp) -> None:
@@ -172,7 +178,7 @@ def _remove_by_origin(context: ExecutionContext, found: Matches) -> None:
             values=[build.column(name) for name in columns.ORIGIN],
             bounds=materialized.bounds(*columns.ORIGIN),
         )
-        if any(flow.direct for flow in context.compiled.flows):
+        if any(flow.lands_directly for flow in context.compiled.flows):
             removal.retract(context, selection)
         for flow in context.table.flows.values():
             for part in (columns.kept_from(key) for key, one in flow.sources.items() if one.kept):

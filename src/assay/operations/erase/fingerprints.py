@@ -118,15 +118,15 @@ def _from_lake(
     salt: str,
 ) -> dict[int, str]:
     """For a file that has changed or gone, where the lake holds its records as they came."""
-    part = columns.ROWS if flow.direct else columns.kept_from(read.key)
-    intact = not flow.direct or _passes_through(table, flow, read)
+    part = columns.ROWS if flow.lands_directly else columns.kept_from(read.key)
+    intact = not flow.lands_directly or _passes_through(table, flow, read)
     files = table.files_of(part) + table.files_of(columns.aside_from(part))
     listed = erased_list.listing(records)
     spared, taken = erased_list.spared(listed), {}
     for file in (*files, *table.files_of(columns.QUARANTINE)):
         if not erased_list.may_hold(file, listed):
             continue
-        as_it_came = intact and (flow.direct or file in files)
+        as_it_came = intact and (flow.lands_directly or file in files)
         with store.open_parquet(file.path) as opened:
             for batch in opened.iter_batches():
                 for row in records_of(batch.filter(pc.invert(spared(batch))), None):

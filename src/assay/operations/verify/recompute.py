@@ -58,7 +58,7 @@ def with_rows(
     def rows(scan: Scan) -> Relation:
         if scan.kind != "source":
             return lake_rows(scan, planning.lake, context.transaction.tables, planning.namespace)
-        if flow.direct:
+        if flow.lands_directly:
             return source_rows(scan, flow.reads[scan.name], planning.engine)
         return scan.fitted(
             planning.feed(scan, context.table.name, None, context.transaction.tables).rows()

@@ -97,7 +97,7 @@ def _target(workspace: Workspace, name: str, journal: JournalReplay, *, streams:
     elif name not in compiler.pipeline.datasets or not compiler.pipeline.datasets[name].stored:
         check.note = "It is not in the code."
     elif any(flow.lands_directly for flow in stored.flows.values()):
-        check.note = "It lands a stream, so its input is not stored."
+        check.note = "It loads a stream from a source, so its input is not stored."
     else:
         try:
             compiler.now = clock_of(stored, planning.now)

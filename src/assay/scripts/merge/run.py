@@ -54,7 +54,7 @@ def materialized_source(house: Lakehouse, context: ExecutionContext) -> Material
     run = FlowRun(context, flow, whole)
     names = [*map(in_source, range(len(flow.schema)))]
     tracer, with_rows = run.counting_tracer(rank_duplicates), run.binder(whole)
-    rows = with_rows(tracer.trace(build.renamed(run.plan, names)))
+    rows = with_rows(tracer.with_origins(build.renamed(run.plan, names)))
     origin = [build.alias(column(name), in_source(name)) for name in columns.CARRIED]
     number = build.alias(call("monotonically_increasing_id"), _NUMBER)
     firsts = build.where(rows, call("isnull", column(DUPLICATE)))

@@ -22,8 +22,8 @@ from assay.planner.request import Selection
 from assay.planner.workspace import workspace_of
 from assay.project.settings import parse_instant
 from assay.runner import run
+from assay.runner.publish import Update
 from assay.runner.sinks.progress import OUTBOX
-from assay.runner.update import Update
 from assay.sql.types import parse_schema
 from assay.testing.subgraph import dataset_named, with_stored
 from assay.testing.unit.given_tables import store_rows

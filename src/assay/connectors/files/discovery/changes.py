@@ -98,7 +98,8 @@ def _change(
     if added is None or (added and not options.format.is_appendable(options)):
         if offset.records and not options.allow_overwrites:
             raise HoldError(
-                f"It was rewritten after it landed. `assay reload {quote(split.name)}` replaces "
+                f"It was rewritten or extended after it landed. "
+                f"`assay reload {quote(split.name)}` replaces "
                 "its rows with what it holds now. With the option `cloudFiles.allowOverwrites`, "
                 "each new version lands beside the old ones."
             )

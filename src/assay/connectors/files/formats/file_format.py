@@ -82,7 +82,7 @@ class FileFormat:
         raise NotImplementedError
 
     def parse_options(self, given: GivenOptions) -> Any:
-        """Gives `Options.own`. It also checks reads of other formats, so it must demand none."""
+        """Gives `Options.own`. Reads in other formats call it too, so no option may be required."""
 
     def check(self, options: Options) -> None:
         """Refuses a read that makes no sense in this format."""

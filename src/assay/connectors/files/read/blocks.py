@@ -57,8 +57,11 @@ class Part:
 
     file: File
     layout: Hashable
+    """Parts with an equal layout, such as a CSV header, are parsed together. None will do."""
     data: Any
+    """Whatever the format's `parse` needs, usually the bytes."""
     size: int
+    """In bytes. It limits how many parts are parsed together."""
     tail: bool = False
     """More bytes in the file could change these records."""
     may_wait: bool = False
@@ -86,6 +89,7 @@ class Block:
     part: Indices
     """Each row's part."""
     columns: dict[str, Cells | pa.Array]
+    """`Cells` for text whose type is to be inferred, and an array for values that have a type."""
     raw: Callable[[int], bytes] | None = None
     """A row's bytes, in UTF-8."""
     broken: Sequence[int] = ()
@@ -95,7 +99,7 @@ class Block:
     extra: dict[int, dict[str, Any]] = field(default_factory=dict)
     """Values that belong to no column, by row."""
     record: Indices = field(default_factory=lambda: np.empty(0, np.int64))
-    """Each row's record number. The scan fills it in."""
+    """Each row's record number. The reader fills it in."""
 
     def __len__(self) -> int:
         return len(self.part)

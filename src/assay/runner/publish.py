@@ -115,7 +115,7 @@ class Update:
             self._record(updates, result)
         self.outcome.signals += signals
         self.outcome.notes += signals
-        return any(updates[-1].more for updates, _ in staged)
+        return any(updates[-1].has_more_slices for updates, _ in staged)
 
     def _chart(self, transaction: Transaction, contexts: list[ExecutionContext]) -> list[str]:
         planning, settings = self.workspace.planning, self.workspace.project.settings.signals
