@@ -136,7 +136,7 @@ def deliver(project: Path, first: int, last: int, devices: int, query: str = REA
 
 def timed_update(project: Path) -> tuple[float, float]:
     """The seconds of one update, without the start of the process, and those of its charts."""
-    spent, update_charts = [], update.update_charts
+    spent, update_charts = [], publish.update_charts
 
     def timed(*arguments):
         started = perf_counter()
@@ -144,7 +144,7 @@ def timed_update(project: Path) -> tuple[float, float]:
         spent.append(perf_counter() - started)
         return mentions
 
-    with patch.object(publish, "keep_charts", timed):
+    with patch.object(publish, "update_charts", timed):
         outcome = run.run_update(open_project(project), Selection())
     if outcome.stopped:
         sys.exit(str(outcome.stopped[0].error))
