@@ -1,4 +1,4 @@
-"""Judges a query's output by the table's expectations, and writes each row to where it belongs."""
+"""Checks a query's output against the expectations, and writes it to the table or quarantine."""
 
 from collections.abc import Callable, Sequence
 

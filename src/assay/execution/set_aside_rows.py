@@ -1,4 +1,4 @@
-"""The condition that tells the rows of a set-aside."""
+"""The condition that selects the rows of a set-aside."""
 
 from datetime import datetime, timezone
 

@@ -36,8 +36,8 @@ def enforce_unique(context: ExecutionContext, unique: Unique) -> None:
     if not contested.count:
         return
     latest = unique.latest_by and spelt_as_in(schema, unique.latest_by)
-    rivals = keys.matching(candidates, [column(HASH)], contested.rows, [HASH])
-    ranked = context.materialize(_ranked(rivals, values, latest))
+    contenders = keys.matching(candidates, [column(HASH)], contested.rows, [HASH])
+    ranked = context.materialize(_ranked(contenders, values, latest))
     changed = build.where(ranked.rows, call("not", call("<=>", _REASON, column(_WAS))))
     moving = context.materialize(keys.matching(ranked.rows, [column(_WHO)], changed, [_WHO]))
     if moving.count:
@@ -73,7 +73,7 @@ def _contested(candidates: Relation, touched: Relation | None) -> Relation:
     return build.select(build.where(counted, call(">", column(_NEW), build.long(1))), [HASH])
 
 
-def _ranked(rivals: Relation, values: list[Expression], latest: str | None) -> Relation:
+def _ranked(contenders: Relation, values: list[Expression], latest: str | None) -> Relation:
     """Sets REASON by all of a key's rows, so that it does not depend on how they were cut up."""
     arrival = [*map(column, (*columns.ORIGIN, columns.ENTRY)), call("isnotnull", column(_WAS))]
     version = [column(latest)] if latest else []
@@ -88,7 +88,7 @@ def _ranked(rivals: Relation, values: list[Expression], latest: str | None) -> R
         *(call(">", column(_TIE), literal(1)), literal("duplicate")),
         *(call(">", rank, literal(1)), literal("superseded")),
     )
-    tied = build.with_columns(rivals, {_TIE: tie})
+    tied = build.with_columns(contenders, {_TIE: tie})
     return build.with_columns(tied, {columns.REASON: result, _WHO: _identity(column(HASH))})
 
 

@@ -1,4 +1,4 @@
-"""Tells a stamp, which only says when a row was computed, from a clock that a result depends on.
+"""Finds whether a result depends on the clock, or only records when it was computed.
 
 A stamp is the clock, perhaps in another form, that reaches a column with nothing else in it, and
 that no expectation and no table does more with than copy.

@@ -28,7 +28,7 @@ INTERVAL = "pipelines.trigger.interval"
 _COMMAND = "run --continuous"
 _IDLE_SECONDS = 60
 """With no new input, how often tables that depend on the clock are brought up to date."""
-_TELL_AGAIN_SECONDS = 60
+_ALERT_RETRY_SECONDS = 60
 _EXPIRED = "The engine ended the session, so the code has been loaded again."
 
 
@@ -119,10 +119,10 @@ class _Rounds:
         self._last, self._entry = outcome, lake.snapshot.number
         outcome.notes[:0], lake.notes = lake.notes, []
         status.note_outcome(lake, outcome, clock, planned)
-        may_tell = outcome.signals or monotonic() >= self._silent_until
-        if may_tell and (failure := status.send_alerts(project, lake, clock, outcome.signals)):
+        may_alert = outcome.signals or monotonic() >= self._silent_until
+        if may_alert and (failure := status.send_alerts(project, lake, clock, outcome.signals)):
             outcome.notes.append(failure)
-            self._silent_until = monotonic() + _TELL_AGAIN_SECONDS
+            self._silent_until = monotonic() + _ALERT_RETRY_SECONDS
         return outcome
 
     def _update(self, clock: datetime, given: datetime | None) -> Outcome:
@@ -156,7 +156,7 @@ class _Rounds:
             outcome.notes.append(f"The full refresh did not reach {names}, and is not tried again.")
 
     def _plan(self, workspace: Workspace) -> Plan:
-        """The code has proved sound, so a table that cannot be planned stops alone."""
+        """The code has been planned before, so a table that cannot be planned stops alone."""
         compiler = workspace.compiler
         compiler.start_again(workspace.planning.now)
         names = compiler.pipeline.datasets.keys()

@@ -94,7 +94,7 @@ def _run(
     command: str,
 ) -> Outcome:
     with ExitStack() as stack:
-        # A first run makes the lake's folder only once the code has proved sound.
+        # A first run makes the lake's folder only once the code could be planned.
         if existed := project.storage.exists():
             stack.enter_context(lake.writing())
         workspace = _prepared(stack.enter_context(open_workspace(project, lake, now)), selection)

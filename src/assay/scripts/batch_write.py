@@ -25,7 +25,7 @@ from assay.sql.commands.records import Target, Write
 
 def write(house: Lakehouse, asked: Write) -> None:
     with house.scope.action():
-        target = targets.plain(house, asked.target)
+        target = targets.qualified(house, asked.target)
         if asked.format != "delta" and (asked.format != "parquet" or target.path):
             exports.export(house, asked)
             return
@@ -44,7 +44,7 @@ def write(house: Lakehouse, asked: Write) -> None:
         elif stored and asked.mode == "ignore":
             return
         if stored:
-            _require_same_place(house, targets.own(house, stored), target)
+            _require_same_place(house, targets.require_writable(house, stored), target)
         if stored and asked.mode == "append" and asked.target.name:
             asked = replace(asked, existing=True, casting=True)  # Delta casts by name, not by path
         if not _is_repeat(stored, asked):
@@ -56,13 +56,13 @@ def _stage(
     house: Lakehouse, transaction: Transaction, stored: TableState | None, asked: Write
 ) -> None:
     if asked.rows is not None:
-        plan = write_schema.arranged(house, house.scope.batch(asked.rows), stored, asked)
+        plan = write_schema.fitted_rows(house, house.scope.batch(asked.rows), stored, asked)
     elif asked.schema:
         plan = build.empty(StructType([f for f in asked.schema if not _is_identity(f.metadata)]))
     else:
         raise UnsupportedError(f"The new table {asked.target} needs columns, or a query.")
     flow = adhoc_dataset.batch_flow(house, plan)
-    table = write_schema.defined(house, stored, asked, flow.schema)
+    table = write_schema.table_after(house, stored, asked, flow.schema)
     schemas.refuse_given_identities(table.visible_schema(), flow.schema.names)
     where = asked.replacing
     if asked.mode == "overwrite" and (text := asked.options.get("replacewhere")):

@@ -37,8 +37,10 @@ def forget(house: Lakehouse, folder: str) -> bool:
     if not any(map(gone, house.tables.values())):
         return False
     house.lock()
-    rooms = [t for t in house.tables.values() if gone(t) and t.location.startswith(PRIVATE_FOLDER)]
-    ddl.remove(house, rooms)
+    batch_tables = [
+        t for t in house.tables.values() if gone(t) and t.location.startswith(PRIVATE_FOLDER)
+    ]
+    ddl.remove(house, batch_tables)
 
     def stage(transaction: Transaction) -> None:
         for table in house.tables.values():

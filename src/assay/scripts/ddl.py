@@ -97,7 +97,7 @@ def drop(house: Lakehouse, asked: Drop) -> None:
         return
     if not (asked.if_exists and targets.find(house, asked.target) is None):
         targets.require(house, asked.target)
-        _drop_name(house, ".".join(targets.plain(house, asked.target).name))
+        _drop_name(house, ".".join(targets.qualified(house, asked.target).name))
 
 
 def drop_schema(house: Lakehouse, asked: DropSchema) -> None:
@@ -110,7 +110,7 @@ def drop_schema(house: Lakehouse, asked: DropSchema) -> None:
         )
     for table in (house.tables[name] for name in names):
         if not script_tables.is_alias_or_view(table):
-            targets.own(house, table)
+            targets.require_writable(house, table)
     for name in names:
         _drop_name(house, name)
 
@@ -130,7 +130,7 @@ def _drop_name(house: Lakehouse, name: str) -> None:
     if (table := house.tables.get(name)) is None:
         return
     if not script_tables.is_alias_or_view(table):
-        targets.own(house, table)
+        targets.require_writable(house, table)
     if targets.is_located(table):
         house.publish("DROP TABLE", lambda transaction: transaction.put(table.but(private=True)))
     else:

@@ -122,7 +122,7 @@ class DeltaTable(Refusing):
 
     @classmethod
     def _existing(cls, target: Target) -> "DeltaTable":
-        table = cls(targets.plain(cls.house, target))
+        table = cls(targets.qualified(cls.house, target))
         if target.path and not cls.isDeltaTable(None, target.path):
             raise AnalysisError(f"{target} is not a Delta table.")
         table.toDF()

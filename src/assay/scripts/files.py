@@ -36,7 +36,7 @@ class ScriptFiles(Files):
         return True
 
     def cp(self, from_: str, to: str, recurse: bool = False) -> bool:
-        source, target = self._create(from_), self._changeable(to)
+        source, target = self._found(from_), self._changeable(to)
         target.parent.mkdir(parents=True, exist_ok=True)
         if source.is_dir() and recurse:
             shutil.copytree(source, target, dirs_exist_ok=True)
@@ -64,7 +64,9 @@ class ScriptFiles(Files):
             if here.is_dir() and not recurse and any(here.iterdir()):
                 raise OSError(f"{dir} is a folder with files. Pass recurse=True.")
             self._changeable(dir, or_table=True)
-            if tables := [targets.own(house, table) for table in self._tables_in(here)]:
+            if tables := [
+                targets.require_writable(house, table) for table in self._tables_in(here)
+            ]:
                 ddl.remove(house, tables)
             restarted, found = checkpoints.forget(house, dir), here.exists()
             shutil.rmtree(here) if here.is_dir() else here.unlink(missing_ok=True)
@@ -72,7 +74,7 @@ class ScriptFiles(Files):
 
     def _rm_unmapped(self, path: str) -> bool:
         if table := targets.find(self._house, Target(path=path)):
-            ddl.remove(self._house, [targets.own(self._house, table)])
+            ddl.remove(self._house, [targets.require_writable(self._house, table)])
         elif not (table := checkpoints.forget(self._house, path)):  # type: ignore[assignment]
             with suppress(UnmappedPathError):
                 if self.exists(path):

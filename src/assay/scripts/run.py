@@ -23,7 +23,7 @@ def run_script(
     project: Project, script: Path, arguments: Sequence[str] = (), now: datetime | None = None
 ) -> tuple[Outcome, int]:
     """Also gives the status that the script exits with. What it wrote before a failure stays."""
-    started, file, status = perf_counter(), _create(script, project), 0
+    started, file, status = perf_counter(), _find_script(script, project), 0
     with ExitStack() as stack:
         engine = stack.enter_context(closing(start_engine(project)))
         house = Lakehouse(project, engine, stack, f"exec {file.name}", now)
@@ -70,7 +70,7 @@ def _as_a_program(project: Project, file: Path, arguments: Sequence[str]) -> Ite
         sys.argv = before
 
 
-def _create(script: Path, project: Project) -> Path:
+def _find_script(script: Path, project: Project) -> Path:
     for file in (script, project.root / script):
         if (file := file / "notebook-content.py" if file.is_dir() else file).is_file():
             return file.resolve()

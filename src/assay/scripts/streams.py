@@ -71,7 +71,7 @@ def _table_of(house: Lakehouse, stream: Stream) -> TableState | None:
     if stream.each_batch:
         return house.tables.get(checkpoints.batch_table(stream.checkpoint))
     table = targets.find(house, stream.write.target)
-    return table and targets.own(house, table)
+    return table and targets.require_writable(house, table)
 
 
 def _prepared(
@@ -87,7 +87,7 @@ def _prepared(
             plan = house.catalog.resolve(rows)
     write = replace(stream.write, existing=True, casting=True) if stored else stream.write
     if not stream.each_batch:
-        plan = write_schema.arranged(house, plan, stored, write)
+        plan = write_schema.fitted_rows(house, plan, stored, write)
     flow = adhoc_dataset.flow_of(house, name, plan, reads.of("", name), state)
     _check_mode(stream, flow)
     table_schema.check_output(flow.schema)
@@ -97,7 +97,7 @@ def _prepared(
             hint="Undo the change, or start from a new checkpoint.",
         )
     if not stream.each_batch:
-        table = write_schema.defined(house, stored, write, flow.schema)
+        table = write_schema.table_after(house, stored, write, flow.schema)
         schemas.refuse_given_identities(table.visible_schema(), flow.schema.names)
         return table, flow
     schema = table_schema.storable(flow.schema.toNullable()).json()

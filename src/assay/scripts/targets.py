@@ -27,7 +27,7 @@ from assay.scripts.lakehouse import Lakehouse
 from assay.sql.commands.records import Target
 
 
-def plain(house: Lakehouse, target: Target) -> Target:
+def qualified(house: Lakehouse, target: Target) -> Target:
     """With its name in full. Fabric's `Tables/name` is a name."""
     name, path = target.name, target.path
     if path and (parts := lakehouse_table(path)) and not house.project.path_map.mapped(path):
@@ -38,7 +38,7 @@ def plain(house: Lakehouse, target: Target) -> Target:
 
 
 def find(house: Lakehouse, target: Target) -> TableState | None:
-    target = plain(house, target)
+    target = qualified(house, target)
     if not target.name:
         return script_tables.at_path(house.tables, house.project, target.path or "")
     name = ".".join(target.name)
@@ -50,7 +50,7 @@ def find(house: Lakehouse, target: Target) -> TableState | None:
 def require(house: Lakehouse, target: Target) -> TableState:
     if table := find(house, target):
         return table
-    _refuse_outside(house, plain(house, target))
+    _refuse_external(house, qualified(house, target))
     known = map(house.project.namespace.shorten, house.scope.names())
     hint = nearest(".".join(target.name), known) if target.name else ""
     raise AnalysisError(
@@ -58,7 +58,7 @@ def require(house: Lakehouse, target: Target) -> TableState:
     )
 
 
-def own(house: Lakehouse, table: TableState) -> TableState:
+def require_writable(house: Lakehouse, table: TableState) -> TableState:
     name = house.project.namespace.shorten(table.name)
     if not is_script_table(table):
         raise UnsupportedError(
@@ -73,13 +73,13 @@ def own(house: Lakehouse, table: TableState) -> TableState:
 def for_change(house: Lakehouse, target: Target) -> TableState:
     require(house, target)
     house.lock()
-    return own(house, require(house, target))
+    return require_writable(house, require(house, target))
 
 
 def new_table(house: Lakehouse, target: Target, definition: Definition) -> TableState:
     """A new table, with no rows."""
-    target = plain(house, target)
-    _refuse_outside(house, target)
+    target = qualified(house, target)
+    _refuse_external(house, target)
     folder = _free_folder(house, target.path) if target.path else None
     name = ".".join(target.name) or _name_for(house, target.path or "")
     require_free(house, name)
@@ -157,15 +157,15 @@ def _free_folder(house: Lakehouse, path: str) -> str:
     return folder
 
 
-def _refuse_outside(house: Lakehouse, target: Target) -> None:
-    outside = {
+def _refuse_external(house: Lakehouse, target: Target) -> None:
+    external = {
         house.project.namespace.complete(parse_name(n)) for n in house.project.settings.tables
     }
     mapped = house.project.path_map.mapped(target.path) if target.path else None
     foreign = mapped and Path(mapped, "_delta_log").is_dir() and not was_dropped(house, mapped)
-    if foreign or ".".join(target.name) in outside:
+    if foreign or ".".join(target.name) in external:
         raise UnsupportedError(
-            f"{target} was made elsewhere, so a script can only read it.",
+            f"{target} is an external table, so a script can only read it.",
             hint="Write its rows to a new table, and change that.",
         )
 

@@ -17,19 +17,19 @@ from assay.sql.commands.records import Write
 AUTO_MERGE = "spark.databricks.delta.schema.autoMerge.enabled"
 
 
-def defined(
+def table_after(
     house: Lakehouse, stored: TableState | None, asked: Write, rows: StructType
 ) -> TableState:
     """The table with the definition that it has after the write."""
-    anew = _is_anew(asked)
+    replaces = _replaces_schema(asked)
     if (
         stored
-        and anew
+        and replaces
         and asked.mode == "overwrite"
         and (asked.replacing or "replacewhere" in asked.options)
     ):
         raise AnalysisError("`replaceWhere` cannot be combined with `overwriteSchema`.")
-    if stored is None or anew:
+    if stored is None or replaces:
         schema = schemas.for_storing(asked.schema or rows.toNullable())
         table_schema.check_output(schema)
         kept = stored.definition if stored and asked.mode != "replace" else Definition(columns="")
@@ -58,16 +58,20 @@ def defined(
     return stored.but(definition=old.but(columns=schema.json()))
 
 
-def arranged(house: Lakehouse, plan: Relation, stored: TableState | None, asked: Write) -> Relation:
+def fitted_rows(
+    house: Lakehouse, plan: Relation, stored: TableState | None, asked: Write
+) -> Relation:
     plan = _named(house, plan, stored, asked)
-    plan = with_redacted_names(plan, house.catalog.schema, None if _is_anew(asked) else stored)
-    if stored is None or _is_anew(asked):
+    plan = with_redacted_names(
+        plan, house.catalog.schema, None if _replaces_schema(asked) else stored
+    )
+    if stored is None or _replaces_schema(asked):
         return plan
     missing = schemas.defaults(stored.visible_schema(), house.catalog.schema(plan).names)
     return build.with_columns(plan, missing) if missing else plan
 
 
-def _is_anew(asked: Write) -> bool:
+def _replaces_schema(asked: Write) -> bool:
     return asked.mode == "replace" or (asked.mode == "overwrite" and asked.is_on("overwriteSchema"))
 
 

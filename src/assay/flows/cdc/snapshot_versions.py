@@ -1,4 +1,4 @@
-"""The versions of a function of snapshots, which are stored between updates."""
+"""The versions that a user's function gives with its snapshots. The last one is stored."""
 
 import json
 from datetime import date, datetime

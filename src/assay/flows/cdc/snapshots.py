@@ -1,4 +1,4 @@
-"""Turns a snapshot into change events, by setting it against the target's current rows."""
+"""Turns a snapshot into change events, by comparing it with the target's current rows."""
 
 from assay.execution.context import ExecutionContext
 from assay.execution.expectations import deliver

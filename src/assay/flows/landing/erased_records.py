@@ -1,4 +1,4 @@
-"""Finds erased records again in input that lands again, wherever they stand in it by now."""
+"""Keeps erased records out when their input lands again, even if they have moved within it."""
 
 from array import array
 from collections import defaultdict

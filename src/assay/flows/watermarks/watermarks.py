@@ -1,4 +1,4 @@
-"""Counts late rows, and judges time windows once they have closed."""
+"""Counts late rows, and checks time windows once they have closed."""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta, timezone

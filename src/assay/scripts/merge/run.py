@@ -1,4 +1,4 @@
-"""Takes out the rows that a MERGE's clauses meet, and delivers their successors."""
+"""Removes the rows that a MERGE updates or deletes, and writes the new ones."""
 
 from collections import Counter
 from dataclasses import dataclass
