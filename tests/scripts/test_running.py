@@ -249,3 +249,16 @@ def test_options_of_exported_files(box):
 def test_a_file_that_is_left_open_is_written(box):
     run(box, f"log = open({str(box.root / 'log.txt')!r}, 'w')\nlog.write('kept')\ndef f(): pass")
     assert (box.root / "log.txt").read_text() == "kept"
+
+
+def test_files_are_copied_and_moved(box):
+    box.land("a.csv", "1")
+    job = """
+        dbutils.fs.cp("/landing/a.csv", "/landing/copies/b.csv")
+        dbutils.fs.cp("/landing/copies", "/landing/more", recurse=True)
+        dbutils.fs.mv("/landing/a.csv", "/landing/done/")
+    """
+    run(box, job)
+    landing = box.root / "landing"
+    found = {file.relative_to(landing).as_posix() for file in landing.rglob("*.csv")}
+    assert found == {"copies/b.csv", "more/b.csv", "done/a.csv"}
