@@ -60,8 +60,7 @@ class FlowUpdate:
         self._store(stamped(state, flow).but(sources=sources))
 
     def _store(self, state: FlowState) -> None:
-        table = self.context.table
-        self.context.transaction.put(table.but(flows={**table.flows, self.flow.name: state}))
+        self.context.change(flows={**self.context.table.flows, self.flow.name: state})
 
     def _store_source_rows(self, before: FlowState | None) -> None:
         """The query needs earlier records again, so they are kept as they came."""

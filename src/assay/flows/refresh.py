@@ -96,11 +96,11 @@ def _why_view_is_stale(status: FlowStatus) -> str:
 def _restarts(status: FlowStatus) -> bool:
     """A view that is only recomputed keeps its watermark, so that its late rows stay late."""
     flow = status.flow
-    feeds = status.feeds(flow.inputs, status.state).values()
     return not flow.takes_snapshots and (
         flow.shape.kind is FlowKind.APPEND
         or status.table_status.rebuilt
-        or any(feed.changes() is Changes.RESET for feed in feeds)
+        or Changes.RESET
+        in (feed.changes() for feed in status.feeds(flow.inputs, status.state).values())
     )
 
 

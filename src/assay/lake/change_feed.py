@@ -154,7 +154,7 @@ class ChangeFeed:
 def came_in_order(feeds: Sequence[ChangeFeed]) -> bool:
     """Whether the files prove that each new row arrived after all the old ones."""
     files = [(file, feed.position) for feed in feeds for file in feed.files()]
-    if any(file.filled(columns.INPUT) < file.rows for file, _ in files):
+    if any(file.lacks_origins for file, _ in files):
         return False
     old = [f.span(columns.INPUT)[1] for f, read in files if f.span(columns.ENTRY)[0] <= read]
     new = [f.span(columns.INPUT)[0] for f, read in files if f.span(columns.ENTRY)[1] > read]

@@ -45,6 +45,11 @@ class DataFile(Record):
         """How many rows have a value in this column."""
         return self.rows - self.nulls.get(column, self.rows)
 
+    @property
+    def lacks_origins(self) -> bool:
+        """Whether some of its rows cannot be traced to a landed record."""
+        return self.filled(columns.INPUT) < self.rows
+
     def span(self, column: str) -> tuple[int, int]:
         """The least and greatest value of a hidden whole-number column; 0 where it is NULL."""
         return int(self.low.get(column, 0)), int(self.high.get(column, 0))

@@ -111,7 +111,7 @@ class DroppedRowQueries:
 
 def each_came_out_once(context: ExecutionContext, output: Materialized, rows_in: int) -> bool:
     """Then no join has lost a row."""
-    if output.count != rows_in or any(f.filled(columns.INPUT) < f.rows for f in output.files):
+    if output.count != rows_in or any(f.lacks_origins for f in output.files):
         return False
     return context.engine.count(build.aggregate(output.rows, columns.ORIGIN)) == rows_in
 

@@ -2,7 +2,6 @@
 
 from assay.flows.status import FlowStatus
 from assay.lake.change_feed import Changes
-from assay.logical import columns
 from assay.repair import retry
 
 
@@ -12,7 +11,7 @@ def why_not(status: FlowStatus) -> str:
         files = feed.removed_files()
         if status.expected.get(key) is Changes.REMOVED:  # any of its rows may be about to go
             files = [*files, *feed.files()]
-        if any(file.filled(columns.INPUT) < file.rows for file in files):
+        if any(file.lacks_origins for file in files):
             return "and the removed ones cannot be traced to landed records"
     table, planning = status.tables.get(status.table.name), status.planning
     if status.is_retry and table:

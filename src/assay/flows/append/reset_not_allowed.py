@@ -58,7 +58,7 @@ def is_shielded(table: CompiledTable, flow: CompiledFlow, feed: ChangeFeed, lake
         and feed.position > 0
         and feed.part == columns.ROWS
         and feed.table.kind == "streaming table"
-        and all(file.filled(columns.INPUT) == file.rows for file in feed.files())
+        and not any(file.lacks_origins for file in feed.files())
         and not any(table.name in one.tables for one in lake.snapshot.unfinished_erasures())
     )
 

@@ -60,7 +60,7 @@ class TraceStep:
         joins = (node.join for node in driving_path.walk(plan) if tree.kind(node) == "join")
         ends = [scan_of(end) for end in driving_path.ends(plan)]
         return (
-            all(file.filled(columns.INPUT) == file.rows for file in self.chosen.files)
+            not any(file.lacks_origins for file in self.chosen.files)
             and all(scan and scan.kind in ("table", "source") for scan in ends)
             and not any(is_streaming(join.left) and is_streaming(join.right) for join in joins)
         )

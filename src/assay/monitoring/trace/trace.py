@@ -187,7 +187,7 @@ class Trace:
 
     def _landed(self, table: TableState, rows: Materialized) -> None:
         self._found.append((table.name, rows))
-        if any(file.filled(columns.INPUT) < file.rows for file in rows.files):
+        if any(file.lacks_origins for file in rows.files):
             self._note(table.name, "another tool has rewritten it, so some origins are lost")
         if malformed := sum(f.filled(columns.RAW) for f in table.files_of(columns.QUARANTINE)):
             records = f"{malformed:,} malformed record{'s' * (malformed > 1)}"

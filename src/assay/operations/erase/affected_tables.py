@@ -122,5 +122,5 @@ def _is_row_wise(table: TableState) -> bool:
     return (
         (table.kind == "streaming table" or table.landing)
         and all(len(flow.positions) <= 1 for flow in table.flows.values())
-        and all(file.filled(columns.INPUT) == file.rows for file in table.files_of())
+        and not any(file.lacks_origins for file in table.files_of())
     )

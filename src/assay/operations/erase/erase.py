@@ -123,7 +123,7 @@ def _refuse_if_unsafe(
         for flow in flows:
             expiry.refuse_replay(lake.journal, tables[name], tables, flow)
     for owner in (tables[name] for name in found.owners & tables.keys() - {table.name}):
-        lost = any(file.filled(columns.INPUT) < file.rows for file in owner.files_of())
+        lost = any(file.lacks_origins for file in owner.files_of())
         if lost and found.since <= owner.part(columns.ROWS).unplaced:
             raise UsageError(
                 f"These rows cannot be found in `{owner.name}`, which has lost its origins.",
@@ -201,7 +201,7 @@ def _remove_by_value(
 def _remove_without_origin(workspace: Workspace, context: ExecutionContext, where: str) -> None:
     """These rows are found by the condition alone, so every table that read them is rebuilt."""
     table = context.table
-    files = [file for file in table.files_of() if file.filled(columns.INPUT) < file.rows]
+    files = [file for file in table.files_of() if file.lacks_origins]
     spared = f"{negated(where)} OR {columns.INPUT} IS NOT NULL"
     rows = rows_where(workspace, table, columns.ROWS, files, spared)
     kept = context.write(build.select(rows, table.stored_schema().names))[0]

@@ -9,6 +9,7 @@ from assay.errors import AssayError
 from assay.lake.state import TableState
 from assay.logical import build, columns, keys
 from assay.operations.erase.matches import Matches, origin_rows, rows_where
+from assay.planner.table_groups import with_dependents
 from assay.planner.workspace import Workspace
 
 
@@ -28,12 +29,10 @@ def left_upstream(
 
 
 def _upstream(table: TableState, tables: Mapping[str, TableState]) -> set[str]:
-    found, pending = {table.name}, [table]
-    while pending:
-        new = pending.pop().followed() & tables.keys() - found
-        found |= new
-        pending += map(tables.__getitem__, new)
-    return found - {table.name}
+    """They are its dependents in the graph with every edge reversed."""
+    read = {name: other.followed() for name, other in tables.items()}
+    readers = {name: frozenset(other for other in read if name in read[other]) for name in tables}
+    return with_dependents({table.name}, readers) - {table.name}
 
 
 def _count_left(workspace: Workspace, table: TableState, where: str, found: Matches | None) -> int:

@@ -73,7 +73,7 @@ def stamped(state: FlowState, flow: CompiledFlow) -> FlowState:
 
 def why_outdated(flow: CompiledFlow, state: FlowState) -> str:
     """Why a view needs a full recompute even if its input is unchanged. Empty if it does not."""
-    if not state.code:
+    if state.must_replay:
         return "its rows must be rebuilt"
     if state.version != version():
         return "another version of Assay has computed it"
